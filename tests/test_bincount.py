@@ -131,6 +131,22 @@ def test_large_inputs(dtype, n, pattern, threads):
     assert_same_bits(cyops.bincount(x, minlength=n, maxlength=n), np.bincount(x, minlength=n))
 
 
+@pytest.mark.parametrize("n", [5, 256])
+@pytest.mark.parametrize("start", [0, 1])
+def test_bytes_counted_in_pairs(n, start, threads):
+    """Stretches of noise are, in counters of 8 bits that few values overflow; runs are not."""
+    rng = seeded("pairs", n)
+    parts = [inputs.indices(rng, 250_001, n, "u1", pattern) for pattern in inputs.PATTERNS]
+    x = np.concatenate(parts)[start:]
+    want = np.bincount(x)
+    assert_same_bits(cyops.bincount(x), want)
+    assert_same_bits(cyops.bincount(x, minlength=3, maxlength=3), want[:3])
+    signed = (x // 2).view("i1")
+    signed[9] = -1
+    with pytest.raises(ValueError, match=r"x\[9\] = -1"):
+        cyops.bincount(signed, minlength=200, maxlength=200)
+
+
 def test_the_largest_value_sets_the_length_wherever_it_lies(threads):
     for position in [0, 511, 4096, 9000]:
         x = np.zeros(9001, np.int32)

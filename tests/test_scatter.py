@@ -164,6 +164,32 @@ def test_row_widths(op, rng):
 
 
 @under_every_strategy
+def test_pairs_of_plain_indices(op, rng):
+    """A loop of their own takes these, and leaves it for each index that is out of range."""
+    kinds = itertools.product(["i4", "i8", "u4", "u8"], inputs.MODES, inputs.WRITABLE_LAYOUTS[:4])
+    for index, mode, layout in kinds:
+        dtype, size = pick(rng, target_dtypes(op)), pick(rng, [7, 8, 61, 1100])
+        pair = [inputs.indices(rng, size, n, index) for n in (5, 9)]
+        if mode != "raise":
+            inputs.sprinkle(
+                rng, pick(rng, pair), [9, np.iinfo(index).max, np.iinfo(index).min], 0.02
+            )
+        target = make_values(rng, op, pick(rng, [(5, 9), (2, 5, 9)]), dtype, dtype)
+        updates = make_values(rng, op, pick(rng, [(size,), (size,), ()]), dtype, dtype)
+        options = {"mode": mode, "ignore": pick(rng, [None, None, (None, 2), (4, 9)])}
+        yield Case(op, target, tuple(pair), updates, layout, axis=-2, **options)
+
+
+@under_every_strategy
+def test_rows_that_are_prefetched(op, rng):
+    for width in [1, 2, 3, 4, 5, 8, 16, 17, 40]:
+        dtype = np.dtype(pick(rng, ["f4", "f4", "f8"]))
+        n = 1_100_000 // (width * dtype.itemsize)
+        target, updates = (make_values(rng, op, (k, width), dtype, dtype, 0.02) for k in (n, 1300))
+        yield Case(op, target, inputs.indices(rng, 1300, n, "i2", "zipf"), updates, mode="drop")
+
+
+@under_every_strategy
 def test_python_scalars(op, rng):
     scalars = {"b": [True, False], "i": [True, 1, -3], "u": [1, 3], "f": [True, 1, 3, 0.7]}
     scalars["c"] = [1, 0.7, 0.6 + 0.8j]

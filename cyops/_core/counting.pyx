@@ -41,7 +41,7 @@ cdef enum:
     MOST_WORD_BINS = 1 << 17  # a larger table of 32-bit counters would outgrow L2
     MOST_COPIED_BINS = 4096
     BYTE_CHUNK = 8192
-    CHUNK = 1 << 16  # entries in one task
+    CHUNK = 1 << 19  # entries in one task
     ROUND = 1 << 30  # entries between flushes, so that no counter overflows
 
 cdef cnp.ndarray ONE = np.ones((), np.int64)
@@ -144,7 +144,7 @@ cdef int count_long_plane(Tally* tally, intp plane, double cost) except -1:
     tally.plane, tally.end = plane, 0
     while tally.end < tally.decoder.count:
         tally.start, tally.end = tally.end, min(tally.end + ROUND, tally.decoder.count)
-        tally.tasks = max(ceil_div(tally.end - tally.start, 4 * CHUNK), tally.threads)
+        tally.tasks = max(ceil_div(tally.end - tally.start, CHUNK), tally.threads)
         run(count_chunk, tally, tally.tasks, tally.threads, cost)
         tally.tasks = threads_for(<double>tally.bins * tally.threads)
         run(flush_stretch, tally, tally.tasks, <int>tally.tasks, tally.bins)

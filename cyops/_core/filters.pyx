@@ -11,7 +11,7 @@ from cyops._core.rows cimport Row, block_size, read_class_block, read_values, su
 from cyops._loops cimport table
 from cyops._loops.elementary cimport log_double
 from cyops._loops.support cimport bit_length, double_of_rank, double_rank, intp
-from cyops._loops.table cimport CLASS_BLOCK, Batch, Rows, counting_numbers, loops
+from cyops._loops.table cimport CLASS_BLOCK, Batch, Rows, counting_numbers, loops, plain_batch
 
 # A search for the value at which the masses, added from the top down, reach a goal. The masses
 # are integers, so their sums are exact and do not depend on how threads share the row.
@@ -118,13 +118,13 @@ cdef double bound_for_top_k(const Row* row, intp k, Sieve* sieve, Turn* turn) no
         return -INFINITY
     for i in range(groups):
         maxima[i] = -INFINITY
-    batch.width, batch.lead = min(groups, <intp>CLASS_BLOCK), 0
-    while start + batch.width <= end and not stopped(turn, CLASS_BLOCK):
-        batch.count = min(end - start, <intp>CLASS_BLOCK) // batch.width
-        n = batch.count * batch.width
-        batch.target = Rows(<char*>(maxima + start % groups), counting_numbers, 0, 0)
-        batch.source = Rows(<char*>read_values(row, start, n, buffer), counting_numbers,
-                            batch.width * size_of(row.kind), 0)
+    cdef intp width = min(groups, <intp>CLASS_BLOCK)
+    while start + width <= end and not stopped(turn, CLASS_BLOCK):
+        n = min(end - start, <intp>CLASS_BLOCK) // width * width
+        batch = plain_batch(
+            Rows(<char*>(maxima + start % groups), counting_numbers, 0, 0),
+            Rows(<char*>read_values(row, start, n, buffer), counting_numbers,
+                 width * size_of(row.kind), 0), n // width, width)
         loops.apply[<int>table.MAX][<int>table.F64][<int>row.kind](NULL, NULL, &batch)
         start += n
     for i in range(groups):

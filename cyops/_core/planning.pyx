@@ -3,7 +3,7 @@ cimport numpy as cnp
 
 from cyops._core.arguments cimport array_kind, shape_of, size_of
 from cyops._core.cyops_pool cimport tuning
-from cyops._core.decoding cimport Coordinate, Indices, frame_around, prepare_decoder
+from cyops._core.decoding cimport Coordinate, Decoder, Indices, frame_around, prepare_decoder
 from cyops._core.stages cimport Plan, Recipe
 from cyops._core.walking cimport (
     Frame,
@@ -17,7 +17,7 @@ from cyops._core.walking cimport (
 from cyops._loops cimport table
 from cyops._loops.fetching cimport LINE, STREAM_AHEAD
 from cyops._loops.support cimport bit_length, intp
-from cyops._loops.table cimport BLOCK, MAX_DIMS, Kind, Layout, Op, loops
+from cyops._loops.table cimport BLOCK, MAX_DIMS, WIDEST_DIRECT, Kind, Layout, Op, loops
 
 cnp.import_array()
 
@@ -109,14 +109,13 @@ cdef void group_planes(Plan* plan) noexcept:
         plan.group = min(plan.group, plan.planes)
     plan.far = plane_bytes * <double>plan.group > FAR_BYTES and plan.decoder.count > BLOCK // 16
     plan.far_source = plan.decoder.count > BLOCK // 16 and (
-        plan.decoder.gathering or plan.width * plan.source.size >= LINE
+        plan.decoder.gathering or plan.width * plan.source.size > LINE
         and <double>plan.decoder.count * plan.width * plan.source.size > FAR_BYTES)
 
 
 cdef void choose_loops(Plan* plan, bint constant) noexcept:
     cdef Recipe* recipe = &plan.recipe
     cdef Operand* source = &plan.source
-    cdef Coordinate* axis = plan.decoder.coordinates
     cdef int op = recipe.op, cell = plan.sink.kind if plan.sink.data else plan.target.kind
     cdef int fused = table.ADD_SCALED if op == table.ADD else table.SUB_SCALED
     if constant and source.kind != recipe.loaded and not plan.scale.data:
@@ -132,16 +131,38 @@ cdef void choose_loops(Plan* plan, bint constant) noexcept:
             and loops.apply[fused][cell][<int>source.kind] != NULL)
         op = fused if plan.unstaged else op
     plan.apply = loops.apply[op][cell][<int>recipe.transformed]
-    plan.direct = NULL
+    choose_direct(plan, op, cell)
+
+
+cdef inline bint is_ignored_inside(const Coordinate* axis) noexcept:
+    return axis.bounds.ignoring and 0 <= axis.bounds.ignore < axis.bounds.size
+
+
+cdef bint is_grid(const Decoder* decoder) noexcept:
+    cdef const Coordinate* axes = decoder.coordinates
+    return (decoder.axes == 2 and axes[0].index.size == axes[1].index.size >= 4
+            and is_packed(&axes[0].index) and is_packed(&axes[1].index)
+            and not is_ignored_inside(&axes[1]))
+
+
+cdef void choose_direct(Plan* plan, int op, int cell) noexcept:
+    cdef Coordinate* axis = plan.decoder.coordinates
+    cdef int loaded = plan.recipe.loaded, wide = axis.index.size == 8
     cdef bint convertible = (
-        tuning.direct and is_packed(source) and recipe.transform == table.UNCHANGED
+        tuning.direct and is_packed(&plan.source) and plan.recipe.transform == table.UNCHANGED
         and not plan.scale.data)
+    plan.direct = NULL
     plan.decodes_first = plan.decoder.axes > 1 or axis.index.size < 4 or axis.index.entries.ndim > 1
-    if ((plan.unstaged or convertible) and plan.width == 1 and source.entries.ndim == 1
-            and not plan.decoder.gathering
-            and not (axis.bounds.ignoring and 0 <= axis.bounds.ignore < axis.bounds.size)):
-        plan.direct = loops.direct[op][cell][<int>recipe.loaded][
-            plan.decodes_first or axis.index.size == 8]
+    if (not (plan.unstaged or convertible) or plan.source.entries.ndim > 1
+            or plan.decoder.gathering or is_ignored_inside(axis)):
+        return
+    if plan.width > 1:
+        if op == table.ADD and plan.width <= WIDEST_DIRECT and plan.unstaged:
+            plan.direct = loops.direct_sums[plan.width][cell][loaded][plan.decodes_first or wide]
+    elif is_grid(&plan.decoder) and loops.direct_grid[op][cell][loaded][wide]:
+        plan.direct, plan.decodes_first = loops.direct_grid[op][cell][loaded][wide], False
+    else:
+        plan.direct = loops.direct[op][cell][loaded][plan.decodes_first or wide]
 
 
 cdef intp source_lead(const Plan* plan) noexcept:

@@ -12,9 +12,18 @@ from cyops._core.arguments cimport scratch, size_of
 from cyops._core.cyops_pool cimport Turn, cut, run, spread, stopped
 from cyops._core.stages cimport Plan, Share, run_share
 from cyops._loops cimport table
-from cyops._loops.fetching cimport LINE, fetch_first
+from cyops._loops.fetching cimport LINE
 from cyops._loops.support cimport bit_length, ceil_div, intp
-from cyops._loops.table cimport BLOCK, Batch, Queues, Rows, Tail, counting_numbers, loops
+from cyops._loops.table cimport (
+    BLOCK,
+    Batch,
+    Queues,
+    Rows,
+    Tail,
+    counting_numbers,
+    loops,
+    plain_batch,
+)
 
 cnp.import_array()
 
@@ -68,14 +77,13 @@ cdef void apply_chunk(const Rounds* rounds, char* chunk, intp count) noexcept no
     cdef intp[BLOCK] slots
     cdef intp i, record_size = rounds.shape.record_size
     cdef uint32_t slot
-    cdef Batch batch
     for i in range(count):
         memcpy(&slot, chunk + i * record_size, sizeof(slot))
         slots[i] = slot
-    batch.target = Rows(plan.target.data + plan.decoder.origin, &slots[0], plan.decoder.unit, count)
-    batch.source = Rows(chunk + rounds.shape.row_offset, counting_numbers, record_size, 0)
-    batch.count, batch.width, batch.lead = count, plan.width, 0
-    fetch_first(batch.target, plan.width * plan.target.size)
+    cdef Batch batch = plain_batch(
+        Rows(plan.target.data + plan.decoder.origin, &slots[0], plan.decoder.unit, count),
+        Rows(chunk + rounds.shape.row_offset, counting_numbers, record_size, 0), count, plan.width)
+    loops.fetch_first(&batch.target, plan.width * plan.target.size)
     rounds.apply(NULL, NULL, &batch)
 
 

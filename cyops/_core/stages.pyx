@@ -4,9 +4,19 @@ from cyops._core.cyops_pool cimport Turn, abandon, stopped
 from cyops._core.decoding cimport ALL_KEPT, SOME_BAD, Coordinate, Decoded, decode
 from cyops._core.walking cimport Operand, locate, offset_of
 from cyops._loops cimport table
-from cyops._loops.fetching cimport fetch_first
 from cyops._loops.support cimport intp
-from cyops._loops.table cimport BLOCK, Batch, Kind, Piece, Rows, Run, counting_numbers, loops
+from cyops._loops.table cimport (
+    BLOCK,
+    Batch,
+    GridRun,
+    Kind,
+    Piece,
+    Rows,
+    Run,
+    counting_numbers,
+    loops,
+    plain_batch,
+)
 
 cdef enum:
     STAGED = 512  # elements loaded at a time
@@ -22,6 +32,8 @@ cdef struct Block:
     intp start, size  # the entries that were decoded
     intp count  # those that were kept
     const intp* kept
+    const char* upcoming  # see Batch
+    intp upcoming_step
     intp slots[BLOCK]
     intp positions[BLOCK]
     Picked source, scale, sink
@@ -51,6 +63,19 @@ cdef void pick(Picked* picked, const Operand* operand, const Block* block) noexc
         keep_only(picked.offsets, block)
 
 
+cdef inline const char* indices_from(const Coordinate* axis, intp plane, intp start) noexcept nogil:
+    return (axis.index.data + offset_of(&axis.index.planes, plane)
+            + start * axis.index.entries.strides[0])
+
+
+cdef void find_upcoming(Block* block, const Coordinate* axis, intp plane) noexcept nogil:
+    """Reading a block of indices stalls, unless they were fetched during the block before."""
+    block.upcoming, block.upcoming_step = axis.index.data, 0
+    if axis.index.entries.ndim == 1 and block.size == BLOCK and block.count:
+        block.upcoming = indices_from(axis, plane, block.start + BLOCK)
+        block.upcoming_step = axis.index.entries.strides[0] * BLOCK // block.count
+
+
 cdef bint decode_block(
     const Plan* plan, const Share* share, Block* block, intp plane
 ) noexcept nogil:
@@ -63,6 +88,7 @@ cdef bint decode_block(
         block.kept = block.positions
         block.count = loops.compact(block.slots, block.positions, block.size,
                                     share.first_slot, share.end_slot - share.first_slot)
+    find_upcoming(block, plan.decoder.coordinates, plane)
     if plan.decoder.gathering:
         keep_only(block.source.offsets, block)
         block.source.rows = Rows(plan.source.data, &block.source.offsets[0], plan.gather_step, 0)
@@ -124,11 +150,9 @@ cdef const char* load_product(const Plan* plan, Block* block, const Tile* tile) 
     cdef void* spare = block.buffers[2]
     cdef void* values = result if working == loaded else <void*>block.buffers[1]
     cdef void* factors = <void*>block.buffers[1] if working == loaded else result
-    cdef Batch batch
     load(&plan.source, &block.source, tile, working, values, spare, True)
-    batch.target = packed_rows(values, 0)
-    batch.source = packed_rows(load(&plan.scale, &block.scale, tile, working, factors, spare, 0), 0)
-    batch.count, batch.width, batch.lead = 1, n, 0
+    factors = <void*>load(&plan.scale, &block.scale, tile, working, factors, spare, False)
+    cdef Batch batch = plain_batch(packed_rows(values, 0), packed_rows(factors, 0), 1, n)
     loops.apply[<int>table.MUL][<int>working][<int>working](NULL, NULL, &batch)
     if working != product:
         loops.convert[<int>working][<int>product](spare, values, n)
@@ -176,6 +200,8 @@ cdef void apply_tile(
     cdef Batch batch
     cdef const char* values
     batch.count, batch.width, batch.lead = tile.count, tile.width, plan.lead
+    batch.upcoming_step = block.upcoming_step
+    batch.upcoming = block.upcoming + tile.first * block.upcoming_step
     if plan.sink.data:
         batch.target = rows_of(&plan.sink, block.sink.rows, tile)
     else:
@@ -207,10 +233,13 @@ cdef void apply_block(
     cdef intp width = min(share.end_column - share.first_column, room)
     cdef intp height = block.count if block.count * width <= room else room // width
     cdef Tile tile = Tile(plane, 0, 0, share.first_column, 0)
+    cdef Rows rows
     if plan.far:
-        fetch_first(target_rows(plan, share, block, &tile), width * plan.target.size)
+        rows = target_rows(plan, share, block, &tile)
+        loops.fetch_first(&rows, width * plan.target.size)
     if plan.far_source:
-        fetch_first(rows_of(&plan.source, block.source.rows, &tile), width * plan.source.size)
+        rows = rows_of(&plan.source, block.source.rows, &tile)
+        loops.fetch_first(&rows, width * plan.source.size)
     while tile.first < block.count:
         tile.count = min(height, block.count - tile.first)
         tile.column = share.first_column
@@ -223,37 +252,47 @@ cdef void apply_block(
         tile.first += height
 
 
+cdef inline intp unsigned_bound(const Coordinate* axis) noexcept nogil:
+    """Read as unsigned, a negative index must stay outside."""
+    return min(axis.bounds.size, 1LL << 31) if axis.index.kind == table.I32 else axis.bounds.size
+
+
 cdef intp apply_direct(
     const Plan* plan, const Share* share, Block* block, intp plane, intp start, intp count
 ) noexcept nogil:
     cdef void* buffer = block.buffers
-    cdef const Coordinate* axis = plan.decoder.coordinates
-    cdef Run run
-    run.target = share.target + plan.decoder.origin + offset_of(&plan.target.planes, plane)
-    run.target_step, run.size = plan.decoder.unit, plan.decoder.slots
+    cdef const Coordinate* axes = plan.decoder.coordinates
+    cdef GridRun grid
+    cdef Run* run = &grid.first
+    run.target, run.target_step = share.target, plan.decoder.unit
+    run.target += offset_of(&plan.target.planes, plane)
     if plan.decodes_first:
-        run.indices, run.index_step = <char*>block.slots, sizeof(intp)
+        run.target += plan.decoder.origin
+        run.indices, run.index_step, run.size = <char*>block.slots, sizeof(intp), plan.decoder.slots
     else:
-        if axis.index.kind == table.I32:  # read as unsigned, a negative index must stay outside
-            run.size = min(run.size, 1ULL << 31)
-        run.index_step = axis.index.entries.strides[0]
-        run.indices = (
-            axis.index.data + offset_of(&axis.index.planes, plane) + start * run.index_step)
+        run.indices, run.size = indices_from(&axes[0], plane, start), unsigned_bound(&axes[0])
+        run.index_step = axes[0].index.entries.strides[0]
+        if plan.decoder.axes == 2:
+            run.target_step *= axes[0].factor
+            grid.column_step = axes[1].factor * plan.decoder.unit
+            grid.columns = indices_from(&axes[1], plane, start)
+            grid.column_count = unsigned_bound(&axes[1])
     run.source_step = plan.source.entries.strides[0]
     run.source = plan.source.data + offset_of(&plan.source.planes, plane) + start * run.source_step
     run.count = count
     if not plan.unstaged:
         loops.convert[<int>plan.source.kind][<int>plan.recipe.loaded](buffer, run.source, count)
         run.source, run.source_step = <char*>buffer, size_of(plan.recipe.loaded)
-    return plan.direct(NULL, NULL, NULL, &run)
+    return plan.direct(NULL, NULL, NULL, run)
 
 
 cdef bint run_entries(
     const Plan* plan, const Share* share, Block* block, intp plane, intp start, intp end, Turn* turn
 ) noexcept nogil:
     cdef intp done, size
+    cdef bint direct = plan.direct and share.end_column - share.first_column == plan.width
     while start < end:
-        if plan.direct and not plan.decodes_first and owns_all(plan, share):
+        if direct and not plan.decodes_first and owns_all(plan, share):
             done = apply_direct(plan, share, block, plane, start, end - start)
             start += done
             if start == end:
@@ -264,7 +303,7 @@ cdef bint run_entries(
             if not decode_block(plan, share, block, plane):
                 abandon(turn)
                 return False
-        if plan.direct and plan.decodes_first and block.count == size:
+        if direct and plan.decodes_first and block.count == size:
             if stopped(turn, apply_direct(plan, share, block, plane, start, size)):
                 return False
         else:

@@ -13,7 +13,7 @@ from cyops._core.walking cimport is_packed
 from cyops._loops cimport table
 from cyops._loops.fetching cimport LINE
 from cyops._loops.support cimport ceil_div, intp
-from cyops._loops.table cimport BLOCK, Batch, Op, Rows, counting_numbers, loops
+from cyops._loops.table cimport BLOCK, Batch, Op, Rows, counting_numbers, loops, plain_batch
 
 import numpy as np
 
@@ -86,11 +86,10 @@ cdef void merge_part(void* context, intp part, Turn* turn) noexcept nogil:
     cdef int kind = plan.target.kind
     cdef intp first = cut(schedule.cells, part, schedule.threads)
     cdef intp offset = first * plan.target.size
-    cdef Batch batch
-    batch.target = Rows(plan.target.data + offset, counting_numbers, 0, 0)
-    batch.source = Rows(schedule.copies + offset, counting_numbers, schedule.copy_step, 0)
-    batch.count, batch.lead = schedule.tables - 1, 0
-    batch.width = cut(schedule.cells, part + 1, schedule.threads) - first
+    cdef Batch batch = plain_batch(
+        Rows(plan.target.data + offset, counting_numbers, 0, 0),
+        Rows(schedule.copies + offset, counting_numbers, schedule.copy_step, 0),
+        schedule.tables - 1, cut(schedule.cells, part + 1, schedule.threads) - first)
     loops.apply[op][kind][kind](NULL, NULL, &batch)
 
 
@@ -158,15 +157,10 @@ cdef bint queues_pay(const Plan* plan, int threads) noexcept:
     cdef intp span = plan.decoder.slots * abs(plan.decoder.unit)
     if tuning.strategy != pool.FREE:
         return tuning.strategy == pool.FORCE_QUEUES
-    if threads == 1 or plan.decoder.count < FEWEST_QUEUED * threads:
+    if threads <= 2 or plan.decoder.count < FEWEST_QUEUED * threads:
         return False
-    if scan_cost(plan) > 2:
-        return True
-    if threads >= 4:
-        return span > QUEUED_BYTES and cold_share(&plan.decoder) > 0.5
-    # To beat a few owners, the queues must save misses: several entries for each line.
-    return (span > DIRECT_BYTES and not plan.direct and plan.decoder.count > 4 * (span // LINE)
-            and cold_share(&plan.decoder) > 0.85)
+    return scan_cost(plan) > 2 or (
+        threads >= 4 and span > QUEUED_BYTES and cold_share(&plan.decoder) > 0.5)
 
 
 cdef void choose_split(Schedule* schedule, cnp.ndarray target) noexcept:

@@ -1,6 +1,6 @@
 # The apply stage of a scatter: the loops around `combine`, from combining.pyx.
 from cyops._loops cimport table
-from cyops._loops.fetching cimport Lookahead, fetch_ahead, look_ahead
+from cyops._loops.fetching cimport LINE, ROWS_IN_FLIGHT, Lookahead, fetch_ahead, look_ahead
 from cyops._loops.support cimport intp, prefetch
 from cyops._loops.table cimport Batch, loops, row_at
 
@@ -19,7 +19,7 @@ cdef inline void combine_piece(
     for j in range(count):
         load_pair(op, &p[j], scale, target, source, j)
     for j in range(count):
-        combine(op, &p[j], False)
+        combine(op, &p[j], count == 1)
         write(target + j * sizeof(scale.cell), &p[j].cell)
 
 
@@ -43,14 +43,40 @@ cdef inline void combine_pieces(
 
 cdef inline void apply_entry(op_t* op, pair_t* types, Batch* b, intp i, intp width) noexcept nogil:
     cdef pair_t scale
-    prefetch(row_at(b.source, i) + b.lead)
     if op_t is AddScaled or op_t is SubScaled:
         read(&scale.update, row_at(b.factors, i))
     if pair_t in unsigned_pair or pair_t in signed_pair or pair_t not in half_pair and (
-            op_t is Add or op_t is Sub or op_t is AddScaled or op_t is SubScaled):
+            op_t is Add or op_t is Sub or op_t is AddScaled or op_t is SubScaled
+            or pair_t is PairF32 and (op_t is Min or op_t is Max)):
         combine_pieces(op, &scale, row_at(b.target, i), row_at(b.source, i), width)
     else:  # compilers vectorise a select in a loop, but not in unrolled code
         combine_cells(op, &scale, row_at(b.target, i), row_at(b.source, i), width)
+
+
+cdef inline void fetch_streams(Batch* b, intp i) noexcept nogil:
+    prefetch(row_at(b.source, i) + b.lead)
+    prefetch(b.upcoming + i * b.upcoming_step)
+
+
+cdef inline void apply_short(op_t* op, pair_t* types, Batch b, intp width) noexcept nogil:
+    """Rows of up to two lines. The fewer instructions each takes, the more misses overlap."""
+    cdef intp size = width * sizeof(types.cell), ahead = ROWS_IN_FLIGHT // (size + LINE)
+    cdef intp k, i = 0, group = 4 if width == 1 else 1
+    cdef intp end = min(b.count, b.target.reach - ahead) - group
+    while i <= end:
+        fetch_streams(&b, i)
+        for k in range(group):
+            prefetch(row_at(b.target, i + ahead))
+            if size > LINE:
+                prefetch(row_at(b.target, i + ahead) + LINE)
+            if width > 1:
+                prefetch(row_at(b.target, i + ahead) + size - 1)
+            apply_entry(op, types, &b, i, width)
+            i += 1
+    while i < b.count:
+        fetch_streams(&b, i)
+        apply_entry(op, types, &b, i, width)
+        i += 1
 
 
 cdef inline void apply_width(op_t* op, pair_t* types, Batch b, intp width) noexcept nogil:
@@ -58,6 +84,7 @@ cdef inline void apply_width(op_t* op, pair_t* types, Batch b, intp width) noexc
     cdef Lookahead sources = look_ahead(b.source, width * sizeof(types.update))
     cdef intp i
     for i in range(b.count):
+        fetch_streams(&b, i)
         fetch_ahead(&targets, i)
         fetch_ahead(&sources, i)
         apply_entry(op, types, &b, i, width)
@@ -65,19 +92,27 @@ cdef inline void apply_width(op_t* op, pair_t* types, Batch b, intp width) noexc
 
 cdef void apply_rows(op_t* op, pair_t* types, const Batch* batch) noexcept nogil:
     cdef Batch b = batch[0]
-    cdef intp i
-    if b.width == 1 and not b.target.reach and not b.source.reach:
-        for i in range(b.count):
-            apply_entry(op, types, &b, i, 1)
-    elif b.width == 1:
+    cdef bint common = pair_t in scalable_pair and (op_t is Add or op_t is Min or op_t is Max)
+    if b.source.reach and b.width == 1:
         apply_width(op, types, b, 1)
-    # Sums of points and vectors are common enough to get a loop for each width.
-    elif op_t is Add and pair_t in scalable_pair and b.width == 2:
-        apply_width(op, types, b, 2)
-    elif op_t is Add and pair_t in scalable_pair and b.width == 3:
-        apply_width(op, types, b, 3)
-    elif op_t is Add and pair_t in scalable_pair and b.width == 4:
-        apply_width(op, types, b, 4)
+    elif b.source.reach or b.width * sizeof(types.cell) > 2 * LINE:
+        apply_width(op, types, b, b.width)
+    elif b.width == 1:
+        apply_short(op, types, b, 1)
+    # Points and vectors are common enough to get a loop for each width.
+    elif common and op_t is Add and b.width == 2:
+        apply_short(op, types, b, 2)
+    elif common and op_t is Add and b.width == 3:
+        apply_short(op, types, b, 3)
+    elif common and b.width == 4:
+        apply_short(op, types, b, 4)
+    elif common and b.width == 8:
+        apply_short(op, types, b, 8)
+    elif common and b.width == 16:
+        apply_short(op, types, b, 16)
+    elif op_t is not Mul and op_t is not Div and (
+            pair_t in scalable_pair or pair_t in unsigned_pair):
+        apply_short(op, types, b, b.width)
     else:
         apply_width(op, types, b, b.width)
 

@@ -15,6 +15,7 @@ from cyops._loops.numbers cimport (
     Complex64,
     Complex128,
     brain_to_float,
+    choose,
     float_to_brain,
     float_to_half,
     half_to_float,
@@ -23,7 +24,7 @@ from cyops._loops.numbers cimport (
     real_t,
     round_to_odd,
 )
-from cyops._loops.support cimport intp, unaliased, unfused
+from cyops._loops.support cimport as_float, float_bits, intp, unaliased, unfused
 
 # An op is a type, so that only its own branch of `combine` is compiled.
 cdef struct Add:
@@ -230,6 +231,11 @@ cdef inline void combine(op_t* op, pair_t* p, bint lone) noexcept nogil:
         else:
             p.cell = p.update
     elif pair_t is PairF32:
+        if not lone and (op_t is Min or op_t is Max):  # a mask vectorises in unrolled code too
+            p.cell = as_float(choose(
+                (p.update < p.cell if op_t is Min else p.update > p.cell) | (p.update != p.update),
+                float_bits(p.update), float_bits(p.cell)))
+            return
         p.cell = real_op(op, p.cell, p.update)
     elif pair_t is PairF16F32:
         # A lone extreme seldom changes, and then needs no rounding.

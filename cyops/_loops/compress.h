@@ -6,7 +6,19 @@
 
 /* Copy those of CYOPS_LANES slots that lie in [first, first + span) to `out`, and their positions
    from `start` to `kept`. Returns how many; whatever follows them in the outputs is rubbish. */
-#if defined(__AVX2__)
+#if defined(__AVX512F__)
+#include <immintrin.h>
+#define CYOPS_LANES 8
+static inline int cyops_compress(const Py_ssize_t *slots, Py_ssize_t start, size_t first,
+                                 size_t span, Py_ssize_t *out, Py_ssize_t *kept) {
+    __m512i given = _mm512_loadu_si512(slots), places = {0, 1, 2, 3, 4, 5, 6, 7};
+    __mmask8 inside = _mm512_cmplt_epu64_mask(given - (long long)first, _mm512_set1_epi64(span));
+    /* By way of a register, since Zen 4 takes hundreds of cycles to compress into memory. */
+    _mm512_storeu_si512(out, _mm512_maskz_compress_epi64(inside, given));
+    _mm512_storeu_si512(kept, _mm512_maskz_compress_epi64(inside, places + start));
+    return __builtin_popcount(inside);
+}
+#elif defined(__AVX2__)
 #include <immintrin.h>
 #define CYOPS_LANES 4
 static inline int cyops_compress(const Py_ssize_t *slots, Py_ssize_t start, size_t first,

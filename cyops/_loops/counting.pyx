@@ -1,5 +1,6 @@
 # Counting into narrow tables. Bin `spill` takes every value that is not below it.
 from libc.stdint cimport int64_t, uint8_t, uint16_t, uint32_t, uint64_t
+from libc.string cimport memcpy, memset
 
 from cyops._loops cimport fetching, table
 from cyops._loops.numbers cimport unsigned_t
@@ -10,6 +11,7 @@ cdef enum:
     STRETCH = 64  # values that are tested together for being one run
     PROBE_EVERY = 4096
     BINS_AHEAD = 128
+    FEWEST_PAIRED = 1 << 16  # values; fewer do not repay the table of pairs
 
 cdef enum Manner:
     PLAIN  # one table, and a branch for the rare value that spills
@@ -82,6 +84,71 @@ cdef void count_values(
         bins[min(read_once(values, i, sizeof(unsigned_t)), spill)] += 1
 
 
+cdef inline bint suits_pairs(const uint8_t* values) noexcept nogil:
+    """A pair that comes again at once must wait for its own counter."""
+    cdef uint8_t repeats = 0
+    cdef intp j
+    for j in range(STRETCH):
+        repeats += (values[j] == values[j + 2]) & (values[j + 1] == values[j + 3])
+    return repeats < STRETCH // 8
+
+
+cdef inline void tally_pairs(
+    const uint8_t* values, uint8_t* pairs, uint32_t* totals
+) noexcept nogil:
+    cdef uint16_t pair
+    cdef intp j, k
+    for j in range(PROBE_EVERY // 16):
+        prefetch(values + 16 * j + <intp>fetching.STREAM_AHEAD)
+        for k in range(8):
+            memcpy(&pair, values + 16 * j + 2 * k, 2)
+            pairs[pair] += 1
+            if not usually(pairs[pair] != 0):
+                totals[pair & 255] += 256
+                totals[pair >> 8] += 256
+
+
+cdef inline void sum_margins(const uint8_t* pairs, uint32_t* totals) noexcept nogil:
+    cdef uint16_t[256] columns
+    cdef uint16_t row
+    cdef intp i, j
+    memset(columns, 0, sizeof(columns))
+    for i in range(256):
+        row = 0
+        for j in range(256):
+            row += pairs[256 * i + j]
+            columns[j] += pairs[256 * i + j]
+        totals[i] += row
+    for j in range(256):
+        totals[j] += columns[j]
+
+
+cdef void count_byte_values(
+    const uint8_t* values, intp count, uint32_t* bins, uint64_t spill, intp copy_step
+) noexcept nogil:
+    """Long input is counted two bytes at a time, which halves the stores."""
+    cdef uint8_t[1 << 16] pairs
+    cdef uint32_t[256] totals
+    cdef intp _, value
+    cdef bint cleared = False
+    for _ in range(count // PROBE_EVERY if count >= FEWEST_PAIRED else 0):
+        if suits_pairs(values):
+            if not cleared:
+                memset(pairs, 0, sizeof(pairs))
+                memset(totals, 0, sizeof(totals))
+                cleared = True
+            tally_pairs(values, pairs, totals)
+        else:
+            count_values(values, PROBE_EVERY, bins, spill, copy_step)
+        values += <intp>PROBE_EVERY
+        count -= PROBE_EVERY
+    count_values(values, count, bins, spill, copy_step)
+    if cleared:
+        sum_margins(pairs, totals)
+        for value in range(256):
+            bins[min(<uint64_t>value, spill)] += totals[value]
+
+
 cdef intp count_in_bytes(
     const unsigned_t* values, intp count, uint8_t* bins, uint64_t spill, uint32_t* carries
 ) noexcept nogil:
@@ -112,7 +179,7 @@ cdef void flush(int64_t* totals, unsigned_t* bins, intp count, intp copy_step) n
 
 
 cdef void install_counting() noexcept:
-    loops.count[1] = <table.count_loop>count_values[uint8_t]
+    loops.count[1] = <table.count_loop>count_byte_values
     loops.count[2] = <table.count_loop>count_values[uint16_t]
     loops.count[4] = <table.count_loop>count_values[uint32_t]
     loops.count[8] = <table.count_loop>count_values[uint64_t]

@@ -1,15 +1,30 @@
-"""Flat scatters in one pass. These loops are scalar, so one build serves every instruction set."""
+"""Narrow scatters in one pass. These loops are scalar, so one build serves every instruction set."""
 from libc.stdint cimport uint32_t, uint64_t
 
 from cyops._loops cimport fetching, table
 from cyops._loops.support cimport intp, prefetch, read_once, usually
-from cyops._loops.table cimport Run, loops
+from cyops._loops.table cimport GridRun, Run, loops
 
 include "combining.pyx"
 include "pairing.pyx"
 
 cdef enum:
     GROUP = 8  # entries in one turn of the loop
+    GRID_AHEAD = 256  # entries
+    ROWS_AHEAD = 256
+
+# A width is the size of a type, which makes it a constant.
+cdef struct Two:
+    char cells[2]
+cdef struct Three:
+    char cells[3]
+cdef struct Four:
+    char cells[4]
+
+ctypedef fused width_t:
+    Two
+    Three
+    Four
 
 ctypedef fused direct_index_t:
     uint32_t
@@ -81,12 +96,71 @@ cdef intp apply_direct(
     return i
 
 
+cdef intp apply_grid(
+    op_t* op, pair_t* types, direct_index_t* index_type, const GridRun* given
+) noexcept nogil:
+    """The same for two indices. Fetching them overlaps the target's misses; decoding would not."""
+    cdef GridRun grid = given[0]
+    cdef Run run = grid.first
+    cdef uint64_t row, column
+    cdef intp k, i = 0, size = sizeof(direct_index_t)
+    while i + GROUP <= run.count:
+        prefetch(run.indices + (i + GRID_AHEAD) * size)
+        prefetch(grid.columns + (i + GRID_AHEAD) * size)
+        prefetch(run.source + GRID_AHEAD * run.source_step)
+        for k in range(GROUP):
+            row, column = read_once(run.indices, i + k, size), read_once(grid.columns, i + k, size)
+            if not usually(row < run.size) or not usually(column < grid.column_count):
+                return i + k
+            combine_cells(op, types, run.target + <intp>row * run.target_step
+                          + <intp>column * grid.column_step, <char*>run.source, 1)
+            run.source += run.source_step
+        i += GROUP
+    return i
+
+
+cdef intp add_rows(
+    scalable_pair* types, width_t* width, direct_index_t* index_type, const Run* given
+) noexcept nogil:
+    """The same for sums of points and vectors."""
+    cdef Run run = given[0]
+    cdef uint64_t index
+    cdef intp i
+    for i in range(run.count):
+        prefetch(run.indices + ROWS_AHEAD * run.index_step)
+        prefetch(run.source + ROWS_AHEAD * run.source_step)
+        index = index_at(index_type, &run, 0)
+        if not usually(index < run.size):
+            return i
+        combine_cells(<Add*>NULL, types, run.target + <intp>index * run.target_step,
+                      <char*>run.source, sizeof(width_t))
+        run.indices += run.index_step
+        run.source += run.source_step
+    return run.count
+
+
+cdef inline void enter_rows(scalable_pair* types, width_t* width, int cell, int update) noexcept:
+    cdef table.direct_loop* entry = loops.direct_sums[sizeof(width_t)][cell][update]
+    entry[0] = <table.direct_loop>add_rows[scalable_pair, width_t, uint32_t]
+    entry[1] = <table.direct_loop>add_rows[scalable_pair, width_t, uint64_t]
+
+
 cdef inline void enter(op_t* op, pair_t* types, int code, int cell, int update) noexcept:
     if op_t is not AddScaled and op_t is not SubScaled:
         loops.direct[code][cell][update][0] = (
             <table.direct_loop>apply_direct[op_t, pair_t, uint32_t])
         loops.direct[code][cell][update][1] = (
             <table.direct_loop>apply_direct[op_t, pair_t, uint64_t])
+    if (op_t is Add or op_t is Min or op_t is Max or op_t is Assign) and (
+            pair_t in scalable_pair or pair_t in unsigned_pair or pair_t in signed_pair):
+        loops.direct_grid[code][cell][update][0] = (
+            <table.direct_loop>apply_grid[op_t, pair_t, uint32_t])
+        loops.direct_grid[code][cell][update][1] = (
+            <table.direct_loop>apply_grid[op_t, pair_t, uint64_t])
+    if op_t is Add and pair_t in scalable_pair:
+        enter_rows(types, <Two*>NULL, cell, update)
+        enter_rows(types, <Three*>NULL, cell, update)
+        enter_rows(types, <Four*>NULL, cell, update)
 
 
 def install():

@@ -1,5 +1,5 @@
 # Prefetching of rows that lie beyond the cache. The distances come from sweeps on Zen 3 and 4.
-from cyops._loops.support cimport intp, prefetch
+from cyops._loops.support cimport intp, prefetch, prefetch_near
 from cyops._loops.table cimport Rows
 
 
@@ -10,7 +10,8 @@ cdef enum:
     STREAM_AHEAD = 8192  # bytes, for input that is read in order
     ENTRIES_AHEAD = STREAM_AHEAD // 8
 
-# While row i is used, row i + ahead is fetched, as long as i is below the limit.
+# While row i is used, row i + ahead is fetched into L2, as long as i is below the limit. If rows
+# take a few lines, row i + near is moved on into L1.
 cdef struct Lookahead:
     const char* data
     const intp* picks
@@ -18,6 +19,8 @@ cdef struct Lookahead:
     intp size
     intp ahead
     intp limit
+    intp near
+    intp near_limit
 
 
 cdef inline void prefetch_span(const void* start, intp size) noexcept nogil:
@@ -29,7 +32,8 @@ cdef inline void prefetch_span(const void* start, intp size) noexcept nogil:
 cdef inline Lookahead look_ahead(Rows rows, intp row_size) noexcept nogil:
     cdef intp size = min(row_size, <intp>ROW_PREFIX)
     cdef intp ahead = ROWS_IN_FLIGHT // (size + LINE) if rows.reach else 0
-    return Lookahead(rows.data, rows.picks, rows.step, size, ahead, rows.reach - ahead)
+    return Lookahead(rows.data, rows.picks, rows.step, size, ahead, rows.reach - ahead,
+                     ahead // 4, rows.reach - ahead // 4 if 2 * LINE <= size < ROW_PREFIX else 0)
 
 
 cdef inline void fetch_row(const Lookahead* look, intp i) noexcept nogil:
@@ -44,13 +48,13 @@ cdef inline void fetch_row(const Lookahead* look, intp i) noexcept nogil:
 
 
 cdef inline void fetch_ahead(const Lookahead* look, intp i) noexcept nogil:
+    cdef const char* row
+    cdef intp offset = 0
     if i < look.limit:
         fetch_row(look, i + look.ahead)
-
-
-cdef inline void fetch_first(Rows rows, intp row_size) noexcept nogil:
-    """The rows that `fetch_ahead` starts too late for."""
-    cdef Lookahead look = look_ahead(rows, row_size)
-    cdef intp i
-    for i in range(min(look.ahead, rows.reach)):
-        fetch_row(&look, i)
+    if i < look.near_limit:
+        row = look.data + look.picks[i + look.near] * look.step
+        while offset < look.size:
+            prefetch_near(row + offset)
+            offset += LINE
+        prefetch_near(row + look.size - 1)

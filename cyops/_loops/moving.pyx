@@ -12,7 +12,7 @@ from libc.stdint cimport (
 from libc.string cimport memcpy
 
 from cyops._loops cimport table
-from cyops._loops.fetching cimport STREAM_AHEAD, Lookahead, fetch_ahead, look_ahead
+from cyops._loops.fetching cimport STREAM_AHEAD, Lookahead, fetch_ahead, fetch_row, look_ahead
 from cyops._loops.numbers cimport (
     Brain,
     Complex64,
@@ -97,6 +97,17 @@ cdef void collect(
                 memcpy(&out[i * width + j], row + j * column_step, sizeof(item_t))
 
 
+cdef void fetch_first(const Rows* rows, intp row_size) noexcept nogil:
+    """The rows that `fetch_ahead` starts too late for.
+
+    It is called through the table, since gcc deletes a direct call that only prefetches.
+    """
+    cdef Lookahead look = look_ahead(rows[0], row_size)
+    cdef intp i
+    for i in range(min(look.ahead, rows.reach)):
+        fetch_row(&look, i)
+
+
 cdef inline double real_part(const from_t* value) noexcept nogil:
     if from_t is Flag:
         return value.byte != 0
@@ -166,6 +177,7 @@ cdef void enter_moves(item_t* item) noexcept:
 
 
 cdef void install_moving() noexcept:
+    loops.fetch_first = fetch_first
     enter_moves(<uint8_t*>NULL)
     enter_moves(<uint16_t*>NULL)
     enter_moves(<uint32_t*>NULL)

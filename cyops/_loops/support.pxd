@@ -9,6 +9,7 @@ cdef extern from "cyops/_loops/support.h" nogil:
     double unfused "cyops_unfused"(double value)
     bint usually "cyops_usually"(bint condition)
     void prefetch "cyops_prefetch"(const void* address)
+    void prefetch_near "cyops_prefetch_near"(const void* address)
     uint64_t multiply_high "cyops_multiply_high"(uint64_t a, uint64_t b)
     int bit_length "cyops_bit_length"(uint64_t x)
     void relax "cyops_relax"()

@@ -12,6 +12,7 @@ cdef enum:
     TILE_CLASSES = 32
     MAX_DIMS = 65  # NumPy's limit, and one for the bytes of a string
     COUNT_COPIES = 8
+    WIDEST_DIRECT = 4  # cells in a row
 
 # Keyed by kind and size, not by type number: long and long long are one kind.
 cdef enum Kind:
@@ -95,8 +96,10 @@ cdef struct Batch:
     intp count
     intp width
     intp lead  # bytes from a source row to a later one that is worth prefetching, or 0
+    const char* upcoming  # the next block's indices, which are prefetched a step for each row
+    intp upcoming_step
 
-# Flat updates whose indices are read straight from the caller's array.
+# Flat updates or short rows, whose indices are read straight from the caller's array.
 cdef struct Run:
     char* target
     intp target_step
@@ -106,6 +109,13 @@ cdef struct Run:
     const char* source
     intp source_step
     intp count
+
+# The same, with a second index for each entry. Both arrays of indices are packed.
+cdef struct GridRun:
+    Run first
+    intp column_step
+    uint64_t column_count
+    const char* columns
 
 # A queue is a chain of chunks of records. A full chunk has the next one's address at its `end`.
 cdef struct Tail:
@@ -182,8 +192,11 @@ ctypedef void (*mark_loop)(
 cdef struct Loops:
     apply_loop apply[<int>OPS][<int>KINDS][<int>KINDS]
     direct_loop direct[<int>OPS][<int>KINDS][<int>KINDS][2]  # int32, int64
+    direct_loop direct_grid[<int>OPS][<int>KINDS][<int>KINDS][2]  # these take a GridRun
+    direct_loop direct_sums[<int>WIDEST_DIRECT + 1][<int>KINDS][<int>KINDS][2]  # by row width
     convert_loop convert[<int>KINDS][<int>KINDS]
     collect_loop collect[17]
+    void (*fetch_first)(const Rows*, intp) noexcept nogil
     void (*enqueue)(Queues*, const Batch*) noexcept nogil
     mark_loop mark[9]
     void (*fill)(char*, const char*, intp, intp) noexcept nogil
@@ -231,6 +244,11 @@ cdef intp* counting_numbers  # 0 .. BLOCK - 1: the picks of rows that follow one
 
 cdef inline char* row_at(Rows rows, intp i) noexcept nogil:
     return rows.data + rows.picks[i] * rows.step
+
+
+cdef inline Batch plain_batch(Rows target, Rows source, intp count, intp width) noexcept nogil:
+    """Without factors, and with no stream to prefetch."""
+    return Batch(target, source, source, count, width, 0, source.data, 0)
 
 
 cdef inline uint64_t next_word(Stream* stream) noexcept nogil:
