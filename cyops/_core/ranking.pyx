@@ -12,6 +12,7 @@ from cyops._loops.xoroshiro cimport scramble
 
 cdef enum:
     SHORT = 8
+    SAMPLE = 48
     MOST_DEALT = 1024
     FULLEST_BUCKET = 24
     FEWEST_TO_SHARE = 4096
@@ -44,9 +45,20 @@ cdef inline intp median_of_three(const Item* items, intp count) noexcept nogil:
     return c if ab == precedes(&items[a], &items[c]) else a
 
 
-cdef intp partition(Item* items, intp count) noexcept nogil:
+cdef intp pivot_near(Item* items, intp count, intp best, Turn* turn) noexcept nogil:
+    """An item that likely leaves the `best`-th on its shorter side (Floyd and Rivest)."""
+    cdef intp i, rank = best * SAMPLE // count + (3 if 2 * best < count else -2)
+    if count < 16 * SAMPLE:
+        return median_of_three(items, count)
+    for i in range(SAMPLE):
+        items[i], items[count // SAMPLE * i] = items[count // SAMPLE * i], items[i]
+    move_best_first(items, SAMPLE, rank, turn)
+    return rank - 1
+
+
+cdef intp partition(Item* items, intp count, intp chosen) noexcept nogil:
     """Put one item in its place, with the better ones before it, and return that place."""
-    cdef intp i, place = 0, chosen = median_of_three(items, count)
+    cdef intp i, place = 0
     cdef Item item, pivot = items[chosen]
     items[chosen] = items[count - 1]
     for i in range(count - 1):
@@ -63,7 +75,7 @@ cdef void move_best_first(Item* items, intp count, intp best, Turn* turn) noexce
     """Move the `best` best items to the front, with the last of them in its place."""
     cdef intp place
     while 0 < best <= count and count > 1 and not stopped(turn, count):
-        place = partition(items, count)
+        place = partition(items, count, pivot_near(items, count, best, turn))
         if best <= place:
             count = place
         else:
@@ -102,7 +114,7 @@ cdef void quicksort(Item* items, intp count, Dealing* room, Turn* turn) noexcept
     while count > SHORT and not (count <= MOST_DEALT and deal(items, count, room)):
         if stopped(turn, count):
             return
-        place = partition(items, count)
+        place = partition(items, count, median_of_three(items, count))
         if place < count // 2:  # recursing into the shorter side bounds the stack
             quicksort(items, place, room, turn)
             items, count = items + place + 1, count - place - 1
@@ -137,7 +149,7 @@ cdef double key_at_mass(Item* items, intp count, int64_t goal) noexcept nogil:
     cdef int64_t above
     cdef intp i, place
     while count > 1:
-        place = partition(items, count)
+        place = partition(items, count, median_of_three(items, count))
         above = 0
         for i in range(place):
             above += items[i].payload
