@@ -59,3 +59,7 @@ cdef object prepare_flat(Decoder* decoder, Indices indices, const intp* sizes)
 cdef Decoded decode(
     const Decoder* decoder, intp plane, intp start, intp count, intp* slots, intp* gathered
 ) noexcept nogil
+
+
+cdef inline bint is_ignored_inside(const Coordinate* axis) noexcept:
+    return axis.bounds.ignoring and 0 <= axis.bounds.ignore < axis.bounds.size

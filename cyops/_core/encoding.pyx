@@ -8,16 +8,28 @@ from cyops._core.cyops_pool cimport Turn, abandon, cut, run, stopped, threads_fo
 from cyops._core.decoding cimport (
     SOME_BAD,
     SOME_SKIPPED,
+    Coordinate,
     Decoded,
     Decoder,
     Indices,
     decode,
+    is_ignored_inside,
     prepare_decoder,
 )
-from cyops._core.walking cimport Frame, Operand, attach_strides, locate, offset_of
+from cyops._core.walking cimport Frame, Operand, attach_strides, is_packed, locate, offset_of
 from cyops._loops cimport table
 from cyops._loops.support cimport ceil_div, intp
-from cyops._loops.table cimport BAD, BLOCK, MAX_DIMS, Bounds, Mode, Rows, counting_numbers, loops
+from cyops._loops.table cimport (
+    BAD,
+    BLOCK,
+    MAX_DIMS,
+    Bounds,
+    Kind,
+    Mode,
+    Rows,
+    counting_numbers,
+    loops,
+)
 
 cnp.import_array()
 
@@ -39,6 +51,22 @@ cdef struct Encoding:
     intp tile  # entries whose cells are one stretch of the result; 0 if it is filled apart
     intp inner  # entries in one channel
     intp tasks
+    table.label_loop direct
+
+
+cdef table.label_loop direct_loop_for(Kind labels, intp item_size) noexcept:
+    """For packed labels and a C-contiguous result with the new axis last. May be NULL."""
+    if labels not in (table.I32, table.I64) or item_size > 16 or not tuning.direct:
+        return NULL
+    return loops.poke_labels[item_size][labels == table.I64]
+
+
+cdef inline bint poke_directly(Encoding* job, intp start, intp count) noexcept nogil:
+    """False if some labels are out of range, and their mode has yet to be applied."""
+    cdef const Coordinate* axis = job.decoder.coordinates
+    return job.direct(
+        job.out.data + start * job.depth * job.out.size, axis.index.data + start * axis.index.size,
+        count, job.depth, job.on) or axis.bounds.mode == table.DROP
 
 
 cdef void poke_entries(Encoding* job, intp start, intp end, Turn* turn) noexcept nogil:
@@ -47,12 +75,13 @@ cdef void poke_entries(Encoding* job, intp start, intp end, Turn* turn) noexcept
     cdef intp n
     while start < end and not stopped(turn, BLOCK):
         n = min(<intp>BLOCK, end - start)
-        if decode(&job.decoder, 0, start, n, slots, offsets) == SOME_BAD:
-            abandon(turn)
-            return
-        rows.data = job.out.data
-        locate(&rows, &job.out.entries, start, n, offsets)
-        loops.poke(&rows, slots, n, job.decoder.unit, job.on, job.out.size)
+        if not (job.direct and poke_directly(job, start, n)):
+            if decode(&job.decoder, 0, start, n, slots, offsets) == SOME_BAD:
+                abandon(turn)
+                return
+            rows.data = job.out.data
+            locate(&rows, &job.out.entries, start, n, offsets)
+            loops.poke(&rows, slots, n, job.decoder.unit, job.on, job.out.size)
         start += n
 
 
@@ -155,6 +184,11 @@ cdef int encode(
     job.on, job.off, job.depth = on.data, off.data, out.shape[axis]
     attach_strides(&job.out, &frame, frame.ndim, frame.ndim, frame.shape, strides)
     prepare_decoder(&job.decoder, indices, &frame, &job.depth, <intp*>out.strides + axis)
+    cdef Coordinate* labels = job.decoder.coordinates
+    job.direct = NULL
+    if (inner == 1 and cnp.PyArray_IS_C_CONTIGUOUS(out) and is_packed(&labels.index)
+            and job.depth < 1LL << 31 and not is_ignored_inside(labels)):
+        job.direct = direct_loop_for(labels.index.kind, job.out.size)
     cdef double cost = 0.02 * size + job.decoder.count
     cdef int threads = threads_for(cost)
     cdef bint failed
@@ -184,12 +218,15 @@ cdef cnp.ndarray encode_small(
     if not (count <= BLOCK and 0 < <double>count * depth * size <= TILE_BYTES
             and cnp.PyArray_IS_C_CONTIGUOUS(labels) and tuning.direct):
         return None
+    cdef cnp.ndarray result = allocate(labels.ndim + 1, shape, off.descr, False, None, None)
+    cdef table.label_loop direct = direct_loop_for(array_kind(labels), size)
+    loops.fill(result.data, off.data, size, count * depth)
+    if direct and (direct(result.data, labels.data, count, depth, on.data) or mode == table.DROP):
+        return result
     loops.convert[<int>array_kind(labels)][<int>table.I64](slots, labels.data, count)
     if loops.screen(slots, count, &bounds) & BAD and loops.any_bad(slots, count):
         return None
-    cdef cnp.ndarray result = allocate(labels.ndim + 1, shape, off.descr, False, None, None)
     cdef Rows rows = Rows(result.data, counting_numbers, depth * size, 0)
-    loops.fill(result.data, off.data, size, count * depth)
     loops.poke(&rows, slots, count, size, on.data, size)
     return result
 

@@ -3,7 +3,14 @@ cimport numpy as cnp
 
 from cyops._core.arguments cimport array_kind, shape_of, size_of
 from cyops._core.cyops_pool cimport tuning
-from cyops._core.decoding cimport Coordinate, Decoder, Indices, frame_around, prepare_decoder
+from cyops._core.decoding cimport (
+    Coordinate,
+    Decoder,
+    Indices,
+    frame_around,
+    is_ignored_inside,
+    prepare_decoder,
+)
 from cyops._core.stages cimport Plan, Recipe
 from cyops._core.walking cimport (
     Frame,
@@ -132,10 +139,6 @@ cdef void choose_loops(Plan* plan, bint constant) noexcept:
         op = fused if plan.unstaged else op
     plan.apply = loops.apply[op][cell][<int>recipe.transformed]
     choose_direct(plan, op, cell)
-
-
-cdef inline bint is_ignored_inside(const Coordinate* axis) noexcept:
-    return axis.bounds.ignoring and 0 <= axis.bounds.ignore < axis.bounds.size
 
 
 cdef bint is_grid(const Decoder* decoder) noexcept:

@@ -172,8 +172,9 @@ cdef class Segments:
             recipe.loaded = kind_of(loaded)
         elif transform == table.UNCHANGED and self.skipna:
             transform, recipe.identity = table.NAN_TO_IDENTITY, identity
-        elif transform == table.UNCHANGED and self.kind == table.F32:
-            recipe.loaded = recipe.transformed = table.F32  # widened inside the loop
+        elif transform == table.UNCHANGED and (
+                self.kind == table.F32 or self.kind == table.C64 and op == table.ADD):
+            recipe.loaded = recipe.transformed = self.kind  # widened inside the loop
         recipe.product, recipe.transform, recipe.skipna = self.kind, transform, self.skipna
         if earlier is not None:
             recipe.earlier, recipe.earlier_size = earlier.data, cnp.PyArray_ITEMSIZE(earlier)

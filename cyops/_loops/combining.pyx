@@ -104,6 +104,9 @@ cdef struct PairC128:
 cdef struct PairC64C128:
     Complex64 cell
     Complex128 update
+cdef struct PairC128C64:
+    Complex128 cell
+    Complex64 update
 
 ctypedef fused unsigned_pair:
     PairU8
@@ -132,6 +135,7 @@ ctypedef fused complex_pair:
     PairC64
     PairC128
     PairC64C128
+    PairC128C64
 
 ctypedef fused pair_t:
     PairU8
@@ -153,6 +157,7 @@ ctypedef fused pair_t:
     PairC64
     PairC128
     PairC64C128
+    PairC128C64
 
 ctypedef fused part_t:
     int8_t

@@ -2,13 +2,17 @@
 from libc.stdint cimport uint8_t, uint16_t, uint32_t, uint64_t
 from libc.string cimport memcpy, memset
 
-from cyops._loops cimport table
-from cyops._loops.numbers cimport unsigned_t
-from cyops._loops.support cimport intp
+from cyops._loops cimport fetching, table
+from cyops._loops.numbers cimport Complex128, unsigned_t
+from cyops._loops.support cimport intp, prefetch, read_once, usually
 from cyops._loops.table cimport Rows, counting_numbers, loops, row_at
 
 cdef enum:
     PATTERN = 64
+
+ctypedef fused label_t:
+    uint32_t
+    uint64_t
 
 
 cdef void fill(char* out, const char* value, intp size, intp count) noexcept nogil:
@@ -66,6 +70,38 @@ cdef void poke(
         poke_items(rows[0], slots, count, step, value, size)
 
 
+cdef inline bint poke_label(
+    item_t* row, const label_t* given, uint64_t depth, item_t* value
+) noexcept nogil:
+    cdef uint64_t label = read_once(given, 0, sizeof(label_t))
+    if not usually(label < depth):
+        return True
+    memcpy(<char*>row + label * sizeof(item_t), value, sizeof(item_t))
+    return False
+
+
+cdef bint poke_labels(
+    item_t* out, const label_t* labels, intp count, uint64_t depth, const char* on
+) noexcept nogil:
+    """Poke rows of `depth` items, straight from the labels. Says whether all were in range."""
+    cdef item_t value
+    cdef intp k, i = 0, missed = 0
+    memcpy(&value, on, sizeof(value))
+    while i + 8 <= count:
+        prefetch(<char*>(labels + i) + <intp>fetching.STREAM_AHEAD)
+        for k in range(8):
+            missed += poke_label(out + (i + k) * depth, labels + i + k, depth, &value)
+        i += 8
+    for k in range(i, count):
+        missed += poke_label(out + k * depth, labels + k, depth, &value)
+    return not missed
+
+
+cdef void enter_pokes(item_t* item) noexcept:
+    loops.poke_labels[sizeof(item_t)][0] = <table.label_loop>poke_labels[item_t, uint32_t]
+    loops.poke_labels[sizeof(item_t)][1] = <table.label_loop>poke_labels[item_t, uint64_t]
+
+
 cdef void mark(
     unsigned_t* out, const uint8_t* labels, intp count, uint8_t label, const char* on,
     const char* off
@@ -86,3 +122,8 @@ cdef void install_filling() noexcept:
     loops.mark[8] = <table.mark_loop>mark[uint64_t]
     loops.fill = fill
     loops.poke = poke
+    enter_pokes(<uint8_t*>NULL)
+    enter_pokes(<uint16_t*>NULL)
+    enter_pokes(<uint32_t*>NULL)
+    enter_pokes(<uint64_t*>NULL)
+    enter_pokes(<Complex128*>NULL)

@@ -184,11 +184,11 @@ ctypedef intp (*tile_loop)(const void*, const Law*, const Tile*) noexcept nogil
 ctypedef intp (*contend_loop)(
     const void*, const uint64_t*, intp, const Law*, double, intp*
 ) noexcept nogil
-
-# Arrays are indexed by Op and Kind, or by item size. A missing combination is NULL.
 ctypedef void (*mark_loop)(
     void*, const uint8_t*, intp, uint8_t, const char*, const char*) noexcept nogil
+ctypedef bint (*label_loop)(void*, const void*, intp, uint64_t, const char*) noexcept nogil
 
+# Arrays are indexed by Op and Kind, or by item size. A missing combination is NULL.
 cdef struct Loops:
     apply_loop apply[<int>OPS][<int>KINDS][<int>KINDS]
     direct_loop direct[<int>OPS][<int>KINDS][<int>KINDS][2]  # int32, int64
@@ -199,6 +199,7 @@ cdef struct Loops:
     void (*fetch_first)(const Rows*, intp) noexcept nogil
     void (*enqueue)(Queues*, const Batch*) noexcept nogil
     mark_loop mark[9]
+    label_loop poke_labels[17][2]  # int32, int64
     void (*fill)(char*, const char*, intp, intp) noexcept nogil
     void (*poke)(const Rows*, const intp*, intp, intp, const char*, intp) noexcept nogil
 
