@@ -195,7 +195,7 @@ def categorical(
     job.logits, job.replace = probs is None, replace
     cdef str name = "logits" if job.logits else "probs"
     cdef cnp.ndarray values = as_array(logits if job.logits else probs, name)
-    if is_complex(number_kind(values.dtype, name)):
+    if is_complex(number_kind(values.descr, name)):
         raise TypeError(f"{name} has dtype {values.dtype}, but must be real")
     if values.ndim == 0:
         raise ValueError(f"{name} is a scalar, but must have an axis of classes")

@@ -25,7 +25,7 @@ from cyops._core.walking cimport (
     read_block,
 )
 from cyops._loops cimport table
-from cyops._loops.support cimport intp
+from cyops._loops.support cimport intp, magnitude
 from cyops._loops.table cimport (
     BAD,
     BLOCK,
@@ -195,13 +195,13 @@ cdef void choose_factors(Decoder* decoder, const intp* sizes, const intp* stride
     decoder.slots, decoder.unit = 1, 0
     for axis in range(decoder.axes):
         if sizes[axis] > 1:
-            decoder.unit = common_divisor(decoder.unit, abs(strides[axis]))
+            decoder.unit = common_divisor(decoder.unit, magnitude(strides[axis]))
     for axis in range(decoder.axes):
         coordinate = &decoder.coordinates[axis]
         coordinate.factor = strides[axis] // decoder.unit if sizes[axis] > 1 and decoder.unit else 0
         coordinate.bias = max(-coordinate.factor * (sizes[axis] - 1), 0)
         decoder.origin -= coordinate.bias * decoder.unit
-        decoder.slots += abs(coordinate.factor) * (sizes[axis] - 1)
+        decoder.slots += magnitude(coordinate.factor) * (sizes[axis] - 1)
 
 
 cdef object prepare_decoder(

@@ -23,7 +23,7 @@ from cyops._core.walking cimport (
 )
 from cyops._loops cimport table
 from cyops._loops.fetching cimport LINE, STREAM_AHEAD
-from cyops._loops.support cimport bit_length, intp
+from cyops._loops.support cimport bit_length, intp, magnitude
 from cyops._loops.table cimport BLOCK, MAX_DIMS, WIDEST_DIRECT, Kind, Layout, Op, loops
 
 cnp.import_array()
@@ -98,7 +98,7 @@ cdef void take_row(Plan* plan, Operand** operands, int count) noexcept:
 
 
 cdef intp planes_in_a_line(const Operand* operand) noexcept:
-    cdef intp step = abs(operand.planes.strides[operand.planes.ndim - 1])
+    cdef intp step = magnitude(operand.planes.strides[operand.planes.ndim - 1])
     return LINE // step if 0 < step < LINE else 1
 
 
@@ -111,7 +111,7 @@ cdef void group_planes(Plan* plan) noexcept:
         plan.group = max(
             GROUP_BYTES // plane_bytes, planes_in_a_line(&plan.source),
             planes_in_a_line(&plan.decoder.coordinates.index))
-        if abs(planes.strides[planes.ndim - 1]) < abs(plan.decoder.unit):
+        if magnitude(planes.strides[planes.ndim - 1]) < magnitude(plan.decoder.unit):
             plan.group = max(plan.group, planes.shape[planes.ndim - 1])
         plan.group = min(plan.group, plan.planes)
     plan.far = plane_bytes * <double>plan.group > FAR_BYTES and plan.decoder.count > BLOCK // 16
@@ -173,7 +173,7 @@ cdef intp source_lead(const Plan* plan) noexcept:
     cdef intp step = plan.source.entries.strides[0]
     if plan.far_source or not plan.unstaged or plan.source.entries.ndim != 1 or step == 0:
         return 0
-    return step * (STREAM_AHEAD // min(abs(step), <intp>LINE))
+    return step * (STREAM_AHEAD // min(magnitude(step), <intp>LINE))
 
 
 cdef object make_plan(

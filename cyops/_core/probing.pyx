@@ -4,7 +4,7 @@ from libc.string cimport memset
 
 from cyops._core.cyops_pool cimport cut
 from cyops._core.decoding cimport Decoder, decode
-from cyops._loops.support cimport bit_length, intp
+from cyops._loops.support cimport bit_length, intp, magnitude
 from cyops._loops.table cimport loops
 
 
@@ -58,6 +58,6 @@ cdef double cold_share(const Decoder* decoder) noexcept:
     memset(seen, -1, sizeof(seen))
     for i in range(1, count):
         cold += (seen[sample[i] % BUCKETS] != sample[i]
-                 and abs((sample[i] - sample[i - 1]) * decoder.unit) > NEAR_BYTES)
+                 and magnitude((sample[i] - sample[i - 1]) * decoder.unit) > NEAR_BYTES)
         seen[sample[i] % BUCKETS] = sample[i]
     return cold / (count + 1.0)

@@ -13,7 +13,7 @@ from cyops._core.cyops_pool cimport Turn, cut, run, spread, stopped
 from cyops._core.stages cimport Plan, Share, run_share
 from cyops._loops cimport table
 from cyops._loops.fetching cimport LINE
-from cyops._loops.support cimport bit_length, ceil_div, intp
+from cyops._loops.support cimport bit_length, ceil_div, intp, magnitude
 from cyops._loops.table cimport (
     BLOCK,
     Batch,
@@ -127,7 +127,7 @@ cdef void size_rounds(Rounds* rounds) noexcept:
     cdef const Plan* plan = rounds.plan
     cdef Queues* shape = &rounds.shape
     cdef intp threads = rounds.threads, count = plan.decoder.count
-    cdef intp span = plan.decoder.slots * abs(plan.decoder.unit)
+    cdef intp span = plan.decoder.slots * magnitude(plan.decoder.unit)
     # Each round fetches the whole target again, so a larger target needs longer rounds.
     cdef intp room = min(max(span // (2 * threads), <intp>LEAST_ROUND_BYTES),
                          <intp>MOST_ROUND_BYTES) // shape.record_size

@@ -34,7 +34,7 @@ from cyops._core.decoding cimport Indices, new_indices
 from cyops._core.stages cimport Recipe, plain_recipe
 from cyops._core.strategy cimport scatter_into
 from cyops._loops cimport table
-from cyops._loops.support cimport intp
+from cyops._loops.support cimport intp, magnitude
 from cyops._loops.table cimport BLOCK, MAX_DIMS, Bounds, Extent, Kind, Mode, Op, Run, loops
 
 import numpy as np
@@ -64,7 +64,7 @@ cdef bint scatter_small(Op op, object target, object indices, object updates) no
     cdef Kind index_kind = array_kind(index)
     cdef intp count = index.shape[0]
     if not (count <= 4 * BLOCK and source.shape[0] == count and cnp.PyArray_ISWRITEABLE(cells)
-            and abs(cells.strides[0]) >= cnp.PyArray_ITEMSIZE(cells)
+            and magnitude(cells.strides[0]) >= cnp.PyArray_ITEMSIZE(cells)
             and index_kind in (table.I32, table.I64) and cnp.PyArray_IS_C_CONTIGUOUS(index)
             and not may_overlap(cells, index) and not may_overlap(cells, source)):
         return False

@@ -12,7 +12,7 @@ from cyops._core.stages cimport Plan, Recipe, Share, run_share
 from cyops._core.walking cimport is_packed
 from cyops._loops cimport table
 from cyops._loops.fetching cimport LINE
-from cyops._loops.support cimport ceil_div, intp
+from cyops._loops.support cimport ceil_div, intp, magnitude
 from cyops._loops.table cimport BLOCK, Batch, Op, Rows, counting_numbers, loops, plain_batch
 
 import numpy as np
@@ -145,7 +145,7 @@ cdef intp count_tables(const Plan* plan, cnp.ndarray target, int threads) noexce
 cdef void weigh_direct(Plan* plan) noexcept:
     """The direct loop does not prefetch the target, which a large and cold one needs."""
     cdef double span = <double>plan.decoder.slots * max(
-        abs(plan.decoder.unit), plan.target.size * plan.group)
+        magnitude(plan.decoder.unit), plan.target.size * plan.group)
     if span > DIRECT_BYTES and (plan.decoder.count < BLOCK or cold_share(&plan.decoder) > 0.25):
         plan.direct = NULL
     else:
@@ -154,7 +154,7 @@ cdef void weigh_direct(Plan* plan) noexcept:
 
 cdef bint queues_pay(const Plan* plan, int threads) noexcept:
     """Queues double the work, but divide all of it between the threads."""
-    cdef intp span = plan.decoder.slots * abs(plan.decoder.unit)
+    cdef intp span = plan.decoder.slots * magnitude(plan.decoder.unit)
     if tuning.strategy != pool.FREE:
         return tuning.strategy == pool.FORCE_QUEUES
     if threads <= 2 or plan.decoder.count < FEWEST_QUEUED * threads:
@@ -176,7 +176,7 @@ cdef void choose_split(Schedule* schedule, cnp.ndarray target) noexcept:
         return
     # Every owner pays for the scan, so more owners gain nothing once it outweighs their share.
     cdef double owners = entry_cost(plan) * plan.planes / scan_cost(plan)
-    cdef bint apart = abs(plan.target.planes.strides[0]) > abs(plan.decoder.unit)
+    cdef bint apart = magnitude(plan.target.planes.strides[0]) > magnitude(plan.decoder.unit)
     cdef pool.Forced forced = tuning.strategy
     if forced == pool.FORCE_PLANES or forced == pool.FREE and (
         apart and 2 * plan.planes > min(<double>threads, owners) + 1 and plan.planes > 1

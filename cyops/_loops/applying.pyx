@@ -61,11 +61,11 @@ cdef inline void fetch_streams(Batch* b, intp i) noexcept nogil:
 cdef inline void apply_short(op_t* op, pair_t* types, Batch b, intp width) noexcept nogil:
     """Rows of up to two lines. The fewer instructions each takes, the more misses overlap."""
     cdef intp size = width * sizeof(types.cell), ahead = ROWS_IN_FLIGHT // (size + LINE)
-    cdef intp k, i = 0, group = 4 if width == 1 else 1
+    cdef intp _, i = 0, group = 4 if width == 1 else 1
     cdef intp end = min(b.count, b.target.reach - ahead) - group
     while i <= end:
         fetch_streams(&b, i)
-        for k in range(group):
+        for _ in range(group):
             prefetch(row_at(b.target, i + ahead))
             if size > LINE:
                 prefetch(row_at(b.target, i + ahead) + LINE)

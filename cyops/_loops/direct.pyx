@@ -1,8 +1,8 @@
-"""Narrow scatters in one pass. These loops are scalar, so one build serves every instruction set."""
+"""Narrow scatters in one pass. They are scalar, so one build serves every instruction set."""
 from libc.stdint cimport uint32_t, uint64_t
 
 from cyops._loops cimport fetching, table
-from cyops._loops.support cimport intp, prefetch, read_once, usually
+from cyops._loops.support cimport intp, prefetch, prefetch_near, read_once, usually
 from cyops._loops.table cimport GridRun, Run, loops
 
 include "combining.pyx"
@@ -105,9 +105,9 @@ cdef intp apply_grid(
     cdef uint64_t row, column
     cdef intp k, i = 0, size = sizeof(direct_index_t)
     while i + GROUP <= run.count:
-        prefetch(run.indices + (i + GRID_AHEAD) * size)
-        prefetch(grid.columns + (i + GRID_AHEAD) * size)
-        prefetch(run.source + GRID_AHEAD * run.source_step)
+        prefetch_near(run.indices + (i + GRID_AHEAD) * size)
+        prefetch_near(grid.columns + (i + GRID_AHEAD) * size)
+        prefetch_near(run.source + GRID_AHEAD * run.source_step)
         for k in range(GROUP):
             row, column = read_once(run.indices, i + k, size), read_once(grid.columns, i + k, size)
             if not usually(row < run.size) or not usually(column < grid.column_count):

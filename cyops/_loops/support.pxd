@@ -60,6 +60,11 @@ cdef inline float float_of_rank(int32_t rank) noexcept nogil:
     return as_float(<uint32_t>float_rank(as_float(<uint32_t>rank)))
 
 
+cdef inline intp magnitude(intp a) noexcept nogil:
+    """Cython's `abs` would make a Python integer of it."""
+    return max(a, -a)
+
+
 cdef inline intp ceil_div(intp a, intp b) noexcept nogil:
     return (a + b - 1) // b
 
