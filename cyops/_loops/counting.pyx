@@ -11,6 +11,7 @@ cdef enum:
     STRETCH = 64  # values that are tested together for being one run
     PROBE_EVERY = 4096
     BINS_AHEAD = 128
+    MOST_NEAR_BINS = 3 << 20  # up to here the processor overlaps the misses better by itself
     FEWEST_PAIRED = 1 << 16  # values; fewer do not repay the table of pairs
 
 cdef enum Manner:
@@ -149,20 +150,32 @@ cdef void count_byte_values(
             bins[min(<uint64_t>value, spill)] += totals[value]
 
 
+cdef inline intp count_in_byte(
+    const unsigned_t* given, uint8_t* bins, uint64_t spill, uint32_t* carry
+) noexcept nogil:
+    cdef uint64_t value = min(read_once(given, 0, sizeof(unsigned_t)), spill)
+    bins[value] += 1
+    if usually(bins[value] != 0):
+        return 0
+    carry[0] = <uint32_t>value
+    return 1
+
+
 cdef intp count_in_bytes(
     const unsigned_t* values, intp count, uint8_t* bins, uint64_t spill, uint32_t* carries
 ) noexcept nogil:
     """A table of bytes misses the cache least. Lists each bin that wraps; returns how many did."""
-    cdef uint64_t value
-    cdef intp i, n = 0
-    for i in range(count):
-        if i + BINS_AHEAD < count:
-            prefetch(bins + min(<uint64_t>values[i + BINS_AHEAD], spill))
-        value = min(read_once(values, i, sizeof(unsigned_t)), spill)
-        bins[value] += 1
-        if bins[value] == 0:
-            carries[n] = <uint32_t>value
-            n += 1
+    cdef intp k, i = 0, n = 0
+    while i + 8 <= count:
+        prefetch(<char*>(values + i) + <intp>fetching.STREAM_AHEAD)
+        if spill > MOST_NEAR_BINS and i + 8 + BINS_AHEAD <= count:
+            for k in range(8):
+                prefetch(bins + min(<uint64_t>values[i + k + BINS_AHEAD], spill))
+        for k in range(8):
+            n += count_in_byte(values + i + k, bins, spill, carries + n)
+        i += 8
+    for k in range(i, count):
+        n += count_in_byte(values + k, bins, spill, carries + n)
     return n
 
 
