@@ -4,24 +4,6 @@ from cyops._loops.fetching cimport LINE, ROWS_IN_FLIGHT, Lookahead, fetch_ahead,
 from cyops._loops.support cimport intp, prefetch
 from cyops._loops.table cimport Batch, loops, row_at
 
-cdef enum:
-    PIECE = 16  # cells; a row is done in pieces of this size and of the smaller powers of two
-
-
-cdef inline void combine_piece(
-    op_t* op, pair_t* scale, char* target, char* source, intp first, intp count
-) noexcept nogil:
-    """With a constant count, and every load before any store, this is a few vector instructions."""
-    cdef pair_t[PIECE] p
-    cdef intp j
-    target += first * sizeof(scale.cell)
-    source += first * sizeof(scale.update)
-    for j in range(count):
-        load_pair(op, &p[j], scale, target, source, j)
-    for j in range(count):
-        combine(op, &p[j], count == 1)
-        write(target + j * sizeof(scale.cell), &p[j].cell)
-
 
 cdef inline void combine_pieces(
     op_t* op, pair_t* scale, char* target, char* source, intp width

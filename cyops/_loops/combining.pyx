@@ -301,3 +301,22 @@ cdef inline void combine_cells(
         load_pair(op, &p, scale, target, source, j)
         combine(op, &p, count == 1)
         write(target + j * sizeof(p.cell), &p.cell)
+
+
+cdef enum:
+    PIECE = 16  # cells; a row is done in pieces of this size and of the smaller powers of two
+
+
+cdef inline void combine_piece(
+    op_t* op, pair_t* scale, char* target, char* source, intp first, intp count
+) noexcept nogil:
+    """With a constant count, and every load before any store, this is a few vector instructions."""
+    cdef pair_t[PIECE] p
+    cdef intp j
+    target += first * sizeof(scale.cell)
+    source += first * sizeof(scale.update)
+    for j in range(count):
+        load_pair(op, &p[j], scale, target, source, j)
+    for j in range(count):
+        combine(op, &p[j], count == 1)
+        write(target + j * sizeof(scale.cell), &p[j].cell)

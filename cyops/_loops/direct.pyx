@@ -132,8 +132,8 @@ cdef intp add_rows(
         index = index_at(index_type, &run, 0)
         if not usually(index < run.size):
             return i
-        combine_cells(<Add*>NULL, types, run.target + <intp>index * run.target_step,
-                      <char*>run.source, sizeof(width_t))
+        combine_piece(<Add*>NULL, types, run.target + <intp>index * run.target_step,
+                      <char*>run.source, 0, sizeof(width_t))
         run.indices += run.index_step
         run.source += run.source_step
     return run.count
