@@ -291,6 +291,19 @@ def test_targets_beyond_the_cache_keep_input_order(dtype, width, pattern, force)
         assert_same_bits(got, want)
 
 
+@pytest.mark.parametrize("index", ["i4", "i8"])
+@pytest.mark.parametrize(
+    ("covered", "row"), [((10**6,), ()), ((999, 1001), ()), ((333_333,), (3,))]
+)
+def test_direct_loops_that_prefetch(covered, row, index):
+    """They look ahead at indices that are not yet checked."""
+    rng = seeded("far", covered, index)
+    arrays = tuple(inputs.indices(rng, 3001, n, index) for n in covered)
+    inputs.sprinkle(rng, arrays[-1], [-1, np.iinfo(index).max], 0.001)
+    updates = rng.normal(size=(3001, *row))
+    Case("add", np.zeros(covered + row), arrays, updates, mode="drop").check()
+
+
 @pytest.mark.parametrize("dtype", inputs.HALVES, ids=str)
 @pytest.mark.parametrize("op", OPS)
 def test_every_half_float(op, dtype):

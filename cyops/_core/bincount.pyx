@@ -63,7 +63,7 @@ cdef cnp.ndarray count_small(object x, object weights, intp shortest, intp longe
     cdef intp count = cnp.PyArray_SIZE(values)
     cdef int64_t[BLOCK] widened
     cdef int64_t one = 1
-    cdef Run run = Run(NULL, 8, 0, values.data, 8, <char*>&one, 0, count)
+    cdef Run run = Run(NULL, 8, 0, values.data, 8, <char*>&one, 0, count, False)
     if not (0 < count <= BLOCK and is_integer(kind)):
         return None
     if weights is not None:

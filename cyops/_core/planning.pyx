@@ -154,7 +154,7 @@ cdef void choose_direct(Plan* plan, int op, int cell) noexcept:
     cdef bint convertible = (
         tuning.direct and is_packed(&plan.source) and plan.recipe.transform == table.UNCHANGED
         and not plan.scale.data)
-    plan.direct = NULL
+    plan.direct, plan.far_direct = NULL, False
     plan.decodes_first = plan.decoder.axes > 1 or axis.index.size < 4 or axis.index.entries.ndim > 1
     if (not (plan.unstaged or convertible) or plan.source.entries.ndim > 1
             or plan.decoder.gathering or is_ignored_inside(axis)):

@@ -76,7 +76,7 @@ cdef bint scatter_small(Op op, object target, object indices, object updates) no
     if loop == NULL or seen.low < 0 or seen.high >= <uint64_t>cells.shape[0]:
         return False
     cdef Run run = Run(cells.data, cells.strides[0], cells.shape[0], index.data, index.strides[0],
-                       source.data, source.strides[0], count)
+                       source.data, source.strides[0], count, False)
     loop(NULL, NULL, NULL, &run)
     return True
 

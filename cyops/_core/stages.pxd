@@ -35,6 +35,7 @@ cdef struct Plan:
     bint unstaged  # `apply` reads the source, and any factors, where they lie
     apply_loop apply
     direct_loop direct
+    bint far_direct  # as `far`, for the direct loop, which then stays on one thread
     bint decodes_first  # `direct` takes decoded slots, as it cannot read these indices
     double constant[2]
 

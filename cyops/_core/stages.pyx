@@ -279,7 +279,7 @@ cdef intp apply_direct(
             grid.column_count = unsigned_bound(&axes[1])
     run.source_step = plan.source.entries.strides[0]
     run.source = plan.source.data + offset_of(&plan.source.planes, plane) + start * run.source_step
-    run.count = count
+    run.count, run.far = count, plan.far_direct
     if not plan.unstaged:
         loops.convert[<int>plan.source.kind][<int>plan.recipe.loaded](buffer, run.source, count)
         run.source, run.source_step = <char*>buffer, size_of(plan.recipe.loaded)

@@ -22,7 +22,8 @@ cnp.import_array()
 cdef enum:
     COPY_BYTES = 8 << 20  # the most for one thread's private copy, or for a backup
     MAX_OWNERS = 32
-    DIRECT_BYTES = 8 << 20  # up to here a plain loop overlaps its own misses well
+    NEAR_BYTES = 6 << 20  # other programs evict more from a shared L3, which costs fourfold
+    DIRECT_BYTES = 8 << 20  # up to here one pass beats two owners
     FEWEST_QUEUED = 1 << 14  # entries for each thread
     QUEUED_BYTES = 1 << 20  # a smaller target stays in the cache anyway
     MAX_ORDER_FREE_TABLES = 64
@@ -143,13 +144,15 @@ cdef intp count_tables(const Plan* plan, cnp.ndarray target, int threads) noexce
 
 
 cdef void weigh_direct(Plan* plan) noexcept:
-    """The direct loop does not prefetch the target, which a large and cold one needs."""
+    """A cold target needs prefetching, and a large one the staged loop, which owners share."""
     cdef double span = <double>plan.decoder.slots * max(
         magnitude(plan.decoder.unit), plan.target.size * plan.group)
-    if span > DIRECT_BYTES and (plan.decoder.count < BLOCK or cold_share(&plan.decoder) > 0.25):
+    cdef bint cold = span > NEAR_BYTES and (
+        plan.decoder.count < BLOCK or cold_share(&plan.decoder) > 0.25)
+    if cold and span > DIRECT_BYTES:
         plan.direct = NULL
     else:
-        plan.far = False
+        plan.far, plan.far_direct = False, cold
 
 
 cdef bint queues_pay(const Plan* plan, int threads) noexcept:

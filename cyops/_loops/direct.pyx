@@ -12,6 +12,7 @@ cdef enum:
     GROUP = 8  # entries in one turn of the loop
     GRID_AHEAD = 256  # entries
     ROWS_AHEAD = 256
+    CELLS_AHEAD = 96
 
 # A width is the size of a type, which makes it a constant.
 cdef struct Two:
@@ -33,6 +34,15 @@ ctypedef fused direct_index_t:
 
 cdef inline uint64_t index_at(direct_index_t* index_type, Run* run, intp i) noexcept nogil:
     return read_once(run.indices + i * run.index_step, 0, sizeof(direct_index_t))
+
+
+cdef inline size_t coming_cell(direct_index_t* index_type, Run* run, intp i) noexcept nogil:
+    """An address to prefetch. Its index is unchecked, so it is not formed as a pointer."""
+    return <size_t>run.target + index_at(index_type, run, i + CELLS_AHEAD) * run.target_step
+
+
+cdef inline intp last_to_fetch(const Run* run) noexcept nogil:
+    return run.count - CELLS_AHEAD - GROUP if run.far else -1
 
 
 cdef inline bint apply_repeats(
@@ -64,12 +74,15 @@ cdef inline bint is_repeated(direct_index_t* index_type, Run* run) noexcept nogi
 
 
 cdef inline intp apply_groups(
-    op_t* op, pair_t* types, direct_index_t* index_type, Run* run
+    op_t* op, pair_t* types, direct_index_t* index_type, Run* run, bint far
 ) noexcept nogil:
-    cdef intp k, i = 0
+    cdef intp k, i = 0, last = last_to_fetch(run)
     while i + GROUP <= run.count:
         prefetch(run.indices + <intp>fetching.ENTRIES_AHEAD * run.index_step)
         prefetch(run.source + <intp>fetching.ENTRIES_AHEAD * run.source_step)
+        if far and i <= last:
+            for k in range(GROUP):
+                prefetch(<void*>coming_cell(index_type, run, k))
         # In sorted input the cell stays in a register, and does not wait for its own store.
         if not (is_repeated(index_type, run) and apply_repeats(op, types, index_type, run, GROUP)):
             for k in range(GROUP):
@@ -90,7 +103,8 @@ cdef intp apply_direct(
             pair_t in scalable_pair or pair_t in unsigned_pair or pair_t in signed_pair):
         # Past this test the steps are constants, which saves a third of the instructions.
         if run.index_step == sizeof(direct_index_t) and run.target_step == sizeof(types.cell):
-            i = apply_groups(op, types, index_type, &run)
+            i = (apply_groups(op, types, index_type, &run, True) if run.far
+                 else apply_groups(op, types, index_type, &run, False))
     while i < run.count and apply_repeats(op, types, index_type, &run, 1):
         i += 1
     return i
@@ -103,11 +117,16 @@ cdef intp apply_grid(
     cdef GridRun grid = given[0]
     cdef Run run = grid.first
     cdef uint64_t row, column
-    cdef intp k, i = 0, size = sizeof(direct_index_t)
+    cdef intp k, i = 0, size = sizeof(direct_index_t), last = last_to_fetch(&run)
+    run.index_step = size
     while i + GROUP <= run.count:
         prefetch_near(run.indices + (i + GRID_AHEAD) * size)
         prefetch_near(grid.columns + (i + GRID_AHEAD) * size)
         prefetch_near(run.source + GRID_AHEAD * run.source_step)
+        if i <= last:
+            for k in range(GROUP):
+                column = read_once(grid.columns, i + k + CELLS_AHEAD, size)
+                prefetch(<void*>(coming_cell(index_type, &run, i + k) + column * grid.column_step))
         for k in range(GROUP):
             row, column = read_once(run.indices, i + k, size), read_once(grid.columns, i + k, size)
             if not usually(row < run.size) or not usually(column < grid.column_count):
@@ -125,10 +144,15 @@ cdef intp add_rows(
     """The same for sums of points and vectors."""
     cdef Run run = given[0]
     cdef uint64_t index
-    cdef intp i
+    cdef size_t cell
+    cdef intp i, last = last_to_fetch(&run)
     for i in range(run.count):
         prefetch(run.indices + ROWS_AHEAD * run.index_step)
         prefetch(run.source + ROWS_AHEAD * run.source_step)
+        if i <= last:
+            cell = coming_cell(index_type, &run, 0)
+            prefetch(<void*>cell)
+            prefetch(<void*>(cell + sizeof(width_t) * sizeof(types.cell) - 1))
         index = index_at(index_type, &run, 0)
         if not usually(index < run.size):
             return i

@@ -109,6 +109,7 @@ cdef struct Run:
     const char* source
     intp source_step
     intp count
+    bint far  # the target's cells are worth prefetching
 
 # The same, with a second index for each entry. Both arrays of indices are packed.
 cdef struct GridRun:
