@@ -105,6 +105,8 @@ cdef intp apply_direct(
         if run.index_step == sizeof(direct_index_t) and run.target_step == sizeof(types.cell):
             i = (apply_groups(op, types, index_type, &run, True) if run.far
                  else apply_groups(op, types, index_type, &run, False))
+        else:
+            i = apply_groups(op, types, index_type, &run, run.far)
     while i < run.count and apply_repeats(op, types, index_type, &run, 1):
         i += 1
     return i
