@@ -134,7 +134,7 @@ def test_large_inputs(dtype, n, pattern, threads):
 @pytest.mark.parametrize("n", [5, 256])
 @pytest.mark.parametrize("start", [0, 1])
 def test_bytes_counted_in_pairs(n, start, threads):
-    """Stretches of noise are, in counters of 8 bits that few values overflow; runs are not."""
+    """Noise is counted in pairs, and runs are not. With 5 values the pairs' counters wrap."""
     rng = seeded("pairs", n)
     parts = [inputs.indices(rng, 250_001, n, "u1", pattern) for pattern in inputs.PATTERNS]
     x = np.concatenate(parts)[start:]
