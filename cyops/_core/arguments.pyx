@@ -135,13 +135,12 @@ cdef cnp.ndarray as_index_array(object value, str name, bint labels):
     raise TypeError(f"{name} has dtype {array.dtype}, but must hold integers")
 
 
-cdef bint overlaps_itself(cnp.ndarray array) except -1:
-    cdef intp size = cnp.PyArray_ITEMSIZE(array)
-    cdef int d
-    if cnp.PyArray_ISONESEGMENT(array) or cnp.PyArray_SIZE(array) == 0:
+cdef bint overlaps_itself(object array) except -1:
+    size = array.itemsize
+    if array.size == 0:
         return False
-    axes = sorted([(abs(array.strides[d]), array.shape[d])
-                   for d in range(array.ndim) if array.shape[d] > 1])
+    axes = sorted([(abs(stride), length)
+                   for stride, length in zip(array.strides, array.shape) if length > 1])
     span, nested = size, True
     for stride, length in axes:
         nested = nested and stride >= span
@@ -155,6 +154,15 @@ cdef bint overlaps_itself(cnp.ndarray array) except -1:
     return np.diff(np.sort(offsets)).min() < size
 
 
+cdef int require_writable(object array, str name, bint writable, bint contiguous) except -1:
+    """Reads only the array's layout, so it may lie on any device."""
+    if not writable:
+        raise ValueError(f"{name} is read-only, but must be writable")
+    if not contiguous and overlaps_itself(array):
+        raise ValueError(f"{name} has elements that share memory, but each must have its own")
+    return 0
+
+
 cdef cnp.ndarray as_writable(object value, str name):
     """A plain ndarray over the same memory, safe to write each element of."""
     if type(value) is not ndarray:
@@ -165,10 +173,7 @@ cdef cnp.ndarray as_writable(object value, str name):
                 "the writes (for a tensor, pass its .numpy())")
         value = np.asarray(value)
     cdef cnp.ndarray array = <cnp.ndarray>value
-    if not cnp.PyArray_ISWRITEABLE(array):
-        raise ValueError(f"{name} is read-only, but must be writable")
-    if overlaps_itself(array):
-        raise ValueError(f"{name} has elements that share memory, but each must have its own")
+    require_writable(array, name, cnp.PyArray_ISWRITEABLE(array), cnp.PyArray_ISONESEGMENT(array))
     return array
 
 
@@ -236,12 +241,16 @@ cdef int as_mode(object value) except -1:
     return mode
 
 
+def refuse_size(double size, double memory, str place, str cause, value, /):
+    raise MemoryError(
+        f"the result needs {size / 2 ** 30:,.1f} GiB ({size:.0f} bytes), but this {place} has "
+        f"{memory / 2 ** 30:,.1f} GiB: {cause.format(value)}")
+
+
 cdef int require_room(double size, str cause, object value) except -1:
     """Refuse at once what the system would grant lazily and then kill the process for."""
     if size > MEMORY:
-        raise MemoryError(
-            f"the result needs {size / 2 ** 30:,.1f} GiB ({size:.0f} bytes), but this machine has "
-            f"{MEMORY / 2 ** 30:,.1f} GiB: {cause.format(value)}")
+        refuse_size(size, MEMORY, "machine", cause, value)
     return 0
 
 
@@ -292,3 +301,7 @@ def read_reals(value, str name, /):
 
 def check_room(double size, str cause, value, /):
     require_room(size, cause, value)
+
+
+def check_writable(array, str name, bint writable, /):
+    require_writable(array, name, writable, array.flags.c_contiguous)

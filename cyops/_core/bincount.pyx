@@ -21,6 +21,7 @@ from cyops._core.conversions cimport as_dtype, converted, require_convertible
 from cyops._core.counting cimport count_into
 from cyops._core.cyops_pool cimport tuning
 from cyops._core.decoding cimport Indices, new_indices
+from cyops._core.planning cimport require_broadcast
 from cyops._core.stages cimport Recipe, plain_recipe
 from cyops._core.strategy cimport scatter_into
 from cyops._core.walking cimport extent_of
@@ -116,12 +117,18 @@ cdef cnp.ndarray count_by_guess(Indices indices, Request request):
     return totals[:max(request.shortest, np.flatnonzero(totals).max() + 1)].copy()
 
 
+cpdef tuple choose_length(intp shortest, intp longest, largest):
+    """The number of bins, and what to blame if they are too many. `largest` may be None."""
+    if largest is None or largest < shortest:
+        return shortest, "minlength is {}", shortest
+    return min(largest + 1, <object>longest), LARGEST, largest
+
+
 cdef cnp.ndarray accumulate(Indices indices, cnp.ndarray weights, cnp.dtype dtype, Request request):
     cdef cnp.ndarray totals, x = indices.arrays[0]
-    cdef intp length = request.shortest
     cdef Bounds bounds
     cdef Extent seen
-    cause, value = "minlength is {}", request.shortest
+    largest = None
     if request.shortest < request.longest:
         totals = count_by_guess(indices, request) if weights is None else None
         if totals is not None:
@@ -129,10 +136,10 @@ cdef cnp.ndarray accumulate(Indices indices, cnp.ndarray weights, cnp.dtype dtyp
         bounds = indices.bounds(0, 0)
         seen = extent_of(x, &bounds)
         if seen.low < 0:
-            indices.verify(&length)
-        if seen.found and seen.high >= <uint64_t>length:
-            length = <intp>min(seen.high, <uint64_t>request.longest - 1) + 1
-            cause, value = LARGEST, seen.high
+            indices.verify(&request.shortest)
+        if seen.found:
+            largest = seen.high
+    length, cause, value = choose_length(request.shortest, request.longest, largest)
     totals = new_totals(x, request.axis, length, dtype, cause, value)
     indices.batched = request.axis >= 0
     if weights is None:
@@ -159,6 +166,45 @@ cdef cnp.dtype accumulator_for(cnp.ndarray weights):
     if is_inexact(kind):
         return COMPLEX128 if is_complex(kind) else FLOAT64
     return UINT64 if kind == table.U64 else INT64
+
+
+cdef inline Request read_lengths(object minlength, object maxlength) except *:
+    cdef Request request = Request(
+        0 if minlength is None else as_size(minlength, "minlength"),
+        INT64_MAX if maxlength is None else as_size(maxlength, "maxlength"), -1, False)
+    if request.shortest > request.longest:
+        raise ValueError(f"minlength = {minlength} must not exceed maxlength = {maxlength}")
+    if request.shortest == INT64_MAX:
+        require_room(8.0 * minlength, "minlength is {}", minlength)
+    return request
+
+
+cdef tuple read_operands(Request* request, x, weights, dtype, axis, bint binary_output, ignore):
+    """The values, the weights or None, and the dtypes of the totals and of the result."""
+    cdef Indices indices = new_indices("x", x, False, True, table.DROP_ABOVE, ignore)
+    if axis is not None:
+        request.axis = as_axis(axis, (<cnp.ndarray>indices.arrays[0]).ndim)
+    cdef cnp.ndarray amounts = None if weights is None else as_array(weights, "weights")
+    cdef cnp.dtype accumulator = INT64 if weights is None else accumulator_for(amounts)
+    cdef cnp.dtype result = accumulator if dtype is None else as_dtype(dtype)
+    if binary_output and weights is not None:
+        raise ValueError("binary_output gives only 0 or 1, so weights must be None")
+    number_kind(result, "dtype")
+    if not binary_output:
+        require_convertible(accumulator, result, "the result")
+    return indices, amounts, accumulator, result
+
+
+def check_bincount(x, weights, minlength, maxlength, dtype, axis, binary_output, ignore, /):
+    """The rules of `bincount`, for a back end that passes stand-ins for its arrays."""
+    cdef Request request = read_lengths(minlength, maxlength)
+    cdef Indices indices
+    indices, amounts, accumulator, result = read_operands(
+        &request, x, weights, dtype, axis, binary_output, ignore)
+    if amounts is not None:
+        require_broadcast(amounts, "weights", indices.arrays[0])
+    return (request.shortest, request.longest, None if axis is None else request.axis,
+            indices.ignored_words()[0], amounts, accumulator, result)
 
 
 # Public as it is: a Python wrapper would take a third of a small call.
@@ -205,30 +251,14 @@ def bincount(
     array([[1, 0, 2],
            [0, 2, 0]])
     """
-    cdef Request request = Request(
-        0 if minlength is None else as_size(minlength, "minlength"),
-        INT64_MAX if maxlength is None else as_size(maxlength, "maxlength"), -1, False)
-    if request.shortest > request.longest:
-        raise ValueError(f"minlength = {minlength} must not exceed maxlength = {maxlength}")
+    cdef Request request = read_lengths(minlength, maxlength)
     if dtype is None and axis is None and ignore is None and not binary_output:
         totals = count_small(x, weights, request.shortest, request.longest)
         if totals is not None:
             return totals
-    if request.shortest == INT64_MAX:
-        require_room(8.0 * minlength, "minlength is {}", minlength)
-    cdef Indices indices = new_indices("x", x, False, True, table.DROP_ABOVE, ignore)
-    if axis is not None:
-        request.axis = as_axis(axis, (<cnp.ndarray>indices.arrays[0]).ndim)
-    cdef cnp.ndarray amounts = None if weights is None else as_array(weights, "weights")
-    cdef cnp.dtype accumulator = INT64 if weights is None else accumulator_for(amounts)
-    cdef cnp.dtype result = None if dtype is None else as_dtype(dtype)
-    if binary_output and weights is not None:
-        raise ValueError("binary_output gives only 0 or 1, so weights must be None")
-    if result is not None:
-        number_kind(result, "dtype")
-        if not binary_output:
-            require_convertible(accumulator, result, "the result")
+    indices, amounts, accumulator, result = read_operands(
+        &request, x, weights, dtype, axis, binary_output, ignore)
     totals = accumulate(indices, amounts, accumulator, request)
     if binary_output:
-        return (totals != 0).astype(accumulator if result is None else result)
+        return (totals != 0).astype(result)
     return converted(totals, result, "the result")

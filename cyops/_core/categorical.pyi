@@ -2,8 +2,21 @@ from typing import Any
 
 from numpy.typing import ArrayLike, DTypeLike
 
-from cyops._types import Seed
+from cyops._types import Array, DType, Seed
 
+def check_categorical(
+    logits: Array | None,
+    probs: Array | None,
+    num_samples: int | None,
+    dtype: DTypeLike,
+    seed: Seed | list[Any],
+    replace: bool,
+    temperature: object,
+    top_k: object,
+    top_p: object,
+    min_p: object,
+    /,
+) -> tuple[int, DType, list[float | Array], tuple[int, int] | Array]: ...
 def categorical(
     logits: ArrayLike | None = None,
     num_samples: int | None = None,

@@ -134,6 +134,67 @@ cdef int explain(Fault fault, const Draws* job, cnp.ndarray values, str name) ex
         f"{where} has nothing to draw: it needs a {'finite logit' if job.logits else 'weight > 0'}")
 
 
+cdef inline tuple read_job(
+    Draws* job, intp* shape, logits, probs, num_samples, dtype, seed, temperature, top_k, top_p,
+    min_p
+):
+    """Fill in what the arguments say of the job, and the shape of a result with a last axis.
+
+    Returns the values, the result's dtype, and the settings and keys that the job points into.
+    """
+    cdef int d
+    if (logits is None) == (probs is None):
+        raise TypeError("give exactly one of logits and probs")
+    cdef str name = "logits" if job.logits else "probs"
+    cdef cnp.ndarray values = as_array(logits if job.logits else probs, name)
+    if is_complex(number_kind(values.descr, name)):
+        raise TypeError(f"{name} has dtype {values.dtype}, but must be real")
+    if values.ndim == 0:
+        raise ValueError(f"{name} is a scalar, but must have an axis of classes")
+    cdef int last = values.ndim - 1
+    job.rows, job.classes = 1, values.shape[last]
+    for d in range(last):
+        shape[d] = values.shape[d]
+        job.rows *= shape[d]
+    job.count = shape[last] = 1 if num_samples is None else as_size(num_samples, "num_samples")
+    job.filtered = top_k is not None or top_p is not None or min_p is not None
+    fix(&job.temperature, 1)
+    fix(&job.top_k, INFINITY)
+    fix(&job.top_p, 1)
+    fix(&job.min_p, 0)
+    temperature = read_setting(
+        &job.temperature, temperature, "temperature", Limits(0, DBL_MAX, False), values)
+    if top_k is not None:
+        top_k = read_setting(&job.top_k, top_k, "top_k", Limits(1, INFINITY, True), values)
+    if top_p is not None:
+        top_p = read_setting(&job.top_p, top_p, "top_p", Limits(0, 1, False), values)
+    if min_p is not None:
+        min_p = read_setting(&job.min_p, min_p, "min_p", Limits(0, 1, False), values)
+    wanted = class_dtype(dtype, job.classes)
+    keys = read_seeds(job, seed, values, name)
+    if job.rows and not job.replace and job.count > job.classes:
+        explain(Fault(0, TOO_FEW, job.classes), job, values, name)
+    return values, wanted, (temperature, top_k, top_p, min_p), keys
+
+
+def check_categorical(
+    logits, probs, num_samples, dtype, seed, replace, temperature, top_k, top_p, min_p, /
+):
+    """The rules of `categorical`, for a back end that passes a stand-in for its rows.
+
+    A setting comes back as a float or as one for each row, and so does a key, as two words.
+    """
+    cdef Draws job
+    cdef intp[MAX_DIMS] shape
+    job.logits, job.replace = probs is None, replace
+    _, wanted, by_row, keys = read_job(
+        &job, shape, logits, probs, num_samples, dtype, seed, temperature, top_k, top_p, min_p)
+    scalars = job.temperature.scalar, job.top_k.scalar, job.top_p.scalar, job.min_p.scalar
+    settings = [scalar if array is None else array for scalar, array in zip(scalars, by_row)]
+    keys = (<int64_t>job.key.s0, <int64_t>job.key.s1) if keys is None else keys.view(INT64)
+    return job.count, wanted, settings, keys
+
+
 # Public as it is: a Python wrapper would take a fifth of a small call.
 @cython.binding(True)
 def categorical(
@@ -189,41 +250,14 @@ def categorical(
     """
     cdef Draws job
     cdef intp[MAX_DIMS] shape
-    cdef int d
-    if (logits is None) == (probs is None):
-        raise TypeError("give exactly one of logits and probs")
+    cdef cnp.ndarray values
+    cdef cnp.dtype wanted
+    cdef Fault fault
     job.logits, job.replace = probs is None, replace
     cdef str name = "logits" if job.logits else "probs"
-    cdef cnp.ndarray values = as_array(logits if job.logits else probs, name)
-    if is_complex(number_kind(values.descr, name)):
-        raise TypeError(f"{name} has dtype {values.dtype}, but must be real")
-    if values.ndim == 0:
-        raise ValueError(f"{name} is a scalar, but must have an axis of classes")
-    cdef int ndim = values.ndim - 1
-    job.rows, job.classes = 1, values.shape[ndim]
-    for d in range(ndim):
-        shape[d] = values.shape[d]
-        job.rows *= shape[d]
-    job.count = shape[ndim] = 1 if num_samples is None else as_size(num_samples, "num_samples")
-    ndim += num_samples is not None
-    fix(&job.temperature, 1)
-    fix(&job.top_k, INFINITY)
-    fix(&job.top_p, 1)
-    fix(&job.min_p, 0)
-    _temperatures = read_setting(
-        &job.temperature, temperature, "temperature", Limits(0, DBL_MAX, False), values)
-    if top_k is not None:
-        _top_ks = read_setting(&job.top_k, top_k, "top_k", Limits(1, INFINITY, True), values)
-    if top_p is not None:
-        _top_ps = read_setting(&job.top_p, top_p, "top_p", Limits(0, 1, False), values)
-    if min_p is not None:
-        _min_ps = read_setting(&job.min_p, min_p, "min_p", Limits(0, 1, False), values)
-    job.filtered = top_k is not None or top_p is not None or min_p is not None
-    cdef cnp.dtype wanted = class_dtype(dtype, job.classes)
-    _keys = read_seeds(&job, seed, values, name)
-    cdef Fault fault = Fault(0, TOO_FEW, job.classes)
-    if job.rows and not job.replace and job.count > job.classes:
-        explain(fault, &job, values, name)
+    values, wanted, _settings, _keys = read_job(
+        &job, shape, logits, probs, num_samples, dtype, seed, temperature, top_k, top_p, min_p)
+    cdef int ndim = values.ndim - (num_samples is None)
 
     cause = "num_samples is {}"
     cdef cnp.ndarray logprobs = None, out = None

@@ -76,13 +76,48 @@ cdef tuple resolve_values(object on, object off, cnp.dtype dtype):
     return on, off
 
 
-cdef cnp.ndarray checked_out(object out, int ndim, const intp* shape):
-    cdef cnp.ndarray array = as_writable(out, "out")
+cdef inline int read_shape(intp* shape, cnp.ndarray labels, object depth, object axis) except -1:
+    """Write the result's shape, and return its new axis."""
+    cdef int d, new_axis = labels.ndim if axis is None else as_axis(axis, labels.ndim + 1)
+    for d in range(labels.ndim):
+        shape[d + (d >= new_axis)] = labels.shape[d]
+    shape[new_axis] = as_size(depth, "depth")
+    return new_axis
+
+
+cdef inline tuple read_values(
+    object on, object off, object dtype, cnp.ndarray out, int ndim, const intp* shape
+):
+    """The two values in the result's dtype, once `out` is known to suit the call."""
+    cdef cnp.dtype wanted = None if dtype is None else as_dtype(dtype)
     cdef int d
-    needed = tuple([shape[d] for d in range(ndim)])
-    if shape_of(array) != needed:
-        raise ValueError(f"out has shape {shape_of(array)}, but must have shape {needed}")
-    return array
+    if out is not None:
+        needed = tuple([shape[d] for d in range(ndim)])
+        if shape_of(out) != needed:
+            raise ValueError(f"out has shape {shape_of(out)}, but must have shape {needed}")
+        if wanted is not None and wanted != out.dtype and not (
+            wanted.itemsize == 0 and wanted.kind == out.descr.kind
+        ):
+            raise TypeError(f"dtype is {wanted}, but out has dtype {out.dtype}")
+        wanted = out.dtype
+    values = None
+    if on is None and off is None:
+        if wanted is None:
+            values = DEFAULTS
+        elif cnp.PyArray_ISNBO(wanted.byteorder):
+            values = ONE_AND_ZERO.get(wanted.type_num)
+    return <tuple>values if values is not None else resolve_values(on, off, wanted)
+
+
+def check_one_hot(indices, depth, on_value, off_value, axis, dtype, mode, ignore, out, /):
+    """The rules of `one_hot`, for a back end that passes stand-ins for its arrays."""
+    cdef cnp.ndarray array = as_index_array(indices, "indices", True)
+    cdef Mode on_bad = <Mode>as_mode(mode)
+    cdef intp[MAX_DIMS] shape
+    cdef int d, new_axis = read_shape(shape, array, depth, axis)
+    on, off = read_values(on_value, off_value, dtype, out, array.ndim + 1, shape)
+    ignored, = new_indices("indices", array, False, True, on_bad, ignore).ignored_words()
+    return tuple([shape[d] for d in range(array.ndim + 1)]), new_axis, ignored, on, off
 
 
 # Public as it is: a Python wrapper would take a third of a small call.
@@ -128,27 +163,11 @@ def one_hot(
     """
     cdef cnp.ndarray on, off, result = None, array = as_index_array(indices, "indices", True)
     cdef Mode on_bad = <Mode>as_mode(mode)
-    cdef int d, ndim = array.ndim + 1
-    cdef int new_axis = ndim - 1 if axis is None else as_axis(axis, ndim)
     cdef intp[MAX_DIMS] shape
-    for d in range(array.ndim):
-        shape[d + (d >= new_axis)] = array.shape[d]
-    shape[new_axis] = as_size(depth, "depth")
-    cdef cnp.dtype wanted = None if dtype is None else as_dtype(dtype)
+    cdef int ndim = array.ndim + 1, new_axis = read_shape(shape, array, depth, axis)
     if out is not None:
-        result = checked_out(out, ndim, shape)
-        if wanted is not None and wanted != result.dtype and not (
-            wanted.itemsize == 0 and wanted.kind == result.descr.kind
-        ):
-            raise TypeError(f"dtype is {wanted}, but out has dtype {result.dtype}")
-        wanted = result.dtype
-    values = None
-    if on_value is None and off_value is None:
-        if wanted is None:
-            values = DEFAULTS
-        elif cnp.PyArray_ISNBO(wanted.byteorder):
-            values = ONE_AND_ZERO.get(wanted.type_num)
-    on, off = <tuple>values if values is not None else resolve_values(on_value, off_value, wanted)
+        result = as_writable(out, "out")
+    on, off = read_values(on_value, off_value, dtype, result, ndim, shape)
     if out is None and ignore is None and new_axis == ndim - 1:
         result = encode_small(array, on_bad, shape, on, off)
         if result is not None:

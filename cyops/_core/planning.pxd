@@ -7,3 +7,4 @@ from cyops._core.stages cimport Plan, Recipe
 cdef object make_plan(
     Plan* plan, const Recipe* recipe, cnp.ndarray target, int axis, Indices indices,
     cnp.ndarray source, str source_name, cnp.ndarray scale, cnp.ndarray sink)
+cdef int require_broadcast(cnp.ndarray array, str name, cnp.ndarray model) except -1

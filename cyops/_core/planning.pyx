@@ -19,6 +19,7 @@ from cyops._core.walking cimport (
     attach_strides,
     coalesce,
     count_of,
+    frame_over,
     is_packed,
 )
 from cyops._loops cimport table
@@ -37,6 +38,16 @@ cdef int refuse_shape(str name, cnp.ndarray array, const Frame* frame, str deman
     cdef int d
     needed = tuple([frame.shape[d] for d in range(frame.ndim)])
     raise ValueError(f"{name} has shape {shape_of(array)}, but must {demand} {needed}")
+
+
+cdef int require_broadcast(cnp.ndarray array, str name, cnp.ndarray model) except -1:
+    """Raise what `make_plan` would if the array does not broadcast to the model's shape."""
+    cdef Frame frame
+    cdef Operand operand
+    frame_over(&frame, model)
+    if not attach(&operand, &frame, frame.ndim, array):
+        refuse_shape(name, array, &frame, "broadcast to")
+    return 0
 
 
 cdef bint attach_around(

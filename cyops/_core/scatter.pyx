@@ -31,7 +31,8 @@ from cyops._core.conversions cimport (
 from cyops._core.counting cimport count_into
 from cyops._core.cyops_pool cimport tuning
 from cyops._core.decoding cimport Indices, new_indices
-from cyops._core.stages cimport Recipe, plain_recipe
+from cyops._core.planning cimport make_plan
+from cyops._core.stages cimport Plan, Recipe, plain_recipe
 from cyops._core.strategy cimport scatter_into
 from cyops._loops cimport table
 from cyops._loops.support cimport intp, magnitude
@@ -42,6 +43,8 @@ import numpy as np
 cnp.import_array()
 
 cdef tuple NAMES = ("add", "sub", "mul", "div", "min", "max", "update")
+cdef dict WORKING_DTYPES = {table.F32: np.dtype("f4"), table.F64: np.dtype("f8"),
+                            table.C64: np.dtype("c8"), table.C128: np.dtype("c16")}
 
 cdef enum:
     MOST_COUNTED_CELLS = 1 << 18
@@ -161,15 +164,10 @@ cdef cnp.ndarray workable(cnp.ndarray target):
     return target.astype(dtype.newbyteorder("="))
 
 
-cdef object scatter(Op op, target, indices, updates, axis, mode, ignore, gather, scale):
-    if (ignore is None and gather is None and scale is None and type(axis) is int and axis == 0
-            and as_mode(mode) >= 0 and scatter_small(op, target, indices, updates)):
-        return target
-    cdef cnp.ndarray written = as_writable(target, "target")
-    require_op(op, written.dtype)
-    cdef int first_axis = as_axis(axis, written.ndim)
-    cdef Indices entries = new_indices("indices", indices, True, False, <Mode>as_mode(mode), ignore)
-    cdef cnp.ndarray cells = workable(written)
+cdef inline tuple read_operands(
+    Op op, cnp.ndarray cells, Indices entries, updates, axis, gather, scale
+):
+    """The updates, and their factors or None."""
     cdef cnp.ndarray source = as_updates(op, updates, cells.dtype)
     cdef cnp.ndarray factors = None
     if scale is not None:
@@ -184,10 +182,50 @@ cdef object scatter(Op op, target, indices, updates, axis, mode, ignore, gather,
         if source.ndim != rank and axis >= 0:
             raise ValueError(
                 f"updates has shape {shape_of(source)}, but with gather it must have {rank} axes")
+    return source, factors
+
+
+cdef object scatter(Op op, target, indices, updates, axis, mode, ignore, gather, scale):
+    if (ignore is None and gather is None and scale is None and type(axis) is int and axis == 0
+            and as_mode(mode) >= 0 and scatter_small(op, target, indices, updates)):
+        return target
+    cdef cnp.ndarray written = as_writable(target, "target")
+    require_op(op, written.dtype)
+    cdef int first_axis = as_axis(axis, written.ndim)
+    cdef Indices entries = new_indices("indices", indices, True, False, <Mode>as_mode(mode), ignore)
+    cdef cnp.ndarray cells = workable(written)
+    source, factors = read_operands(op, cells, entries, updates, axis, gather, scale)
     scatter_checked(op, cells, first_axis, entries, source, factors)
     if cells is not written:
         written[...] = cells
     return target
+
+
+def check_scatter(
+    str name, cnp.ndarray target not None, indices, updates, axis, mode, ignore, gather, scale,
+    bint verify, /
+):
+    """The rules of `scatter_<name>`, for a back end that passes stand-ins for its arrays.
+
+    Only with `verify` are the indices' values read.
+    """
+    cdef Op op = <Op><int>NAMES.index(name)
+    require_op(op, target.dtype)
+    cdef int first_axis = as_axis(axis, target.ndim)
+    cdef Indices entries = new_indices("indices", indices, True, False, <Mode>as_mode(mode), ignore)
+    source, factors = read_operands(op, target, entries, updates, axis, gather, scale)
+    cdef Kind cell = array_kind(target)
+    cdef Plan plan
+    cdef Recipe recipe = plain_recipe(op, array_kind(source), True, False)
+    make_plan(&plan, &recipe, target, first_axis, entries, source, "updates", factors, None)
+    if verify:
+        entries.verify(<intp*>target.shape + first_axis)
+    product = source.dtype if factors is None else product_dtype(source.dtype, factors.dtype)
+    working = target.dtype
+    if is_inexact(cell):
+        working = WORKING_DTYPES[promoted(cell, kind_of(product))]
+    return (first_axis, entries.ignored_words(), product, working,
+            source, entries.gather, factors, *entries.arrays)
 
 
 # Public as they are: a Python wrapper would take a third of a small call.
