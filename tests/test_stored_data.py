@@ -5,6 +5,7 @@ The objects in format-1 were made as the comments below say, and saved by `pickl
 
 import json
 import pickle
+import pkgutil
 from pathlib import Path
 
 import numpy as np
@@ -53,6 +54,13 @@ def test_a_sampler_from_a_later_release_is_refused():
     sampler = cyops.UniformSampler(5)
     with pytest.raises(ValueError, match="newer cyops"):
         sampler.__setstate__(sampler.__getstate__() | {"format": 2})
+
+
+def test_functions():
+    saved = load("functions")  # a `functools.partial` of each, by its public name
+    assert len(saved) == 32
+    for name, partial in saved.items():
+        assert partial.func == pkgutil.resolve_name(name)
 
 
 def test_results():
