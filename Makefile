@@ -21,7 +21,8 @@ demo: build
 	$(RUN) examples/demo.py
 
 # The best instruction set runs every test. The others skip those that are not about the loops.
-BEYOND_LOOPS := $(foreach name,concurrency dask examples resources settings,--ignore tests/test_$(name).py)
+BEYOND_LOOPS := $(addprefix --ignore tests/,dask test_examples.py \
+	base/test_concurrency.py base/test_resources.py base/test_settings.py)
 
 test: build $(VENV)/.has-test
 	for isa in $$($(RUN) -c "import cyops._settings as s; print(*s.usable_instruction_sets()[::-1])"); do \
@@ -35,7 +36,7 @@ test-slow: build $(VENV)/.has-test
 lint: build $(VENV)/.has-test $(VENV)/.has-lint
 	$(RUN) -m ruff check
 	$(RUN) -m ruff format --check
-	PATH="$(dir $(RUN)):$$PATH" cython-lint cyops/*/*.pyx cyops/*/*.pxd
+	PATH="$(dir $(RUN)):$$PATH" cython-lint $$(find cyops -name '*.pyx' -o -name '*.pxd')
 	$(RUN) -m mypy
 	$(RUN) -m mypy.stubtest cyops --mypy-config-file pyproject.toml --allowlist .ci/stubtest.txt
 
@@ -52,4 +53,4 @@ dist: $(VENV)/.has-dist
 	.ci/dist $(RUN)
 
 clean:
-	rm -rf build dist cyops/*/*.so
+	rm -rf build dist $$(find cyops -name '*.so')

@@ -33,7 +33,7 @@ def extension(name: str, source: str, flags: list[str]) -> Extension:
         name,
         [source],
         include_dirs=[".", np.get_include()],
-        depends=[header.as_posix() for header in Path("cyops/_loops").glob("*.h")],
+        depends=[header.as_posix() for header in Path("cyops/_loops").rglob("*.h")],
         define_macros=[
             ("NPY_NO_DEPRECATED_API", "NPY_2_0_API_VERSION"),
             ("NPY_TARGET_VERSION", "NPY_2_0_API_VERSION"),
@@ -59,12 +59,12 @@ def for_each_instruction_set(translated: str) -> Iterator[Extension]:
 
 
 if __name__ == "__main__":
-    core = sorted(source.stem for source in Path("cyops/_core").glob("*.pyx"))
+    core = sorted(f"{path.parent.name}/{path.stem}" for path in Path("cyops/_core").rglob("*.pyx"))
     kernels, *others = cythonize(
         [
             module("_loops/kernels", LOOP_FLAGS),
-            module("_loops/direct", LOOP_FLAGS),
-            module("_loops/table", []),
+            module("_loops/scatter/direct", LOOP_FLAGS),
+            module("_loops/base/table", []),
             *(module(f"_core/{name}", []) for name in core),
         ],
         build_dir="build/cython",

@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 
 import cyops
-from cyops._core.cyops_pool import tune
+from cyops._core.base.cyops_pool import tune
 
 from .rivals import with_cyops
 from .workloads import CORE, matches

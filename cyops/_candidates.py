@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from cyops._core.arguments import check_room, read_labels, read_size
-from cyops._core.decoding import check_labels
-from cyops._core.hits import accidental_hits
-from cyops._core.seeds import entropy_of
+from cyops._core.base.arguments import check_room, read_labels, read_size
+from cyops._core.base.decoding import check_labels
+from cyops._core.candidates.hits import accidental_hits
+from cyops._core.rng.seeds import entropy_of
 from cyops._samplers import (
     Candidates,
     LogUniformSampler,

@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from cyops._core import candidates
-from cyops._core.arguments import read_labels, read_reals, read_size
-from cyops._core.bincount import bincount
-from cyops._core.decoding import check_labels
-from cyops._core.distributions import Sampler
+from cyops._core.base.arguments import read_labels, read_reals, read_size
+from cyops._core.base.decoding import check_labels
+from cyops._core.bincount.api import bincount
+from cyops._core.candidates import api as candidates
+from cyops._core.candidates.distributions import Sampler
 
 if TYPE_CHECKING:
     from collections.abc import Sequence

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from cyops._core import segment as _segment
+from cyops._core.segment import api as _segment
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike, DTypeLike

@@ -11,9 +11,10 @@ import sys
 
 import numpy as np
 
-from cyops._core import cyops_pool
-from cyops._core.arguments import read_size
-from cyops._loops import direct, table
+from cyops._core.base import cyops_pool
+from cyops._core.base.arguments import read_size
+from cyops._loops.base import table
+from cyops._loops.scatter import direct
 
 __version__ = "0.1.0"
 

@@ -15,7 +15,7 @@ import typing as _typing
 
 import numpy as _np
 
-from cyops._core import compat as _kernels
+from cyops._core.compat import api as _kernels
 
 if _typing.TYPE_CHECKING:
     from numpy.typing import ArrayLike

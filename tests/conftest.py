@@ -4,8 +4,8 @@ import pytest
 
 import cyops
 from cyops import _settings
-from cyops._core.cyops_pool import tune
-from cyops._loops.table import pin_words
+from cyops._core.base.cyops_pool import tune
+from cyops._loops.base.table import pin_words
 
 SPLIT_ALL = 0.001  # a grain so small that any work is shared between threads
 THREAD_COUNTS = [1, 2, 3, 8]

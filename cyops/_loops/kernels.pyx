@@ -1,16 +1,16 @@
 # The vector loops, as one unit. setup.py compiles it as the modules baseline, avx2 and avx512.
-include "combining.pyx"
-include "applying.pyx"
-include "pairing.pyx"
-include "moving.pyx"
-include "queueing.pyx"
-include "filling.pyx"
-include "indexing.pyx"
-include "counting.pyx"
-include "transforming.pyx"
-include "weighing.pyx"
-include "drawing.pyx"
-include "tiling.pyx"
+include "scatter/combining.pyx"
+include "scatter/applying.pyx"
+include "scatter/pairing.pyx"
+include "base/moving.pyx"
+include "scatter/queueing.pyx"
+include "one_hot/filling.pyx"
+include "base/indexing.pyx"
+include "scatter/counting.pyx"
+include "segment/transforming.pyx"
+include "categorical/weighing.pyx"
+include "rng/drawing.pyx"
+include "categorical/tiling.pyx"
 
 
 def install():

@@ -1,0 +1,1 @@
+"""What every family stands on: arguments, dtypes, indices, walking and the thread pool."""

@@ -1,0 +1,307 @@
+"""The rules that every function applies to its arrays, sizes and options."""
+cimport numpy as cnp
+from cpython.ref cimport Py_INCREF
+from libc.stdint cimport INT64_MAX
+from libc.string cimport memset
+
+from cyops._loops.base cimport table
+from cyops._loops.base.support cimport bit_length, intp
+from cyops._loops.base.table cimport Kind
+
+import operator
+import os
+import sys
+
+import numpy as np
+
+cnp.import_array()
+
+
+cdef extern from "numpy/arrayobject.h":
+    const int NPY_USERDEF
+    object PyArray_NewFromDescr(
+        type subtype, cnp.dtype dtype, int ndim, const intp* shape, void* strides, void* data,
+        int flags, void* base)
+    object PyArray_Zeros(int ndim, const intp* shape, cnp.dtype dtype, int fortran)
+
+cdef extern from "Python.h":
+    long long PyLong_AsLongLongAndOverflow(object integer, int* overflow)
+
+cdef enum:
+    SMALL_BYTES = 1 << 16  # NumPy's zeros gives up the GIL, which takes longer than clearing these
+
+cdef type ndarray = np.ndarray
+cdef cnp.dtype BYTES = np.dtype(np.uint8)
+cdef str RAISE = "raise", DROP = "drop"
+cdef dict MODES = {RAISE: table.RAISE, DROP: table.DROP, "clip": table.CLIP, "wrap": table.WRAP}
+cdef tuple DLPACK_HOSTS = (1, 3, 11)  # the CPU, and CUDA's and ROCm's pinned memory
+
+# Windows commits memory as it is allocated, so there NumPy's own refusal is immediate.
+cdef double MEMORY = (
+    os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") if os.name == "posix" else 2 ** 62)
+
+
+cdef Kind kind_of(cnp.dtype dtype) noexcept:
+    cdef intp size = dtype.itemsize
+    if dtype.type_num >= NPY_USERDEF:
+        if (<object>dtype).type.__name__ == "bfloat16":
+            return table.BF16
+    elif dtype.kind == c"i":
+        return <Kind>(table.I8 + bit_length(size) - 1)
+    elif dtype.kind == c"f" and size <= 8:
+        return table.F64 if size == 8 else table.F32 if size == 4 else table.F16
+    elif dtype.kind == c"u":
+        return <Kind>(table.U8 + bit_length(size) - 1)
+    elif dtype.kind == c"b":
+        return table.BOOL
+    elif dtype.kind == c"c" and size <= 16:
+        return table.C128 if size == 16 else table.C64
+    return table.OPAQUE
+
+
+cdef Kind number_kind(cnp.dtype dtype, str name) except? BOOL:
+    cdef Kind kind = kind_of(dtype)
+    if kind == table.OPAQUE:
+        raise TypeError(
+            f"{name} has dtype {dtype} ({(<object>dtype).type.__name__}), but must be bool, an "
+            "integer, a float of up to 64 bits or a complex number of up to 128")
+    return kind
+
+
+cdef int require_fixed_width(cnp.dtype dtype, str name) except -1:
+    if dtype.type_num > cnp.NPY_CLONGDOUBLE and (dtype.hasobject or dtype.subdtype):
+        raise TypeError(f"{name} has dtype {dtype}, but must have a fixed-width dtype")
+    return 0
+
+
+cdef int refuse_foreign(object value, str name) except -1:
+    masked = sys.modules.get("numpy.ma")
+    if masked is not None and isinstance(value, masked.MaskedArray):
+        raise TypeError(
+            f"{name} is a masked array, whose mask would be lost; pass its .filled(...) or "
+            ".compressed()")
+    device = getattr(value, "__dlpack_device__", None)
+    if (device is not None and device()[0] not in DLPACK_HOSTS
+            or hasattr(value, "__cuda_array_interface__")):
+        raise TypeError(
+            f"{name} is on a GPU, but this function needs host memory; GPU arrays are for "
+            "cyops.cuda")
+    return 0
+
+
+cdef cnp.ndarray unbroadcast(cnp.ndarray array):
+    """The view that holds each stored element once. It broadcasts back to the array."""
+    cdef int d
+    if cnp.PyArray_ISONESEGMENT(array):
+        return array
+    return array[tuple([slice(None if array.strides[d] else 1) for d in range(array.ndim)])]
+
+
+cdef cnp.ndarray clean_copy(cnp.ndarray array):
+    stored = unbroadcast(array)
+    copy = stored.astype(array.dtype.newbyteorder("="))
+    return copy if stored is array else np.broadcast_to(copy, shape_of(array))
+
+
+cdef cnp.ndarray as_array(object value, str name):
+    """An aligned, native-order array, with any strides."""
+    cdef cnp.ndarray array
+    if type(value) is ndarray:
+        array = <cnp.ndarray>value
+    else:
+        if not isinstance(value, (list, int, float)):
+            refuse_foreign(value, name)
+        try:
+            array = cnp.PyArray_FROM_OF(value, cnp.NPY_ARRAY_ENSUREARRAY)
+        except ValueError as error:
+            raise ValueError(f"{name} cannot be read as an array: {error}") from None
+    if cnp.PyArray_ISBEHAVED_RO(array):
+        return array
+    return clean_copy(array)
+
+
+cdef cnp.ndarray as_index_array(object value, str name, bint labels):
+    """With `labels`, booleans count as 0 and 1."""
+    cdef cnp.ndarray array = as_array(value, name)
+    cdef Kind kind = array_kind(array)
+    if is_integer(kind) or kind == table.BOOL and labels:
+        return array
+    if kind == table.BOOL:
+        raise TypeError(
+            f"{name} has dtype bool, but must hold integers; for a mask pass np.nonzero({name}), "
+            f"and for labels {name}.astype(np.uint8)")
+    if isinstance(value, (list, tuple, range)) and cnp.PyArray_SIZE(array) == 0:
+        return array.astype(np.int64)
+    raise TypeError(f"{name} has dtype {array.dtype}, but must hold integers")
+
+
+cdef bint overlaps_itself(object array) except -1:
+    size = array.itemsize
+    if array.size == 0:
+        return False
+    axes = sorted([(abs(stride), length)
+                   for stride, length in zip(array.strides, array.shape) if length > 1])
+    span, nested = size, True
+    for stride, length in axes:
+        nested = nested and stride >= span
+        span += stride * (length - 1)
+    if nested or array.nbytes > span:
+        return not nested
+    # Interleaved axes, which only as_strided makes: compare the addresses themselves.
+    offsets = np.zeros(1, np.int64)
+    for stride, length in axes:
+        offsets = np.add.outer(offsets, stride * np.arange(length)).ravel()
+    return np.diff(np.sort(offsets)).min() < size
+
+
+cdef int require_writable(object array, str name, bint writable, bint contiguous) except -1:
+    """Reads only the array's layout, so it may lie on any device."""
+    if not writable:
+        raise ValueError(f"{name} is read-only, but must be writable")
+    if not contiguous and overlaps_itself(array):
+        raise ValueError(f"{name} has elements that share memory, but each must have its own")
+    return 0
+
+
+cdef cnp.ndarray as_writable(object value, str name):
+    """A plain ndarray over the same memory, safe to write each element of."""
+    if type(value) is not ndarray:
+        refuse_foreign(value, name)
+        if not isinstance(value, ndarray):
+            raise TypeError(
+                f"{name} must be a numpy.ndarray, not {type(value).__name__}: a copy would lose "
+                "the writes (for a tensor, pass its .numpy())")
+        value = np.asarray(value)
+    cdef cnp.ndarray array = <cnp.ndarray>value
+    require_writable(array, name, cnp.PyArray_ISWRITEABLE(array), cnp.PyArray_ISONESEGMENT(array))
+    return array
+
+
+cdef (size_t, size_t) address_range(cnp.ndarray array) noexcept:
+    cdef size_t low = <size_t>array.data
+    cdef size_t high = low + cnp.PyArray_ITEMSIZE(array)
+    cdef intp reach
+    cdef int d
+    for d in range(array.ndim):
+        reach = array.strides[d] * max(array.shape[d] - 1, 0)
+        low += min(reach, 0)
+        high += max(reach, 0)
+    return low, high
+
+
+cdef bint may_overlap(cnp.ndarray a, cnp.ndarray b) noexcept:
+    cdef (size_t, size_t) first = address_range(a), second = address_range(b)
+    return first[0] < second[1] and second[0] < first[1]
+
+
+cdef cnp.ndarray apart_from(cnp.ndarray array, cnp.ndarray target):
+    """The array, or a copy if writing to the target could change it."""
+    return clean_copy(array) if array is not None and may_overlap(array, target) else array
+
+
+cdef object as_integer(object value, str name):
+    if type(value) is int:
+        return value
+    if not isinstance(value, np.integer) and np.ndim(value):
+        raise ValueError(f"{name} must be a scalar, but has shape {np.shape(value)}")
+    try:
+        return operator.index(value)
+    except TypeError:
+        raise TypeError(
+            f"{name} must be an integer, not {type(value).__name__} {value!r}") from None
+
+
+cdef inline intp saturated(object integer) noexcept:
+    cdef int overflow
+    cdef intp value = PyLong_AsLongLongAndOverflow(integer, &overflow)
+    return overflow * INT64_MAX if overflow else value
+
+
+cdef intp as_size(object value, str name) except -1:
+    """A size beyond int64 is read as the largest int64, which nothing can allocate."""
+    cdef intp size = saturated(as_integer(value, name))
+    if size < 0:
+        raise ValueError(f"{name} must be non-negative, not {value}")
+    return size
+
+
+cdef int as_axis(object value, int ndim) except -1:
+    cdef intp axis = saturated(as_integer(value, "axis"))
+    if not -ndim <= axis < ndim:
+        raise np.exceptions.AxisError(operator.index(value), ndim)
+    return <int>(axis + ndim if axis < 0 else axis)
+
+
+cdef int as_mode(object value) except -1:
+    if value is RAISE or value is DROP:  # the defaults
+        return table.RAISE if value is RAISE else table.DROP
+    mode = MODES.get(value) if isinstance(value, str) else None
+    if mode is None:
+        raise ValueError(f"mode must be 'raise', 'drop', 'clip' or 'wrap', not {value!r}")
+    return mode
+
+
+def refuse_size(double size, double memory, str place, str cause, value, /):
+    raise MemoryError(
+        f"the result needs {size / 2 ** 30:,.1f} GiB ({size:.0f} bytes), but this {place} has "
+        f"{memory / 2 ** 30:,.1f} GiB: {cause.format(value)}")
+
+
+cdef int require_room(double size, str cause, object value) except -1:
+    """Refuse at once what the system would grant lazily and then kill the process for."""
+    if size > MEMORY:
+        refuse_size(size, MEMORY, "machine", cause, value)
+    return 0
+
+
+cdef cnp.ndarray allocate(
+    int ndim, const intp* shape, cnp.dtype dtype, bint zeroed, str cause, object value
+):
+    """A new C-contiguous array. `cause.format(value)` explains its size if it is too large."""
+    cdef double size = dtype.itemsize
+    cdef int d
+    for d in range(ndim):
+        size *= shape[d]
+    require_room(size, cause, value)
+    Py_INCREF(dtype)  # NumPy steals this reference
+    if zeroed and size > SMALL_BYTES:
+        return <cnp.ndarray>PyArray_Zeros(ndim, shape, dtype, 0)
+    array = <cnp.ndarray>PyArray_NewFromDescr(ndarray, dtype, ndim, shape, NULL, NULL, 0, NULL)
+    if zeroed:
+        memset((<cnp.ndarray>array).data, 0, <size_t>size)
+    return array
+
+
+cdef cnp.ndarray scratch(intp size, bint zeroed):
+    """Working memory. As an array it is freed on any exit, and gets NumPy's huge pages."""
+    return allocate(1, &size, BYTES, zeroed, "the call needs {} bytes to work in", size)
+
+
+# The same rules, for the parts of the package that are written in Python.
+
+def read_array(value, str name, /):
+    return as_array(value, name)
+
+
+def read_labels(value, str name, /):
+    return as_index_array(value, name, True)
+
+
+def read_size(value, str name, /):
+    as_size(value, name)
+    return as_integer(value, name)
+
+
+def read_reals(value, str name, /):
+    cdef cnp.ndarray array = as_array(value, name)
+    if is_complex(number_kind(array.dtype, name)):
+        raise TypeError(f"{name} has dtype {array.dtype}, but must be real")
+    return array
+
+
+def check_room(double size, str cause, value, /):
+    require_room(size, cause, value)
+
+
+def check_writable(array, str name, bint writable, /):
+    require_writable(array, name, writable, array.flags.c_contiguous)

@@ -1,0 +1,242 @@
+"""Conversions between dtypes that never lose a value silently."""
+cimport numpy as cnp
+
+from cyops._core.base.arguments cimport (
+    allocate,
+    array_kind,
+    as_array,
+    is_complex,
+    is_half,
+    is_integer,
+    kind_of,
+    number_kind,
+    size_of,
+    unbroadcast,
+)
+from cyops._core.base.cyops_pool cimport Turn, run, stopped, threads_for
+from cyops._core.base.walking cimport extent_of
+from cyops._loops.base cimport table
+from cyops._loops.base.support cimport ceil_div, intp
+from cyops._loops.base.table cimport Extent, Kind, loops
+
+import numpy as np
+
+cnp.import_array()
+
+cdef enum:
+    PIECE = 1 << 19  # 2 MB of float32, so that two threads seldom wait for one huge page
+
+cdef tuple RANK_NAMES = ("bool", "an integer", "a float", "complex", "not a number")
+cdef object new_array = np.array, new_dtype = np.dtype
+cdef type numpy_scalar = np.generic
+
+
+cdef bint is_python_scalar(object value) except -1:
+    """Whether the value is a number without a dtype. np.float64 is a float, but has one."""
+    return isinstance(value, (int, float, complex)) and not isinstance(value, numpy_scalar)
+
+
+cdef int python_rank(object value) noexcept:
+    if isinstance(value, int):
+        return not isinstance(value, bool)
+    return 2 if isinstance(value, float) else 3
+
+
+cdef int rank_of(Kind kind) noexcept:
+    """A number converts to its own rank or a higher one: bool, integer, float, complex."""
+    return (kind > table.BOOL) + (kind > table.U64) + (kind > table.F64) + (kind > table.C128)
+
+
+cdef int float_size(Kind kind) noexcept:
+    """The size of the smallest float that NumPy deems to hold this kind, or its parts."""
+    if is_complex(kind):
+        return size_of(kind) // 2
+    return min(2 * size_of(kind), 8) if kind <= table.U64 else size_of(kind)
+
+
+cdef Kind promoted(Kind a, Kind b) noexcept:
+    """The kind that NumPy computes in, for an inexact `a`. Halves are computed as float32."""
+    cdef bint wide = max(float_size(a), float_size(b)) == 8
+    if is_complex(a) or is_complex(b):
+        return table.C128 if wide else table.C64
+    return table.F64 if wide else table.F32
+
+
+cdef cnp.dtype as_dtype(object value):
+    try:
+        return value if isinstance(value, cnp.dtype) else new_dtype(value)
+    except TypeError:
+        raise TypeError(f"dtype must be a NumPy data type, not {value!r}") from None
+
+
+cdef int require_rank(int rank, object source, cnp.dtype dtype, str name) except -1:
+    if rank > rank_of(kind_of(dtype)):
+        raise TypeError(
+            f"{name} is {RANK_NAMES[rank]} ({source}), which cannot be converted to dtype {dtype} "
+            "without loss")
+    return 0
+
+
+cdef int require_convertible(cnp.dtype source, cnp.dtype dtype, str name) except -1:
+    return require_rank(rank_of(kind_of(source)), source, dtype, name)
+
+
+cdef int require_fit(cnp.ndarray integers, cnp.dtype dtype, str name) except -1:
+    cdef Kind kind = array_kind(integers)
+    if (not is_integer(kind) or not is_integer(kind_of(dtype))
+            or cnp.PyArray_CanCastTo(integers.dtype, dtype)):
+        return 0
+    cdef Extent seen = extent_of(integers, NULL)
+    limits = np.iinfo(dtype)
+    if seen.low < limits.min or seen.high > limits.max:
+        worst = <object>seen.low if seen.low < limits.min else <object>seen.high
+        raise ValueError(f"{name} holds {worst}, which does not fit dtype {dtype}")
+    return 0
+
+
+cdef struct Narrowing:
+    const char* wide
+    char* narrow
+    Kind wide_kind, narrow_kind
+    intp count
+
+
+cdef void narrow_piece(void* context, intp piece, Turn* turn) noexcept nogil:
+    cdef Narrowing* job = <Narrowing*>context
+    cdef intp first = piece * PIECE
+    loops.convert[<int>job.wide_kind][<int>job.narrow_kind](
+        job.narrow + first * size_of(job.narrow_kind), job.wide + first * size_of(job.wide_kind),
+        min(job.count - first, <intp>PIECE))
+    stopped(turn, PIECE)
+
+
+cdef cnp.ndarray narrowed(cnp.ndarray wide, cnp.dtype dtype):
+    """An accumulator in the result's dtype. With few entries, this is most of a reduction."""
+    cdef cnp.ndarray narrow = allocate(
+        wide.ndim, <intp*>wide.shape, dtype, False, "its dtype is {}", dtype)
+    cdef Narrowing job = Narrowing(
+        wide.data, narrow.data, array_kind(wide), kind_of(dtype), cnp.PyArray_SIZE(wide))
+    cdef double cost = 0.4 * job.count
+    run(narrow_piece, &job, ceil_div(job.count, PIECE), threads_for(cost), cost)
+    return narrow
+
+
+cdef cnp.ndarray converted(cnp.ndarray result, cnp.dtype dtype, str name):
+    """The array in another numeric dtype. Floats round, to infinity if need be."""
+    if dtype is None or cnp.PyArray_EquivTypes(result.dtype, dtype):
+        return result
+    require_convertible(result.dtype, dtype, name)
+    require_fit(result, dtype, name)
+    if (array_kind(result) in (table.F64, table.C128) and kind_of(dtype) != table.OPAQUE
+            and cnp.PyArray_ISCARRAY_RO(result) and dtype.isnative):
+        return narrowed(result, dtype)
+    with np.errstate(all="ignore"):
+        if is_half(array_kind(result)):  # the two half formats have no cast between them
+            result = result.astype(np.float32)
+        return result.astype(dtype)
+
+
+cdef cnp.ndarray python_scalar_as(object value, cnp.dtype dtype, str name):
+    cdef Kind kind = kind_of(dtype)
+    require_rank(python_rank(value), value, dtype, name)
+    try:
+        if kind <= table.U64:
+            return new_array(value, dtype)
+        number = value if isinstance(value, complex) else float(value)
+        if abs(number) <= 65504:  # the largest float16: no dtype can overflow
+            return new_array(number, dtype)
+    except OverflowError:
+        raise ValueError(f"{name} = {value} does not fit dtype {dtype}") from None
+    return value_as(new_array(number), dtype, name)
+
+
+cdef cnp.ndarray text_as(object value, cnp.dtype dtype, str name):
+    cdef cnp.ndarray text = as_array(value, name)
+    if text.size and text.descr.kind not in b"SU":
+        raise TypeError(f"{name} has dtype {text.dtype}, but must hold strings for dtype {dtype}")
+    if text.dtype == dtype:
+        return text
+    text = unbroadcast(text)
+    width = dtype.itemsize // (4 if dtype.kind == c"U" else 1)
+    longest = np.strings.str_len(text).max() if text.size else 0
+    if longest > width:
+        raise ValueError(f"{name} holds a string of length {longest}, too long for dtype {dtype}")
+    return text.astype(dtype)
+
+
+cdef cnp.ndarray records_as(object tuples, object dtype, str name):
+    """Field by field, since NumPy would cut strings and truncate floats on the way."""
+    given = np.asarray(tuples, [(field, object, dtype[field].shape) for field in dtype.names])
+    records = np.zeros(given.shape, dtype)
+    for field in dtype.names if records.size else ():
+        records[field] = value_as(given[field].tolist(), dtype[field].base, f"{name}[{field!r}]")
+    return records
+
+
+cdef cnp.ndarray opaque_as(object value, cnp.dtype dtype, str name):
+    if dtype.kind in b"SU":
+        return text_as(value, dtype, name)
+    if isinstance(value, (list, tuple)) or not hasattr(value, "__array__"):
+        if cnp.PyDataType_HASFIELDS(dtype):
+            return records_as(value, dtype, name)
+        # Times keep their own unit at first, so that a lost fraction is noticed below.
+        value = np.asarray(value, (<object>dtype).type if dtype.kind in b"Mm" else dtype)
+    cdef cnp.ndarray array = as_array(value, name)
+    if array.dtype == dtype:
+        return array
+    if not np.can_cast(array.dtype, dtype, "same_kind"):
+        raise TypeError(f"{name} has dtype {array.dtype}, which cannot be converted to {dtype}")
+    array = unbroadcast(array)
+    result = array.astype(dtype)
+    if ((result.astype(array.dtype) != array) & (array == array)).any():
+        raise ValueError(f"{name} has dtype {array.dtype}, and a value that does not fit {dtype}")
+    return result
+
+
+cdef cnp.ndarray value_as(object value, cnp.dtype dtype, str name):
+    """A caller's scalar or array in the dtype. Here a finite value may not become infinite."""
+    if kind_of(dtype) == table.OPAQUE:
+        return opaque_as(value, dtype, name)
+    if is_python_scalar(value):
+        return python_scalar_as(value, dtype, name)
+    cdef cnp.ndarray array = as_array(value, name)
+    cdef cnp.ndarray result = converted(array, dtype, name)
+    if result is not array and kind_of(dtype) > table.U64:
+        for before, after in (array.real, result.real), (array.imag, result.imag):
+            lost = np.isfinite(before) & np.isinf(after)
+            if lost.any():
+                raise ValueError(f"{name} = {array[lost][0]} does not fit dtype {dtype}")
+    return result
+
+
+cdef cnp.ndarray as_scale(object scale, cnp.dtype values):
+    """The factors as an array. A Python scalar takes the dtype that NumPy would multiply in."""
+    cdef int rank
+    if is_python_scalar(scale):
+        rank = python_rank(scale)
+        if rank > rank_of(kind_of(values)):
+            values = (np.zeros(0, values) * (0, 0, 0.0, 0j)[rank]).dtype
+        return python_scalar_as(scale, values, "scale")
+    cdef cnp.ndarray factors = as_array(scale, "scale")
+    number_kind(factors.dtype, "scale")
+    return factors
+
+
+cdef cnp.dtype product_dtype(cnp.dtype values, cnp.dtype scale):
+    if values is scale:
+        return values
+    return np.multiply.resolve_dtypes((values, scale, None))[2]
+
+
+# The same rules, for the parts of the package that are written in Python.
+
+def convert_result(result, cnp.dtype dtype not None, /):
+    return converted(as_array(result, "the result"), dtype, "the result")
+
+
+def convert_value(value, cnp.dtype dtype not None, str name, /):
+    return value_as(value, dtype, name)
+
+
+def read_scale(scale, cnp.dtype values not None, /):
+    return as_scale(scale, values)

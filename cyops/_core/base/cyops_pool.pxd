@@ -1,0 +1,72 @@
+from cyops._loops.base.support cimport intp
+
+
+cdef extern from "<stdatomic.h>" nogil:
+    ctypedef long long atomic_llong
+    long long atomic_load(atomic_llong* value)
+    void atomic_store(atomic_llong* value, long long new)
+    long long atomic_exchange(atomic_llong* value, long long new)
+    long long atomic_fetch_add(atomic_llong* value, long long step)
+    bint atomic_compare_exchange_strong(atomic_llong* value, long long* old, long long new)
+
+cdef enum:
+    MAX_THREADS = 256
+    POLL_WORK = 1 << 16  # elements between two looks at the clock
+
+cdef struct Call:
+    atomic_llong stopped
+    bint interrupted
+    long long last_poll
+
+# One thread's view of a call. Slots number the threads of one job from 0, for their scratch.
+cdef struct Turn:
+    Call* call
+    int slot
+    intp unpolled
+
+ctypedef void (*Task)(void* context, intp task, Turn* turn) noexcept nogil
+
+cdef enum Forced:
+    FREE
+    FORCE_PLANES
+    FORCE_COLUMNS
+    FORCE_OWNERS
+    FORCE_QUEUES
+    FORCE_COPIES
+    FORCE_SEARCH
+    FORCE_REJECTION
+    FORCE_ALIAS
+
+# Only tests change these, to reach every path with small inputs.
+cdef struct Tuning:
+    double grain  # nanoseconds of work that justify one more thread
+    Forced strategy
+    bint direct
+    bint backups
+    bint dealt  # each thread gets its even share of the tasks, as if it had a core of its own
+
+cdef Tuning tuning
+
+cdef int threads_for(double nanoseconds) noexcept nogil
+cdef int run(Task task, void* context, intp tasks, int threads, double nanoseconds) except -1
+cdef void spread(Task task, void* context, intp tasks, int threads, Turn* turn) noexcept nogil
+cdef void poll(Turn* turn) noexcept nogil
+
+
+cdef inline bint stopped(Turn* turn, intp work) noexcept nogil:
+    """Whether the call was given up. Long loops ask this, with the elements they have done."""
+    turn.unpolled += work
+    if turn.unpolled >= POLL_WORK:
+        poll(turn)
+    return atomic_load(&turn.call.stopped) != 0
+
+
+cdef inline void abandon(Turn* turn) noexcept nogil:
+    atomic_store(&turn.call.stopped, 1)
+
+
+cdef inline intp cut(intp total, intp part, intp parts) noexcept nogil:
+    """Where a part starts when `total` things are shared out evenly."""
+    if parts == 1:
+        return total * part
+    return total // parts * part + min(part, total % parts)

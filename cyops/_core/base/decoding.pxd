@@ -1,0 +1,66 @@
+cimport cython
+cimport numpy as cnp
+
+from cyops._core.base.walking cimport Frame, Operand
+from cyops._loops.base.support cimport intp
+from cyops._loops.base.table cimport Bounds, Mode
+
+
+@cython.final
+@cython.no_gc
+cdef class Indices:
+    cdef str name
+    cdef tuple arrays  # one for each indexed axis
+    cdef tuple ignores
+    cdef bint tupled
+    cdef bint batched  # the one array spans the target's other axes too
+    cdef Mode mode
+    cdef cnp.ndarray gather
+    cdef intp gather_size
+
+    cdef int read_shape(self, intp* shape) except -1
+    cdef int read_gather(self, object gather) except -1
+    cdef Bounds bounds(self, intp axis, intp size) except *
+    cdef list ignored_words(self)
+    cdef int verify(self, const intp* sizes) except -1
+    cdef int explain_failure(self, const intp* sizes) except -1
+
+cdef struct Coordinate:
+    Operand index
+    Bounds bounds
+    intp factor
+    intp bias
+
+cdef enum:
+    INLINE_AXES = 3
+
+# An entry's slot says where its row is: at origin + slot * unit bytes into the target.
+cdef struct Decoder:
+    intp count
+    intp slots  # one more than the largest
+    intp origin
+    intp unit
+    intp axes
+    bint batched
+    bint gathering
+    Coordinate* coordinates
+    Coordinate gather
+    Coordinate inline_coordinates[INLINE_AXES]
+
+cdef enum Decoded:
+    ALL_KEPT
+    SOME_SKIPPED
+    SOME_BAD
+
+cdef Indices new_indices(str name, object value, bint tuples, bint labels, Mode mode, object ignore)
+cdef int frame_around(Frame* frame, Indices indices, cnp.ndarray target, int axis) except -1
+cdef object prepare_decoder(
+    Decoder* decoder, Indices indices, const Frame* frame, const intp* sizes, const intp* strides)
+cdef object prepare_flat(Decoder* decoder, Indices indices, const intp* sizes)
+cdef Decoded decode(
+    const Decoder* decoder, intp plane, intp start, intp count, intp* slots, intp* gathered
+) noexcept nogil
+
+
+cdef inline bint is_ignored_inside(const Coordinate* axis) noexcept:
+    return axis.bounds.ignoring and 0 <= axis.bounds.ignore < axis.bounds.size

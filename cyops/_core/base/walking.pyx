@@ -1,0 +1,183 @@
+"""Walks arrays of any strides in C order, a block at a time, without copying them whole."""
+cimport numpy as cnp
+
+from cyops._core.base.arguments cimport array_kind, unbroadcast
+from cyops._core.base.cyops_pool cimport MAX_THREADS, Turn, cut, run, stopped, threads_for
+from cyops._loops.base.support cimport intp
+from cyops._loops.base.table cimport (
+    BLOCK,
+    Bounds,
+    Extent,
+    Kind,
+    Layout,
+    Rows,
+    counting_numbers,
+    loops,
+)
+
+cnp.import_array()
+
+
+cdef bint attach_strides(
+    Operand* operand, const Frame* frame, int end, int ndim, const intp* shape, const intp* strides
+) noexcept:
+    """Broadcast to the frame, with the last axis just before axis `end`. False if it cannot."""
+    cdef Layout* layout
+    cdef intp stride
+    cdef int d, own
+    if ndim > end:
+        return False
+    operand.entries.ndim = operand.planes.ndim = 0
+    operand.column_step = 0
+    for d in range(frame.ndim):
+        own = d - (end - ndim)
+        stride = 0
+        if 0 <= own < ndim and shape[own] != 1:
+            if shape[own] != frame.shape[d]:
+                return False
+            stride = strides[own]
+        layout = &operand.entries if frame.first <= d < frame.last else &operand.planes
+        layout.shape[layout.ndim] = frame.shape[d]
+        layout.strides[layout.ndim] = stride
+        layout.ndim += 1
+    coalesce(&operand.entries)
+    return True
+
+
+cdef bint attach(Operand* operand, const Frame* frame, int end, cnp.ndarray array) noexcept:
+    operand.data = array.data
+    operand.kind = array_kind(array)
+    operand.size = cnp.PyArray_ITEMSIZE(array)
+    return attach_strides(
+        operand, frame, end, array.ndim, <intp*>array.shape, <intp*>array.strides)
+
+
+cdef void frame_over(Frame* frame, cnp.ndarray array) noexcept:
+    """Take every element of the array as an entry."""
+    cdef int d
+    frame.first, frame.last, frame.ndim = 0, array.ndim, array.ndim
+    for d in range(array.ndim):
+        frame.shape[d] = array.shape[d]
+
+
+cdef void attach_flat(Operand* operand, cnp.ndarray array) noexcept:
+    cdef Frame frame
+    frame_over(&frame, array)
+    attach(operand, &frame, frame.ndim, array)
+
+
+cdef void attach_unordered(Operand* operand, cnp.ndarray array) noexcept:
+    """As `attach_flat`, for work that has no order: a Fortran or reversed array is read forward."""
+    cdef Layout* axes = &operand.entries
+    cdef int d, e
+    attach_flat(operand, array)
+    for d in range(axes.ndim):
+        if axes.strides[d] < 0 and axes.shape[d]:
+            operand.data += axes.strides[d] * (axes.shape[d] - 1)
+            axes.strides[d] = -axes.strides[d]
+        for e in range(d, 0, -1):
+            if 0 < axes.strides[e - 1] < axes.strides[e]:
+                axes.strides[e - 1], axes.strides[e] = axes.strides[e], axes.strides[e - 1]
+                axes.shape[e - 1], axes.shape[e] = axes.shape[e], axes.shape[e - 1]
+    coalesce(axes)
+    coalesce(&operand.planes)
+
+
+cdef void coalesce(Layout* layout) noexcept:
+    """Merge the axes that one stride can walk. At least one axis is left."""
+    cdef int d, n = 0
+    for d in range(layout.ndim):
+        if layout.shape[d] == 1:
+            continue
+        if n and layout.strides[n - 1] == layout.shape[d] * layout.strides[d]:
+            layout.shape[n - 1] *= layout.shape[d]
+        else:
+            layout.shape[n] = layout.shape[d]
+            n += 1
+        layout.strides[n - 1] = layout.strides[d]
+    if n == 0:
+        layout.shape[0], layout.strides[0] = 1, 0
+    layout.ndim = max(n, 1)
+
+
+cdef bint locate(
+    Rows* rows, const Layout* layout, intp start, intp count, intp* offsets
+) noexcept nogil:
+    """Advance `rows` to a block of entries. True if one stride walks it, with no offsets."""
+    cdef int last = layout.ndim - 1
+    if last == 0 or start % layout.shape[last] + count <= layout.shape[last]:
+        rows.data += offset_of(layout, start)
+        rows.picks, rows.step = counting_numbers, layout.strides[last]
+        return True
+    loops.offsets(layout, start, count, offsets)
+    rows.picks, rows.step = offsets, 1
+    return False
+
+
+cdef const char* read_block(
+    const Operand* operand, intp offset, intp start, intp count, Kind kind, void* buffer
+) noexcept nogil:
+    """Up to BLOCK real entries, packed and of this kind: in place if they are, else in `buffer`."""
+    cdef intp[BLOCK] offsets
+    cdef double[BLOCK] collected
+    cdef Rows rows = Rows(operand.data + offset, NULL, 0, 0)
+    cdef bint linear = locate(&rows, &operand.entries, start, count, offsets)
+    cdef bint packed = linear and rows.step == operand.size
+    if kind == operand.kind:
+        if packed:
+            return rows.data
+        loops.collect[operand.size](buffer, &rows, count, 1, 0)
+    elif packed:
+        loops.convert[<int>operand.kind][<int>kind](buffer, rows.data, count)
+    else:
+        loops.collect[operand.size](collected, &rows, count, 1, 0)
+        loops.convert[<int>operand.kind][<int>kind](buffer, collected, count)
+    return <char*>buffer
+
+
+cdef struct Survey:
+    Operand values
+    Bounds bounds
+    intp count
+    intp tasks
+    Extent seen[MAX_THREADS]
+
+
+cdef void survey_part(void* context, intp task, Turn* turn) noexcept nogil:
+    cdef Survey* survey = <Survey*>context
+    cdef Operand* values = &survey.values
+    cdef intp[BLOCK] buffer
+    cdef Extent seen = Extent(0, 0, False)
+    cdef intp start = cut(survey.count, task, survey.tasks)
+    cdef intp n, end = cut(survey.count, task + 1, survey.tasks)
+    while start < end and not stopped(turn, BLOCK):
+        n = min(end - start, 32 * BLOCK if is_packed(values) else BLOCK)
+        loops.extent[<int>values.kind](
+            read_block(values, 0, start, n, values.kind, buffer), n, &survey.bounds, &seen)
+        start += n
+    survey.seen[task] = seen
+
+
+cdef Extent extent_of(cnp.ndarray integers, const Bounds* bounds) except *:
+    """The range of the values, less the one that `bounds` ignores."""
+    cdef Survey survey
+    cdef Extent seen = Extent(0, 0, False)
+    cdef intp task
+    survey.bounds.ignoring = bounds != NULL and bounds.ignoring
+    survey.bounds.ignore = bounds.ignore if survey.bounds.ignoring else 0
+    survey.count = cnp.PyArray_SIZE(integers)
+    if survey.count <= BLOCK and cnp.PyArray_ISONESEGMENT(integers):
+        loops.extent[<int>array_kind(integers)](integers.data, survey.count, &survey.bounds, &seen)
+        return seen
+    integers = unbroadcast(integers)
+    survey.count = cnp.PyArray_SIZE(integers)
+    attach_unordered(&survey.values, integers)
+    cdef double each = 0.04 * survey.values.size if is_packed(&survey.values) else 1
+    cdef double cost = each * survey.count
+    survey.tasks = threads_for(cost)
+    run(survey_part, &survey, survey.tasks, <int>survey.tasks, cost)
+    for task in range(survey.tasks):
+        seen.low = min(seen.low, survey.seen[task].low)
+        seen.high = max(seen.high, survey.seen[task].high)
+        seen.found |= survey.seen[task].found
+    return seen

@@ -1,7 +1,0 @@
-cimport numpy as cnp
-
-from cyops._loops.support cimport intp
-
-
-cdef cnp.ndarray count_values(cnp.ndarray x, cnp.ndarray weights, object minlength)
-cdef cnp.ndarray count_small(object x, object weights, intp shortest, intp longest)

@@ -1,0 +1,264 @@
+"""bincount: how long the result is, what it accumulates in, and which path fills it."""
+cimport cython
+cimport numpy as cnp
+from libc.stdint cimport INT64_MAX, int64_t, uint64_t
+
+from cyops._core.base.arguments cimport (
+    allocate,
+    array_kind,
+    as_array,
+    as_axis,
+    as_size,
+    is_complex,
+    is_inexact,
+    is_integer,
+    kind_of,
+    number_kind,
+    require_room,
+    size_of,
+)
+from cyops._core.base.conversions cimport as_dtype, converted, require_convertible
+from cyops._core.base.cyops_pool cimport tuning
+from cyops._core.base.decoding cimport Indices, new_indices
+from cyops._core.base.walking cimport extent_of
+from cyops._core.scatter.counting cimport count_into
+from cyops._core.scatter.planning cimport require_broadcast
+from cyops._core.scatter.stages cimport Recipe, plain_recipe
+from cyops._core.scatter.strategy cimport scatter_into
+from cyops._loops.base cimport table
+from cyops._loops.base.support cimport intp
+from cyops._loops.base.table cimport BLOCK, MAX_DIMS, Bounds, Extent, Kind, Run, loops
+
+import numpy as np
+
+cnp.import_array()
+
+cdef enum:
+    FEWEST_TO_GUESS = 1 << 17  # shorter input is still in the cache for a second pass
+    LONGEST_GUESS = 1 << 16
+
+cdef cnp.dtype INT64 = np.dtype(np.int64), UINT64 = np.dtype(np.uint64)
+cdef cnp.dtype FLOAT64 = np.dtype(np.float64), COMPLEX128 = np.dtype(np.complex128)
+cdef str LARGEST = "x holds {}; pass maxlength to drop the larger values"
+
+cdef struct Request:
+    intp shortest
+    intp longest
+    int axis  # -1 flattens
+    bint ordered
+
+
+cdef inline bint is_packed_array(object value) noexcept:
+    return cnp.PyArray_CheckExact(value) and cnp.PyArray_ISCARRAY_RO(<cnp.ndarray>value)
+
+
+cdef cnp.ndarray count_small(object x, object weights, intp shortest, intp longest):
+    """A short, plain array needs no plan, nor do its float weights.
+
+    None for anything else, and if a value is outside [0, longest).
+    """
+    if not (is_packed_array(x) and (weights is None or is_packed_array(weights)) and tuning.direct):
+        return None
+    cdef cnp.ndarray values = <cnp.ndarray>x
+    cdef Kind kind = array_kind(values), cell = table.I64, amount = table.I64
+    cdef intp count = cnp.PyArray_SIZE(values)
+    cdef int64_t[BLOCK] widened
+    cdef int64_t one = 1
+    cdef Run run = Run(NULL, 8, 0, values.data, 8, <char*>&one, 0, count, False)
+    if not (0 < count <= BLOCK and is_integer(kind)):
+        return None
+    if weights is not None:
+        cell, amount = table.F64, array_kind(<cnp.ndarray>weights)
+        if not (amount in (table.F32, table.F64)
+                and cnp.PyArray_SAMESHAPE(values, <cnp.ndarray>weights)):
+            return None
+        run.source, run.source_step = (<cnp.ndarray>weights).data, size_of(amount)
+    if kind != table.I64:
+        loops.convert[<int>kind][<int>table.I64](widened, values.data, count)
+        run.indices = <char*>widened
+    cdef Bounds bounds = Bounds(0, table.RAISE, False, 0, False)
+    cdef Extent seen = Extent(0, 0, False)
+    if shortest < longest:
+        loops.extent[<int>table.I64](run.indices, count, &bounds, &seen)
+    if seen.high >= <uint64_t>min(longest, 1 << 20) or shortest > 1 << 20:
+        return None
+    cdef intp length = max(shortest, <intp>seen.high + 1)
+    totals = allocate(1, &length, INT64 if weights is None else FLOAT64, True, None, None)
+    run.target, run.size = totals.data, length
+    cdef intp done = loops.direct[<int>table.ADD][<int>cell][<int>amount][1](NULL, NULL, NULL, &run)
+    return totals if done == count else None
+
+
+cdef cnp.ndarray new_totals(
+    cnp.ndarray x, int axis, intp length, cnp.dtype dtype, str cause, object value
+):
+    cdef intp[MAX_DIMS] shape
+    cdef int d, ndim = 1 if axis < 0 else x.ndim
+    for d in range(ndim):
+        shape[d] = length if axis < 0 or d == axis else x.shape[d]
+    return allocate(ndim, shape, dtype, True, cause, value)
+
+
+cdef cnp.ndarray count_by_guess(Indices indices, Request request):
+    """Count in one pass, into more bins than a sample needs. None if they were too few."""
+    cdef cnp.ndarray x = indices.arrays[0]
+    cdef intp count = cnp.PyArray_SIZE(x)
+    if (count < FEWEST_TO_GUESS or request.axis >= 0 or indices.ignores is not None
+            or request.shortest > LONGEST_GUESS):
+        return None
+    sample = x.flat[::-(count // 256)]
+    guess = max(request.shortest, int(sample.max()) * 3 // 2 + 256)
+    if guess > min(<intp>LONGEST_GUESS, request.longest):
+        return None
+    cdef cnp.ndarray totals = np.zeros(guess, np.int64)
+    count_into(totals, 0, indices)
+    if totals.sum() != count:
+        return None
+    return totals[:max(request.shortest, np.flatnonzero(totals).max() + 1)].copy()
+
+
+cpdef tuple choose_length(intp shortest, intp longest, largest):
+    """The number of bins, and what to blame if they are too many. `largest` may be None."""
+    if largest is None or largest < shortest:
+        return shortest, "minlength is {}", shortest
+    return min(largest + 1, <object>longest), LARGEST, largest
+
+
+cdef cnp.ndarray accumulate(Indices indices, cnp.ndarray weights, cnp.dtype dtype, Request request):
+    cdef cnp.ndarray totals, x = indices.arrays[0]
+    cdef Bounds bounds
+    cdef Extent seen
+    largest = None
+    if request.shortest < request.longest:
+        totals = count_by_guess(indices, request) if weights is None else None
+        if totals is not None:
+            return totals
+        bounds = indices.bounds(0, 0)
+        seen = extent_of(x, &bounds)
+        if seen.low < 0:
+            indices.verify(&request.shortest)
+        if seen.found:
+            largest = seen.high
+    length, cause, value = choose_length(request.shortest, request.longest, largest)
+    totals = new_totals(x, request.axis, length, dtype, cause, value)
+    indices.batched = request.axis >= 0
+    if weights is None:
+        count_into(totals, max(request.axis, 0), indices)
+        return totals
+    cdef Kind loaded = table.F32 if array_kind(weights) == table.F32 else kind_of(dtype)
+    cdef Recipe recipe = plain_recipe(table.ADD, loaded, request.ordered, True)
+    scatter_into(&recipe, totals, max(request.axis, 0), indices, weights, "weights", None, None)
+    return totals
+
+
+cdef cnp.ndarray count_values(cnp.ndarray x, cnp.ndarray weights, object minlength):
+    """NumPy's bincount: any weights are summed in float64, in input order."""
+    cdef Request request = Request(minlength, INT64_MAX, -1, True)
+    totals = count_small(x, weights, request.shortest, request.longest)
+    if totals is not None:
+        return totals
+    return accumulate(new_indices("x", x, False, True, table.DROP_ABOVE, None), weights,
+                      INT64 if weights is None else FLOAT64, request)
+
+
+cdef cnp.dtype accumulator_for(cnp.ndarray weights):
+    cdef Kind kind = number_kind(weights.dtype, "weights")
+    if is_inexact(kind):
+        return COMPLEX128 if is_complex(kind) else FLOAT64
+    return UINT64 if kind == table.U64 else INT64
+
+
+cdef inline Request read_lengths(object minlength, object maxlength) except *:
+    cdef Request request = Request(
+        0 if minlength is None else as_size(minlength, "minlength"),
+        INT64_MAX if maxlength is None else as_size(maxlength, "maxlength"), -1, False)
+    if request.shortest > request.longest:
+        raise ValueError(f"minlength = {minlength} must not exceed maxlength = {maxlength}")
+    if request.shortest == INT64_MAX:
+        require_room(8.0 * minlength, "minlength is {}", minlength)
+    return request
+
+
+cdef tuple read_operands(Request* request, x, weights, dtype, axis, bint binary_output, ignore):
+    """The values, the weights or None, and the dtypes of the totals and of the result."""
+    cdef Indices indices = new_indices("x", x, False, True, table.DROP_ABOVE, ignore)
+    if axis is not None:
+        request.axis = as_axis(axis, (<cnp.ndarray>indices.arrays[0]).ndim)
+    cdef cnp.ndarray amounts = None if weights is None else as_array(weights, "weights")
+    cdef cnp.dtype accumulator = INT64 if weights is None else accumulator_for(amounts)
+    cdef cnp.dtype result = accumulator if dtype is None else as_dtype(dtype)
+    if binary_output and weights is not None:
+        raise ValueError("binary_output gives only 0 or 1, so weights must be None")
+    number_kind(result, "dtype")
+    if not binary_output:
+        require_convertible(accumulator, result, "the result")
+    return indices, amounts, accumulator, result
+
+
+def check_bincount(x, weights, minlength, maxlength, dtype, axis, binary_output, ignore, /):
+    """The rules of `bincount`, for a back end that passes stand-ins for its arrays."""
+    cdef Request request = read_lengths(minlength, maxlength)
+    cdef Indices indices
+    indices, amounts, accumulator, result = read_operands(
+        &request, x, weights, dtype, axis, binary_output, ignore)
+    if amounts is not None:
+        require_broadcast(amounts, "weights", indices.arrays[0])
+    return (request.shortest, request.longest, None if axis is None else request.axis,
+            indices.ignored_words()[0], amounts, accumulator, result)
+
+
+# Public as it is: a Python wrapper would take a third of a small call.
+@cython.binding(True)
+def bincount(
+    x, weights=None, minlength=0, maxlength=None, dtype=None, *, axis=None, binary_output=False,
+    ignore=None
+):
+    """Count each non-negative integer, or sum its weights.
+
+    Parameters
+    ----------
+    x : array_like of int or bool
+        The values, of any shape.
+    weights : array_like
+        Broadcasts to `x`. Integer and bool weights are summed exactly in int64 (uint64 for
+        uint64), floats in float64, and complex numbers in complex128.
+    minlength, maxlength : int
+        The length is ``min(maxlength, max(minlength, largest + 1))``, and values past it are
+        dropped. Equal bounds fix the length.
+    dtype : data-type
+        The result is converted to this once, at the end. A count that does not fit is an error.
+    axis : int
+        Count along this axis, and replace it with the bins. By default `x` is flattened.
+    binary_output : bool
+        Give 1 for a value that occurs, and 0 otherwise. It allows ``dtype=bool``.
+    ignore : int
+        A value to leave out, which may be negative.
+
+    Returns
+    -------
+    ndarray
+
+    Raises
+    ------
+    ValueError
+        For a negative value that is not ignored.
+
+    Examples
+    --------
+    >>> bincount([0, 6, 1, 1], maxlength=3)
+    array([1, 2, 0])
+    >>> bincount([[0, 2, 2], [1, 1, -1]], axis=-1, ignore=-1)
+    array([[1, 0, 2],
+           [0, 2, 0]])
+    """
+    cdef Request request = read_lengths(minlength, maxlength)
+    if dtype is None and axis is None and ignore is None and not binary_output:
+        totals = count_small(x, weights, request.shortest, request.longest)
+        if totals is not None:
+            return totals
+    indices, amounts, accumulator, result = read_operands(
+        &request, x, weights, dtype, axis, binary_output, ignore)
+    totals = accumulate(indices, amounts, accumulator, request)
+    if binary_output:
+        return (totals != 0).astype(result)
+    return converted(totals, result, "the result")

@@ -1,0 +1,346 @@
+"""The methods of a candidate sampler: `draw`, `probability`, and `sample` with its counts."""
+cimport numpy as cnp
+from libc.math cimport INFINITY
+from libc.stdint cimport int64_t, uint64_t
+
+from cyops._core.base.arguments cimport allocate, as_index_array, as_size, scratch, shape_of
+from cyops._core.base.cyops_pool cimport MAX_THREADS, Turn, abandon, cut, run, stopped, threads_for
+from cyops._core.base.decoding cimport SOME_BAD, Decoder, Indices, decode, new_indices, prepare_flat
+from cyops._core.base.walking cimport Operand, attach_flat, read_block
+from cyops._core.candidates.distributions cimport (
+    LEARNED,
+    UNIFORM,
+    Distribution,
+    Sampler,
+    Source,
+    propose,
+    weigh_ids,
+)
+from cyops._core.candidates.selection cimport (
+    IdSet,
+    Selector,
+    begin_row,
+    close_selector,
+    contains,
+    exclude_ids,
+    id_set_for,
+    mass_left,
+    next_stream,
+    open_selector,
+    select,
+)
+from cyops._core.rng.seeds cimport key_of
+from cyops._loops.base cimport table
+from cyops._loops.base.support cimport ceil_div, intp
+from cyops._loops.base.table cimport BLOCK, MAX_DIMS, loops
+from cyops._loops.rng.xoroshiro cimport Stream, substream
+
+import numpy as np
+
+cnp.import_array()
+
+cdef enum:
+    PIECE = 1 << 15  # a longer row with repeats is drawn in pieces, for the threads to share
+
+cdef cnp.dtype INT64 = np.dtype(np.int64)
+cdef cnp.dtype FLOAT32 = np.dtype(np.float32), FLOAT64 = np.dtype(np.float64)
+
+cdef struct Drawing:
+    const Source* source
+    Stream key
+    int64_t* out
+    intp rows, count
+    bint unique
+    Operand exclude
+    intp excluded  # ids given for each row
+    intp pieces, pieces_per_task, tasks
+    IdSet sets
+    intp short_rows[MAX_THREADS]  # each thread's first row with too few ids left, and how many
+    intp short_counts[MAX_THREADS]
+    bint out_of_memory[MAX_THREADS]
+
+# The expected count of an id with weight w: scale * w with repeats, else 1 - exp(-w * time).
+cdef struct Counting:
+    const Source* source
+    Decoder decoder
+    char* out
+    bint wide
+    double scale
+    bint arrivals
+    double last_time  # when the last id of the sample arrived
+    double next_time  # when one more would have
+    IdSet sample
+    intp tasks
+
+cdef struct Sampling:
+    Drawing drawing
+    Counting counting
+    double* weights
+    double* from_here_on  # the weight of each id of the sample, and of those after it
+    float* counts
+
+
+cdef double draw_cost(const Source* source) noexcept:
+    return 3.0 * source.depth if source.family == LEARNED else 1.5
+
+
+cdef void draw_with_repeats(void* context, intp task, Turn* turn) noexcept nogil:
+    cdef Drawing* job = <Drawing*>context
+    cdef intp block, total = job.rows * job.count, blocks = ceil_div(total, BLOCK)
+    for block in range(cut(blocks, task, job.tasks), cut(blocks, task + 1, job.tasks)):
+        propose(job.source, substream(job.key, block), job.out + block * BLOCK,
+                min(<intp>BLOCK, total - block * BLOCK))
+        if stopped(turn, BLOCK):
+            return
+
+
+cdef intp exclude_row(const Drawing* job, Selector* selector, intp row, Turn* turn) noexcept nogil:
+    """Begin a row. Returns how many ids with weight it may get."""
+    cdef int64_t[BLOCK] buffer
+    cdef intp n, done = 0, left = job.source.support
+    begin_row(selector)
+    while done < job.excluded and not stopped(turn, min(job.excluded, <intp>BLOCK)):
+        n = min(<intp>BLOCK, job.excluded - done)
+        left -= exclude_ids(selector, <const int64_t*>read_block(
+            &job.exclude, 0, row * job.excluded + done, n, table.I64, buffer), n)
+        done += n
+    return left
+
+
+cdef void draw_selectively(void* context, intp task, Turn* turn) noexcept nogil:
+    cdef Drawing* job = <Drawing*>context
+    cdef Selector selector
+    cdef IdSet taken = job.sets
+    cdef intp piece, row, start, end, left, first = task * job.pieces_per_task
+    cdef intp last = min(first + job.pieces_per_task, job.rows * job.pieces)
+    taken.words += turn.slot * (taken.length + 16)
+    open_selector(&selector, job.source, job.unique, taken, substream(job.key, task),
+                  (last - first) * ceil_div(job.count, job.pieces))
+    for piece in range(first, last):
+        row = piece // job.pieces
+        left = exclude_row(job, &selector, row, turn)
+        if left < (job.count if job.unique else 1):
+            if row < job.short_rows[turn.slot]:
+                job.short_rows[turn.slot], job.short_counts[turn.slot] = row, left
+            break
+        start = cut(job.count, piece % job.pieces, job.pieces)
+        end = cut(job.count, piece % job.pieces + 1, job.pieces)
+        select(&selector, job.out + row * job.count + start, end - start, job.excluded, turn)
+    job.out_of_memory[turn.slot] |= selector.out_of_memory
+    close_selector(&selector)
+
+
+cdef int require_enough(const Source* source, intp count, str name, object value) except -1:
+    if count > source.support:
+        raise ValueError(
+            f"{name} asks for {value} unique ids, but only {source.support} have weight")
+    return 0
+
+
+cdef cnp.ndarray make_sets(Drawing* job, int threads, intp lookups):
+    cdef intp size = job.source.size
+    # Enough lookups repay a bit for every id, which is read without a branch.
+    job.sets = id_set_for(
+        size, size if size // 64 < 4 * lookups else job.excluded + job.unique * job.count)
+    cdef cnp.ndarray words = scratch(8 * threads * (job.sets.length + 16), False)
+    job.sets.words = <uint64_t*>words.data
+    return words
+
+
+cdef int fill_draws(Drawing* job, tuple shape) except -1:
+    cdef double cost = draw_cost(job.source) * job.rows * job.count
+    cdef int slot, first = 0, threads = threads_for(cost)
+    if not job.unique and not job.excluded:
+        job.tasks = threads
+        return run(draw_with_repeats, job, job.tasks, threads, cost)
+    cost = 3 * cost + job.rows * (20 + 3.0 * job.excluded)
+    job.pieces = 1 if job.unique else ceil_div(job.count, max(<intp>PIECE, job.excluded))
+    job.pieces_per_task = max(4 * BLOCK // (job.count + job.excluded), 1)
+    job.tasks = ceil_div(job.rows * job.pieces, job.pieces_per_task)
+    threads = <int>min(threads_for(cost), job.tasks)
+    _words = make_sets(job, threads, 0)
+    for slot in range(threads):
+        job.short_rows[slot], job.out_of_memory[slot] = job.rows, False
+    if run(draw_selectively, job, job.tasks, threads, cost):
+        raise MemoryError("no memory is left for the tree of the ids that remain")
+    for slot in range(threads):
+        first = slot if job.short_rows[slot] < job.short_rows[first] else first
+    if job.short_rows[first] < job.rows:
+        row = ", ".join(map(str, np.unravel_index(job.short_rows[first], shape))) or "0"
+        raise ValueError(
+            f"exclude leaves {job.short_counts[first]} ids with weight in row {row}, but size "
+            f"asks for {job.count}{' unique ones' if job.unique else ''}")
+    return 0
+
+
+def draw(Sampler sampler not None, size, bint unique, exclude, seed, /):
+    cdef Drawing job
+    cdef intp[MAX_DIMS] shape
+    cdef cnp.ndarray excluded
+    lengths = () if size is None else (size,)
+    if size is not None and type(size) is not int and np.ndim(size):
+        lengths = tuple(size)
+    cdef int d, ndim = <int>len(lengths)
+    if ndim >= MAX_DIMS:
+        raise ValueError(f"size has {ndim} axes, but NumPy allows {MAX_DIMS - 1}")
+    for d in range(ndim):
+        shape[d] = as_size(lengths[d], "size")
+    rows_shape = tuple([shape[d] for d in range(ndim - 1)])
+    job.unique, job.count, job.excluded = unique, shape[ndim - 1] if ndim else 1, 0
+    if exclude is not None:
+        excluded = as_index_array(exclude, "exclude", True)
+        if rows_shape not in (shape_of(excluded), shape_of(excluded)[:excluded.ndim - 1]):
+            raise ValueError(
+                f"exclude has shape {shape_of(excluded)}, but must have shape {rows_shape}, or "
+                "that and one more axis")
+        job.excluded = 1 if excluded.ndim == len(rows_shape) else excluded.shape[excluded.ndim - 1]
+        attach_flat(&job.exclude, excluded)
+    job.key = key_of(seed)
+    cdef cnp.ndarray out
+    cdef Distribution held = sampler.borrow()
+    try:
+        job.source = &held.source
+        if unique:
+            require_enough(job.source, job.count, "size", lengths[ndim - 1] if ndim else 1)
+        out = allocate(ndim, shape, INT64, False, "size is {}", size)
+        if cnp.PyArray_SIZE(out):
+            job.out, job.rows = <int64_t*>out.data, cnp.PyArray_SIZE(out) // job.count
+            fill_draws(&job, rows_shape)
+    finally:
+        sampler.give_back(held)
+    return out if ndim else out[()]
+
+
+cdef void count_block(const Counting* job, const int64_t* ids, intp start, intp n) noexcept nogil:
+    cdef double[BLOCK] weights
+    cdef double[2] times
+    cdef float* out = <float*>job.out + start
+    cdef intp i
+    weigh_ids(job.source, ids, weights, n)
+    if job.arrivals:
+        times = [job.last_time, job.next_time]
+        for i in range(n):
+            if weights[i] > 0:  # the time may be infinite
+                weights[i] *= times[contains(&job.sample, ids[i])]
+        loops.arrival_chances(weights, 1, out, n)
+    elif job.wide:
+        for i in range(n):
+            (<double*>job.out)[start + i] = weights[i] / job.source.total
+    else:
+        for i in range(n):
+            out[i] = <float>(weights[i] / job.source.total * job.scale)
+
+
+cdef void count_part(void* context, intp task, Turn* turn) noexcept nogil:
+    cdef Counting* job = <Counting*>context
+    cdef intp[BLOCK] ids, spare
+    cdef intp start = cut(job.decoder.count, task, job.tasks)
+    cdef intp n, end = cut(job.decoder.count, task + 1, job.tasks)
+    while start < end and not stopped(turn, BLOCK):
+        n = min(<intp>BLOCK, end - start)
+        if decode(&job.decoder, 0, start, n, ids, spare) == SOME_BAD:
+            abandon(turn)
+            return
+        count_block(job, <int64_t*>ids, start, n)
+        start += n
+
+
+cdef cnp.ndarray count_ids(Counting* job, Indices ids):
+    cdef cnp.ndarray array = ids.arrays[0]
+    cdef cnp.ndarray out = allocate(
+        array.ndim, <intp*>array.shape, FLOAT64 if job.wide else FLOAT32, False,
+        "the ids have shape {}", shape_of(array))
+    prepare_flat(&job.decoder, ids, &job.source.size)
+    job.out, job.tasks = out.data, threads_for(3.0 * job.decoder.count)
+    if run(count_part, job, job.tasks, <int>job.tasks, 3.0 * job.decoder.count):
+        ids.explain_failure(&job.source.size)
+    return out
+
+
+def probability(Sampler sampler not None, ids, /):
+    cdef Counting job
+    cdef Indices checked = new_indices("ids", ids, False, True, table.RAISE, None)
+    cdef Distribution held = sampler.borrow()
+    job.source, job.wide, job.arrivals = &held.source, True, False
+    try:
+        return count_ids(&job, checked)[()]
+    finally:
+        sampler.give_back(held)
+
+
+cdef void time_arrivals(Sampling* job, Selector* selector, Turn* turn) noexcept nogil:
+    """Given the order of the draws, each waits an exponential time at the rate of what is left."""
+    cdef const Source* source = selector.source
+    cdef uint64_t[BLOCK] words
+    cdef double time = 0, later = 0
+    cdef intp i, n, end = job.drawing.count
+    weigh_ids(source, job.drawing.out, job.weights, end)
+    for i in range(end - 1, -1, -1):
+        later += job.weights[i]
+        job.from_here_on[i] = later
+    cdef double left = source.total - later
+    if end == source.support:
+        left = 0
+    elif left < 1e-4 * source.total:  # the subtraction has cancelled too many digits
+        left = mass_left(selector, turn)
+    loops.words(next_stream(selector), words, 1)
+    job.counting.next_time = loops.arrival_time(words, 0, &left, 1) if left else INFINITY
+    while end and not stopped(turn, BLOCK):
+        n = min(<intp>BLOCK, end)
+        end -= n
+        loops.words(next_stream(selector), words, n)
+        time += loops.arrival_time(words, left, job.from_here_on + end, n)
+    job.counting.last_time = time
+    job.counting.next_time += time
+    loops.arrival_chances(job.weights, job.counting.next_time, job.counts, job.drawing.count)
+
+
+cdef void sample_uniquely(void* context, intp task, Turn* turn) noexcept nogil:
+    cdef Sampling* job = <Sampling*>context
+    cdef Drawing* drawing = &job.drawing
+    cdef Selector selector
+    open_selector(
+        &selector, drawing.source, True, drawing.sets, substream(drawing.key, 0), drawing.count)
+    begin_row(&selector)
+    select(&selector, drawing.out, drawing.count, 0, turn)
+    if not stopped(turn, 0):
+        time_arrivals(job, &selector, turn)
+    close_selector(&selector)
+
+
+cdef tuple sample_from(const Source* source, Indices labels, wanted, bint unique, Stream key):
+    cdef Sampling job
+    cdef intp count = as_size(wanted, "num_sampled")
+    cdef cnp.ndarray counts, weights
+    if unique:
+        require_enough(source, count, "num_sampled", wanted)
+    cdef cnp.ndarray ids = allocate(1, &count, INT64, False, "num_sampled is {}", wanted)
+    job.drawing.source = job.counting.source = source
+    job.drawing.key, job.drawing.out, job.drawing.unique = key, <int64_t*>ids.data, unique
+    job.drawing.rows, job.drawing.count, job.drawing.excluded = 1, count, 0
+    job.counting.wide, job.counting.scale = False, count
+    job.counting.arrivals = unique and source.family != UNIFORM
+    if job.counting.arrivals:
+        counts = allocate(1, &count, FLOAT32, False, "num_sampled is {}", wanted)
+        weights = scratch(16 * count, False)
+        _words = make_sets(&job.drawing, 1, cnp.PyArray_SIZE(labels.arrays[0]))
+        job.counts, job.weights = <float*>counts.data, <double*>weights.data
+        job.from_here_on = job.weights + count
+        job.counting.sample = job.drawing.sets
+        if run(sample_uniquely, &job, 1, 1, 10 * draw_cost(source) * count):
+            raise MemoryError("no memory is left for the tree of the ids that remain")
+    else:
+        if count:
+            fill_draws(&job.drawing, ())
+        counts = count_ids(&job.counting, new_indices("ids", ids, False, True, table.RAISE, None))
+    return ids, count_ids(&job.counting, labels), counts
+
+
+def sample(Sampler sampler not None, true_classes, num_sampled, bint unique, seed, /):
+    cdef Indices labels = new_indices("true_classes", true_classes, False, True, table.RAISE, None)
+    cdef Stream key = key_of(seed)
+    cdef Distribution held = sampler.borrow()
+    try:
+        return sample_from(&held.source, labels, num_sampled, unique, key)
+    finally:
+        sampler.give_back(held)

@@ -1,0 +1,39 @@
+cimport numpy as cnp
+from libc.stdint cimport int64_t, uint64_t
+
+from cyops._loops.base.support cimport intp
+from cyops._loops.rng.xoroshiro cimport Stream
+
+
+cdef enum Family:
+    UNIFORM
+    LOG_UNIFORM
+    FIXED
+    LEARNED
+
+# The ids are the leaves of a binary tree: node 1 is the root, and node n has children 2n, 2n + 1.
+cdef struct Source:
+    Family family
+    intp size
+    int depth
+    intp support  # ids that have weight
+    double total
+    double* sums  # of each node, for FIXED and LEARNED
+    uint64_t* columns  # the alias table, for FIXED
+
+cdef class Distribution:
+    cdef Source source
+    cdef cnp.ndarray sums, columns
+    cdef intp readers
+
+cdef class Sampler:
+    cdef Distribution current
+    cdef readonly intp size
+
+    cdef Distribution borrow(self)
+    cdef void give_back(self, Distribution distribution) noexcept
+
+cdef void propose(const Source* source, Stream stream, int64_t* ids, intp count) noexcept nogil
+cdef void weigh_ids(
+    const Source* source, const int64_t* ids, double* out, intp count) noexcept nogil
+cdef double mass_of(const Source* source, intp node, int height) noexcept nogil

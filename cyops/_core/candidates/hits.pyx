@@ -1,0 +1,135 @@
+"""Accidental hits: a hash join of the true classes with the sampled ones."""
+cimport numpy as cnp
+from libc.stdint cimport INT32_MAX, INT64_MIN, int32_t, int64_t, uint64_t
+from libc.stdlib cimport qsort
+
+from cyops._core.base.arguments cimport allocate, array_kind, require_room, scratch
+from cyops._core.base.cyops_pool cimport Turn, run, stopped
+from cyops._core.base.walking cimport Operand, attach_flat, read_block
+from cyops._loops.base cimport table
+from cyops._loops.base.support cimport bit_length, intp
+from cyops._loops.base.table cimport BLOCK
+
+import numpy as np
+
+cnp.import_array()
+
+cdef cnp.dtype INT32 = np.dtype(np.int32), INT64 = np.dtype(np.int64)
+
+# The positions that hold one id form a chain. Links count from 1, so that 0 ends it.
+cdef struct Link:
+    int32_t next
+    int32_t length
+    int32_t last_row  # counted from 1; a row that repeats a class gets its hits once
+
+cdef struct Match:
+    int32_t row
+    int32_t head
+
+cdef struct Join:
+    Operand labels
+    intp label_count, width
+    const int64_t* sampled
+    intp sampled_count
+    int64_t least  # with uint64 on one side only, what looks negative equals nothing
+    int32_t* heads
+    int bits
+    Link* links
+    Match* matches
+    intp match_count, hit_count
+    int32_t* rows
+    int64_t* positions
+
+
+cdef inline int32_t* head_of(const Join* join, int64_t id) noexcept nogil:
+    cdef uint64_t slot = <uint64_t>id * 0x9e3779b97f4a7c15ULL >> (64 - join.bits)
+    while join.heads[slot] and join.sampled[join.heads[slot] - 1] != id:
+        slot = (slot + 1) & ((1ULL << join.bits) - 1)
+    return &join.heads[slot]
+
+
+cdef void chain_sampled(Join* join, Turn* turn) noexcept nogil:
+    cdef int32_t* head
+    cdef intp position
+    join.links[0].length = 0
+    for position in range(join.sampled_count, 0, -1):  # backwards, so that the chains ascend
+        if join.sampled[position - 1] >= join.least:
+            head = head_of(join, join.sampled[position - 1])
+            join.links[position] = Link(head[0], join.links[head[0]].length + 1, 0)
+            head[0] = <int32_t>position
+        if position % BLOCK == 0 and stopped(turn, BLOCK):
+            return
+
+
+cdef void find_matches(void* context, intp task, Turn* turn) noexcept nogil:
+    cdef Join* join = <Join*>context
+    cdef int64_t[BLOCK] buffer
+    cdef const int64_t* ids
+    cdef int32_t head, row
+    cdef intp i, n, start = 0
+    chain_sampled(join, turn)
+    while start < join.label_count and not stopped(turn, BLOCK):
+        n = min(<intp>BLOCK, join.label_count - start)
+        ids = <const int64_t*>read_block(&join.labels, 0, start, n, table.I64, buffer)
+        for i in range(n):
+            head = head_of(join, ids[i])[0]
+            if head:
+                row = <int32_t>((start + i) // join.width)
+                if join.links[head].last_row != row + 1:
+                    join.links[head].last_row = row + 1
+                    join.matches[join.match_count] = Match(row, head)
+                    join.match_count += 1
+                    join.hit_count += join.links[head].length
+        start += n
+
+
+cdef int ascending(const void* a, const void* b) noexcept nogil:
+    return ((<int64_t*>a)[0] > (<int64_t*>b)[0]) - ((<int64_t*>a)[0] < (<int64_t*>b)[0])
+
+
+cdef void list_hits(void* context, intp task, Turn* turn) noexcept nogil:
+    cdef Join* join = <Join*>context
+    cdef intp i, count = 0, first_match = 0, first_hit = 0
+    cdef int32_t link, row
+    for i in range(join.match_count):
+        row, link = join.matches[i].row, join.matches[i].head
+        if stopped(turn, join.links[link].length):
+            return
+        while link:
+            join.rows[count], join.positions[count] = row, link - 1
+            count += 1
+            link = join.links[link].next
+        if i + 1 == join.match_count or join.matches[i + 1].row != row:
+            if i > first_match:
+                qsort(join.positions + first_hit, count - first_hit, sizeof(int64_t), ascending)
+            first_match, first_hit = i + 1, count
+
+
+def accidental_hits(cnp.ndarray labels not None, cnp.ndarray sampled not None, /):
+    """The rows and positions, for checked integer arrays of rank 1 or 2, and of rank 1."""
+    cdef Join join
+    if max(labels.shape[0], sampled.shape[0]) >= INT32_MAX:
+        raise ValueError(
+            f"true_classes has {labels.shape[0]} rows and sampled_candidates {sampled.shape[0]} "
+            f"ids, but each must have fewer than {INT32_MAX}")
+    cdef bint mixed = (array_kind(labels) == table.U64) != (array_kind(sampled) == table.U64)
+    cdef cnp.ndarray ids = sampled.astype(INT64, order="C", copy=False)
+    attach_flat(&join.labels, labels)
+    join.label_count = cnp.PyArray_SIZE(labels)
+    join.width = labels.shape[1] if labels.ndim == 2 else 1
+    join.sampled, join.sampled_count = <int64_t*>ids.data, ids.shape[0]
+    join.least = 0 if mixed else INT64_MIN
+    join.bits = bit_length(3 * join.sampled_count + 1)
+    cdef cnp.ndarray heads = scratch(<intp>sizeof(int32_t) << join.bits, True)
+    cdef cnp.ndarray links = scratch(sizeof(Link) * (join.sampled_count + 1), False)
+    cdef cnp.ndarray matches = scratch(sizeof(Match) * join.label_count, False)
+    join.heads, join.links = <int32_t*>heads.data, <Link*>links.data
+    join.matches, join.match_count, join.hit_count = <Match*>matches.data, 0, 0
+    run(find_matches, &join, 1, 1, 3.0 * (join.label_count + join.sampled_count))
+    cause, count = "there are {} hits", join.hit_count
+    require_room(16.0 * join.hit_count, cause, count)
+    cdef cnp.ndarray rows = allocate(1, &join.hit_count, INT32, False, cause, count)
+    cdef cnp.ndarray positions = allocate(1, &join.hit_count, INT64, False, cause, count)
+    join.rows, join.positions = <int32_t*>rows.data, <int64_t*>positions.data
+    run(list_hits, &join, 1, 1, 3.0 * join.hit_count)
+    return rows, positions

@@ -1,0 +1,49 @@
+from libc.stdint cimport int64_t, uint64_t
+
+from cyops._core.base.cyops_pool cimport Turn
+from cyops._core.candidates.distributions cimport Source
+from cyops._loops.base.support cimport intp
+from cyops._loops.base.table cimport BLOCK
+from cyops._loops.rng.xoroshiro cimport Stream
+
+# A bitmap if the range is small beside the set, else a hash table of id + 1.
+cdef struct IdSet:
+    uint64_t* words
+    intp length
+    int hash_shift  # 0 for a bitmap
+
+cdef struct Node:
+    double mass
+    intp children[2]  # 0 where nothing below was removed
+
+# The source's tree less some ids. Only the paths to those are stored.
+cdef struct Remainder:
+    Node* nodes
+    intp count
+    intp room
+
+# Draws for one row after another, under exclusions and perhaps without repeats.
+cdef struct Selector:
+    const Source* source
+    bint unique
+    IdSet taken
+    Remainder rest
+    bint out_of_memory
+    Stream key
+    uint64_t streams
+    intp expected  # draws still to come, to size the batches of proposals
+    intp next, available
+    int64_t proposals[BLOCK]
+
+cdef IdSet id_set_for(intp size, intp members) noexcept nogil
+cdef bint contains(const IdSet* ids, int64_t id) noexcept nogil
+cdef void open_selector(
+    Selector* selector, const Source* source, bint unique, IdSet taken, Stream key, intp expected
+) noexcept nogil
+cdef void close_selector(Selector* selector) noexcept nogil
+cdef Stream next_stream(Selector* selector) noexcept nogil
+cdef void begin_row(Selector* selector) noexcept nogil
+cdef intp exclude_ids(Selector* selector, const int64_t* ids, intp count) noexcept nogil
+cdef void select(
+    Selector* selector, int64_t* out, intp count, intp excluded, Turn* turn) noexcept nogil
+cdef double mass_left(Selector* selector, Turn* turn) noexcept nogil

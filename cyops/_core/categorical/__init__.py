@@ -1,0 +1,5 @@
+"""categorical. Pickles of release 0.1.0 name it by this package."""
+
+from cyops._core.categorical.api import categorical
+
+__all__ = ["categorical"]

@@ -1,0 +1,281 @@
+"""categorical: its arguments, and the errors that name a row."""
+cimport cython
+cimport numpy as cnp
+from libc.float cimport DBL_MAX
+from libc.math cimport INFINITY
+from libc.stdint cimport int64_t
+
+from cyops._core.base.arguments cimport (
+    allocate,
+    array_kind,
+    as_array,
+    as_size,
+    is_complex,
+    is_integer,
+    is_signed,
+    kind_of,
+    number_kind,
+    scratch,
+    shape_of,
+)
+from cyops._core.base.conversions cimport as_dtype
+from cyops._core.base.walking cimport attach_flat
+from cyops._core.categorical.sampling cimport NO_WEIGHT, TOO_FEW, Draws, Fault, Setting, draw_rows
+from cyops._core.rng.seeds cimport key_of
+from cyops._loops.base.support cimport bit_length, intp
+from cyops._loops.base.table cimport MAX_DIMS
+from cyops._loops.rng.xoroshiro cimport Stream
+
+import numpy as np
+
+cnp.import_array()
+
+
+cdef extern from "numpy/arrayobject.h":
+    object PyArray_Scalar(void* data, cnp.dtype dtype, void* base)
+
+cdef object int64 = np.int64
+cdef cnp.dtype INT64 = np.dtype(np.int64), FLOAT64 = np.dtype(np.float64)
+
+cdef struct Limits:
+    double low
+    double high
+    bint whole
+
+
+cdef str row_name(str name, intp row, tuple batch):
+    if not batch:
+        return f"{name} (row 0)"
+    return f"row {', '.join(map(str, np.unravel_index(row, batch)))} of {name}"
+
+
+cdef inline void fix(Setting* setting, double value) noexcept:
+    setting.values, setting.step, setting.scalar = &setting.scalar, 0, value
+
+
+cdef object read_setting(Setting* setting, object value, str name, Limits limits, cnp.ndarray rows):
+    """Returns what the caller must keep alive."""
+    cdef bint whole = limits.whole
+    if whole and type(value) is int:
+        value = max(min(value, 2 ** 62), -2 ** 62)
+    elif type(value) is int and value.bit_length() > 62:
+        value = float(value) if value.bit_length() < 1024 else np.inf
+    if type(value) is int or type(value) is float and not whole:
+        setting.scalar = value
+        if limits.low <= setting.scalar <= limits.high:
+            return None
+    cdef cnp.ndarray given = as_array(value, name)
+    if is_complex(number_kind(given.dtype, name)) or whole and not is_integer(array_kind(given)):
+        raise TypeError(
+            f"{name} has dtype {given.dtype}, but must be {'an integer' if whole else 'real'}")
+    batch = shape_of(rows)[:rows.ndim - 1]
+    numbers = given.astype(np.float64)
+    outside = ~((numbers >= limits.low) & (numbers <= limits.high))
+    if outside.any():
+        where = np.argwhere(outside)[0].tolist()
+        needed = "from 0 to 1" if limits.high == 1 else f"finite and at least {limits.low:g}"
+        raise ValueError(f"{name}{where or ''} = {given[tuple(where)]}, but must be {needed}")
+    if given.ndim == 0:
+        setting.scalar = numbers
+        return None
+    try:
+        given = np.ascontiguousarray(np.broadcast_to(numbers, batch))
+    except ValueError:
+        raise ValueError(
+            f"{name} has shape {numbers.shape}, but must broadcast to the batch shape {batch}"
+        ) from None
+    setting.values, setting.step, setting.scalar = <double*>given.data, 1, 0
+    return given
+
+
+cdef object read_seeds(Draws* job, object seed, cnp.ndarray values, str name):
+    """Returns what the caller must keep alive."""
+    cdef intp row
+    job.row_keys = NULL
+    if not isinstance(seed, list):
+        job.key = key_of(seed)
+        return None
+    seeds = tuple(seed)
+    if values.ndim != 2 or len(seeds) != job.rows:
+        raise ValueError(
+            f"seed is a list of {len(seeds)}, so {name} must have shape ({len(seeds)}, classes), "
+            f"not {shape_of(values)}")
+    cdef cnp.ndarray keys = scratch(job.rows * sizeof(Stream), False)
+    for row in range(job.rows):
+        (<Stream*>keys.data)[row] = key_of(seeds[row])
+    job.row_keys = <Stream*>keys.data
+    return keys
+
+
+cdef cnp.dtype class_dtype(object dtype, intp classes):
+    if dtype is int64:
+        return INT64
+    cdef cnp.dtype result = as_dtype(dtype)
+    if not is_integer(kind_of(result)):
+        raise TypeError(f"dtype must be an integer type, not {result}")
+    if bit_length(max(classes - 1, 0)) > 8 * result.itemsize - is_signed(kind_of(result)):
+        raise ValueError(f"dtype {result} cannot hold the last class, {classes - 1}")
+    return result
+
+
+cdef int explain(Fault fault, const Draws* job, cnp.ndarray values, str name) except -1:
+    batch = shape_of(values)[:values.ndim - 1]
+    where = row_name(name, fault.row, batch)
+    if fault.flaw == TOO_FEW:
+        raise ValueError(
+            f"num_samples is {job.count} with replace=False, but {where} has only {fault.left} "
+            "classes that can be drawn")
+    row = values[np.unravel_index(fault.row, batch)].astype(np.float64)
+    bad = np.flatnonzero(~(row < np.inf) | (False if job.logits else row < 0))
+    if bad.size:
+        needed = "finite or -inf" if job.logits else "finite and non-negative"
+        raise ValueError(f"{where} holds {row[bad[0]]} at class {bad[0]}, but must be {needed}")
+    raise ValueError(
+        f"{where} has nothing to draw: it needs a {'finite logit' if job.logits else 'weight > 0'}")
+
+
+cdef inline tuple read_job(
+    Draws* job, intp* shape, logits, probs, num_samples, dtype, seed, temperature, top_k, top_p,
+    min_p
+):
+    """Fill in what the arguments say of the job, and the shape of a result with a last axis.
+
+    Returns the values, the result's dtype, and the settings and keys that the job points into.
+    """
+    cdef int d
+    if (logits is None) == (probs is None):
+        raise TypeError("give exactly one of logits and probs")
+    cdef str name = "logits" if job.logits else "probs"
+    cdef cnp.ndarray values = as_array(logits if job.logits else probs, name)
+    if is_complex(number_kind(values.descr, name)):
+        raise TypeError(f"{name} has dtype {values.dtype}, but must be real")
+    if values.ndim == 0:
+        raise ValueError(f"{name} is a scalar, but must have an axis of classes")
+    cdef int last = values.ndim - 1
+    job.rows, job.classes = 1, values.shape[last]
+    for d in range(last):
+        shape[d] = values.shape[d]
+        job.rows *= shape[d]
+    job.count = shape[last] = 1 if num_samples is None else as_size(num_samples, "num_samples")
+    job.filtered = top_k is not None or top_p is not None or min_p is not None
+    fix(&job.temperature, 1)
+    fix(&job.top_k, INFINITY)
+    fix(&job.top_p, 1)
+    fix(&job.min_p, 0)
+    temperature = read_setting(
+        &job.temperature, temperature, "temperature", Limits(0, DBL_MAX, False), values)
+    if top_k is not None:
+        top_k = read_setting(&job.top_k, top_k, "top_k", Limits(1, INFINITY, True), values)
+    if top_p is not None:
+        top_p = read_setting(&job.top_p, top_p, "top_p", Limits(0, 1, False), values)
+    if min_p is not None:
+        min_p = read_setting(&job.min_p, min_p, "min_p", Limits(0, 1, False), values)
+    wanted = class_dtype(dtype, job.classes)
+    keys = read_seeds(job, seed, values, name)
+    if job.rows and not job.replace and job.count > job.classes:
+        explain(Fault(0, TOO_FEW, job.classes), job, values, name)
+    return values, wanted, (temperature, top_k, top_p, min_p), keys
+
+
+def check_categorical(
+    logits, probs, num_samples, dtype, seed, replace, temperature, top_k, top_p, min_p, /
+):
+    """The rules of `categorical`, for a back end that passes a stand-in for its rows.
+
+    A setting comes back as a float or as one for each row, and so does a key, as two words.
+    """
+    cdef Draws job
+    cdef intp[MAX_DIMS] shape
+    job.logits, job.replace = probs is None, replace
+    _, wanted, by_row, keys = read_job(
+        &job, shape, logits, probs, num_samples, dtype, seed, temperature, top_k, top_p, min_p)
+    scalars = job.temperature.scalar, job.top_k.scalar, job.top_p.scalar, job.min_p.scalar
+    settings = [scalar if array is None else array for scalar, array in zip(scalars, by_row)]
+    keys = (<int64_t>job.key.s0, <int64_t>job.key.s1) if keys is None else keys.view(INT64)
+    return job.count, wanted, settings, keys
+
+
+# Public as it is: a Python wrapper would take a fifth of a small call.
+@cython.binding(True)
+def categorical(
+    logits=None, num_samples=None, dtype=np.int64, seed=None, *, probs=None, replace=True,
+    temperature=1.0, top_k=None, top_p=None, min_p=None, return_logprobs=False
+):
+    """Draw classes from each row of `logits` or of `probs`.
+
+    The filters apply in the order temperature, top_k, top_p, min_p, each to what is left. Each
+    is a scalar, or an array that broadcasts to the batch shape. Equal logits stay or go together.
+
+    Parameters
+    ----------
+    logits : array_like of real numbers
+        Classes lie along the last axis, after any batch shape. -inf is never drawn.
+    num_samples : int
+        Draws for each row, along a new last axis. By default one, with no such axis.
+    dtype : integer data-type
+    seed : None, int, SeedSequence, Generator, BitGenerator, or a list of them
+        A list has one seed for each row of a 2-D input. A row then draws what it would alone.
+    probs : array_like of real numbers
+        In place of `logits`: non-negative weights, with any sum.
+    replace : bool
+        If false, a row's classes are distinct, in the order of successive draws.
+    temperature : float
+        Divides the logits. 0 takes the first largest.
+    top_k : int
+        Keep the k largest, and all that tie with the k-th.
+    top_p : float
+        Keep a class if the mass of strictly likelier ones is below this, and always the likeliest.
+    min_p : float
+        Keep the classes with at least this share of the likeliest's chance.
+    return_logprobs : bool
+        Also give each draw's log-probability under the filtered distribution, before any draw.
+
+    Returns
+    -------
+    samples : ndarray or NumPy integer
+    logprobs : ndarray or float64
+        Only with `return_logprobs`.
+
+    Raises
+    ------
+    ValueError
+        For the first row with NaN, +inf, a negative weight, or too little to draw.
+
+    Examples
+    --------
+    >>> categorical([[0.0, 2.0, 1.0], [5.0, -np.inf, 0.0]], top_k=1)
+    array([1, 0])
+    >>> np.sort(categorical(probs=[2, 0, 5, 3], num_samples=3, replace=False, seed=7))
+    array([0, 2, 3])
+    """
+    cdef Draws job
+    cdef intp[MAX_DIMS] shape
+    cdef cnp.ndarray values
+    cdef cnp.dtype wanted
+    cdef Fault fault
+    job.logits, job.replace = probs is None, replace
+    cdef str name = "logits" if job.logits else "probs"
+    values, wanted, _settings, _keys = read_job(
+        &job, shape, logits, probs, num_samples, dtype, seed, temperature, top_k, top_p, min_p)
+    cdef int ndim = values.ndim - (num_samples is None)
+
+    cause = "num_samples is {}"
+    cdef cnp.ndarray logprobs = None, out = None
+    cdef int64_t single
+    job.out, job.out_kind, job.logprobs = <char*>&single, kind_of(wanted), NULL
+    if ndim:
+        out = allocate(ndim, shape, wanted, False, cause, num_samples)
+        job.out = out.data
+    if return_logprobs:
+        logprobs = allocate(ndim, shape, FLOAT64, False, cause, num_samples)
+        job.logprobs = <double*>logprobs.data
+    if job.rows:
+        attach_flat(&job.values, values)
+        fault = draw_rows(&job) if job.classes else Fault(0, NO_WEIGHT, 0)
+        if fault.row < job.rows:
+            explain(fault, &job, values, name)
+    if ndim and not cnp.PyArray_ISNOTSWAPPED(out):
+        out.byteswap(inplace=True)
+    samples = out if ndim else PyArray_Scalar(
+        &single, cnp.PyArray_DescrFromType(wanted.type_num), NULL)
+    return samples if logprobs is None else (samples, logprobs if ndim else logprobs[()])

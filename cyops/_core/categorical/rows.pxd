@@ -1,0 +1,42 @@
+from cyops._core.base.cyops_pool cimport Turn
+from cyops._core.base.walking cimport Operand
+from cyops._loops.base.support cimport intp
+from cyops._loops.base.table cimport CLASS_BLOCK, Kind, Law
+
+# One row of logits or probabilities, and what a survey has found of each block of its classes.
+cdef struct Row:
+    const Operand* values
+    intp start
+    intp classes
+    intp blocks
+    int threads
+    Kind kind  # float32 or float64, as the blocks are read
+    bint take_logs
+    double shrink
+    Law law
+    bint surveyed
+    bint rough  # the masses and their sums are upper bounds, up to 16 times too large
+    double* tops
+    double* masses
+    double* cumulative
+    double top
+    double total  # NaN if a value is bad
+
+cdef Kind reading_kind(Kind stored, double temperature) noexcept nogil
+cdef void open_row(Row* row, intp number, bint logits, double temperature) noexcept nogil
+cdef const char* read_values(const Row* row, intp first, intp count, double* buffer) noexcept nogil
+cdef double value_of(const Row* row, intp position) noexcept nogil
+cdef double weight_of(const Row* row, double value, double top) noexcept nogil
+cdef void survey(Row* row, Turn* turn, bint rough=*) noexcept nogil
+cdef double share_of_bound(const Row* row, intp block) noexcept nogil
+cdef intp weigh_block(const Row* row, intp block, double top, double* weights) noexcept nogil
+cdef intp first_largest(const Row* row) noexcept nogil
+cdef double log_chance(const Row* row, intp position) noexcept nogil
+
+
+cdef inline intp block_size(const Row* row, intp block) noexcept nogil:
+    return min(<intp>CLASS_BLOCK, row.classes - block * CLASS_BLOCK)
+
+
+cdef inline const char* read_class_block(const Row* row, intp block, double* buffer) noexcept nogil:
+    return read_values(row, block * CLASS_BLOCK, block_size(row, block), buffer)

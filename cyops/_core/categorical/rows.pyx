@@ -1,0 +1,130 @@
+"""Reads a row of logits or probabilities by blocks, and sums the weights of each block."""
+from libc.math cimport INFINITY
+
+from cyops._core.base.arguments cimport size_of
+from cyops._core.base.cyops_pool cimport Turn, cut, spread, stopped
+from cyops._core.base.walking cimport read_block
+from cyops._loops.base cimport table
+from cyops._loops.base.elementary cimport log_double
+from cyops._loops.base.support cimport intp
+from cyops._loops.base.table cimport CLASS_BLOCK, Kind, Law, loops, survey_loop
+
+
+cdef Kind reading_kind(Kind stored, double temperature) noexcept nogil:
+    """float32 where it holds the values, and their differences over the temperature."""
+    cdef bint fits = stored == table.F32 or size_of(stored) <= 2
+    return table.F32 if fits and 1e-30 <= temperature <= 1e30 else table.F64
+
+
+cdef void open_row(Row* row, intp number, bint logits, double temperature) noexcept nogil:
+    row.start = number * row.classes
+    # Probabilities stay as they are when they can, which keeps their sums exact.
+    row.take_logs = not logits and temperature != 1
+    row.kind = table.F64 if row.take_logs else reading_kind(row.values.kind, temperature)
+    row.shrink = 2.0 ** -64 if temperature > 1e300 else 1  # or temperature * noise would overflow
+    row.law = Law(logits or row.take_logs, max(temperature * row.shrink, 1e-307), -INFINITY)
+    row.surveyed = False
+
+
+cdef const char* read_values(const Row* row, intp first, intp count, double* buffer) noexcept nogil:
+    cdef const char* values = read_block(row.values, 0, row.start + first, count, row.kind, buffer)
+    cdef intp i
+    if not row.take_logs and row.shrink == 1:
+        return values
+    if values != <char*>buffer:
+        for i in range(count):
+            buffer[i] = (<const double*>values)[i]
+    if row.take_logs:
+        loops.log(buffer, count)
+    if row.shrink != 1:
+        for i in range(count):
+            buffer[i] *= row.shrink
+    return <char*>buffer
+
+
+cdef double value_of(const Row* row, intp position) noexcept nogil:
+    cdef double buffer
+    cdef const char* value = read_values(row, position, 1, &buffer)
+    return (<const float*>value)[0] if row.kind == table.F32 else (<const double*>value)[0]
+
+
+cdef double weight_of(const Row* row, double value, double top) noexcept nogil:
+    cdef double weight
+    loops.weigh[<int>table.F64](&value, 1, &row.law, top, &weight)
+    return weight
+
+
+cdef void survey_part(void* context, intp part, Turn* turn) noexcept nogil:
+    cdef Row* row = <Row*>context
+    cdef double[CLASS_BLOCK] buffer
+    cdef int kind = row.kind
+    cdef survey_loop loop = loops.survey_roughly[kind] if row.rough else loops.survey[kind]
+    cdef intp b
+    for b in range(cut(row.blocks, part, row.threads), cut(row.blocks, part + 1, row.threads)):
+        if row.surveyed and row.tops[b] < row.law.floor:
+            row.masses[b] = 0
+            continue
+        row.masses[b] = loop(
+            read_class_block(row, b, buffer), block_size(row, b), &row.law, &row.tops[b])
+        if stopped(turn, CLASS_BLOCK):
+            return
+
+
+cdef void survey(Row* row, Turn* turn, bint rough=False) noexcept nogil:
+    """Sum each block on the scale of its own top, in one pass, then bring all to one scale."""
+    cdef intp b
+    row.rough = rough
+    if row.blocks == 1 and row.threads == 1:
+        survey_part(row, 0, turn)
+        row.top, row.total = row.tops[0], row.masses[0]
+        row.surveyed = True
+        return
+    spread(survey_part, row, row.threads, row.threads, turn)
+    row.surveyed, row.top, row.total = True, -INFINITY, 0
+    if stopped(turn, 0):
+        return
+    for b in range(row.blocks):
+        row.top = max(row.top, row.tops[b])
+    loops.weigh[<int>table.F64](row.tops, row.blocks, &row.law, row.top, row.cumulative)
+    for b in range(row.blocks):
+        if row.masses[b] != 0:
+            if not row.law.logits:
+                row.cumulative[b] /= weight_of(row, row.tops[b], row.tops[b])
+            row.total += row.masses[b] * row.cumulative[b]
+        row.cumulative[b] = row.total
+
+
+cdef double share_of_bound(const Row* row, intp block) noexcept nogil:
+    """A block's true mass, over what a rough survey gave it."""
+    cdef double[CLASS_BLOCK] buffer
+    cdef double top
+    return loops.survey[<int>row.kind](
+        read_class_block(row, block, buffer), block_size(row, block), &row.law, &top
+    ) / row.masses[block]
+
+
+cdef intp weigh_block(const Row* row, intp block, double top, double* weights) noexcept nogil:
+    cdef double[CLASS_BLOCK] buffer
+    cdef intp count = block_size(row, block)
+    loops.weigh[<int>row.kind](read_class_block(row, block, buffer), count, &row.law, top, weights)
+    return count
+
+
+cdef intp first_largest(const Row* row) noexcept nogil:
+    cdef double[CLASS_BLOCK] buffer
+    cdef intp i, block = 0
+    while block < row.blocks - 1 and row.tops[block] != row.top:
+        block += 1
+    cdef const char* values = read_class_block(row, block, buffer)
+    for i in range(block_size(row, block)):
+        if row.top == ((<float*>values)[i] if row.kind == table.F32 else (<double*>values)[i]):
+            return block * CLASS_BLOCK + i
+    return 0
+
+
+cdef double log_chance(const Row* row, intp position) noexcept nogil:
+    cdef double value = value_of(row, position)
+    if row.law.logits:
+        return 2 * ((0.5 * value - 0.5 * row.top) / row.law.temperature) - log_double(row.total)
+    return (log_double(value) - log_double(row.top)
+            - log_double(row.total / weight_of(row, row.top, row.top)))

@@ -1,0 +1,135 @@
+"""Runs on the kernels those calls of `ufunc.at` and `np.bincount` whose bits they reproduce."""
+cimport numpy as cnp
+from libc.stdint cimport INT64_MAX, uint64_t
+
+from cyops._core.base.arguments cimport (
+    array_kind,
+    as_array,
+    as_writable,
+    is_complex,
+    is_inexact,
+    is_integer,
+    may_overlap,
+)
+from cyops._core.base.conversions cimport rank_of
+from cyops._core.base.decoding cimport Indices
+from cyops._core.base.walking cimport extent_of
+from cyops._core.bincount.api cimport count_values
+from cyops._core.scatter.api cimport scatter_checked, scatter_small
+from cyops._loops.base cimport table
+from cyops._loops.base.table cimport Kind, Op
+
+from contextvars import copy_context
+
+import numpy as np
+
+cnp.import_array()
+
+cdef object ndarray = np.ndarray, memmap = np.memmap, numpy_scalar = np.generic
+cdef object numpy_bincount = np.bincount
+cdef frozenset QUIET = frozenset(["ignore", "warn"])
+UFUNCS = (np.add, np.subtract, np.multiply, np.divide, np.minimum, np.maximum)  # in Op's order
+
+
+cdef cnp.ndarray plain_array(object value):
+    """The value as an array that the kernels can read. None if NumPy must see the original."""
+    if not cnp.PyArray_CheckExact(value):
+        if type(value) is not memmap and not isinstance(value, (int, float, list, numpy_scalar)):
+            # Other types may override ufuncs, or index in their own way.
+            if hasattr(value, "__array_ufunc__") or not isinstance(value, (complex, range)):
+                return None
+        try:
+            value = cnp.PyArray_FROM_OF(value, cnp.NPY_ARRAY_ENSUREARRAY)
+        except ValueError:
+            return None
+    return None if array_kind(<cnp.ndarray>value) == table.OPAQUE else as_array(value, None)
+
+
+cdef bint errors_are_watched() except -1:
+    # np.errstate lives in a context variable, and asking for it takes a microsecond.
+    return len(copy_context()) > 0 and not QUIET.issuperset(np.geterr().values())
+
+
+cdef bint has_numpy_bits(Op op, cnp.ndarray target, cnp.ndarray updates) except -1:
+    cdef Kind cell = array_kind(target), value = array_kind(updates)
+    if rank_of(value) > rank_of(cell) or cell == table.BF16 or value == table.BF16:
+        return False
+    if is_complex(cell):
+        return op <= table.SUB
+    if is_inexact(cell):
+        return True
+    if op == table.DIV or cell == table.BOOL and op == table.SUB:
+        return False
+    if cnp.PyArray_CanCastSafely(cnp.PyArray_TYPE(updates), cnp.PyArray_TYPE(target)):
+        return True
+    # Narrowing commutes with wrapping arithmetic, but NumPy mixes uint64 and signs as floats.
+    return op <= table.MUL and cell != table.U64 and (value != table.U64 or cell >= table.U8)
+
+
+cdef inline bint is_full_slice(object item) noexcept:
+    return (type(item) is slice and (<slice>item).start is None and (<slice>item).stop is None
+            and (<slice>item).step is None)
+
+
+cdef bint run_at(Op op, cnp.ndarray target, object index, object b) except -1:
+    """False, with nothing changed, if NumPy has to take the call."""
+    cdef cnp.ndarray array, updates = plain_array(b)
+    cdef tuple items = <tuple>index if type(index) is tuple else (index,)
+    cdef Py_ssize_t axis = 0, end = len(items)
+    if (updates is None or end > target.ndim or not cnp.PyArray_ISBEHAVED(target)
+            or array_kind(target) == table.OPAQUE or not has_numpy_bits(op, target, updates)
+            or may_overlap(updates, target)):
+        return False
+    while axis < end and is_full_slice(items[axis]):
+        axis += 1
+    while axis < end and is_full_slice(items[end - 1]):
+        end -= 1
+    arrays = []
+    for item in items[axis:end]:
+        array = None if type(item) is slice else plain_array(item)
+        if (array is None or not is_integer(array_kind(array)) or may_overlap(array, target)
+                or cnp.PyArray_SIZE(array) == 0):
+            return False
+        arrays.append(array)
+    if not arrays or is_inexact(array_kind(target)) and errors_are_watched():
+        return False
+    if len(items) == 1 and scatter_small(op, target, array, updates):
+        return True
+    cdef Indices indices = Indices.__new__(Indices)
+    indices.name, indices.mode, indices.arrays = "indices", table.FROM_END, tuple(arrays)
+    try:
+        scatter_checked(op, as_writable(target, "a"), <int>axis, indices, updates, None)
+    except (IndexError, ValueError):
+        return False  # NumPy raises its own error
+    return True
+
+
+def at(int op, a, indices, b, /):
+    if isinstance(a, ndarray):
+        if not cnp.PyArray_ISWRITEABLE(<cnp.ndarray>a):
+            raise ValueError("a is read-only, but must be writable")
+        if (cnp.PyArray_CheckExact(a) or type(a) is memmap) and run_at(<Op>op, a, indices, b):
+            return None
+    return UFUNCS[op].at(a, indices) if b is None else UFUNCS[op].at(a, indices, b)
+
+
+def bincount(x, weights, minlength, /):
+    cdef cnp.ndarray values = plain_array(x)
+    cdef cnp.ndarray amounts = None if weights is None else plain_array(weights)
+    if (values is not None and values.ndim == 1 and values.shape[0]
+            and array_kind(values) < table.U64 and type(minlength) is int
+            and 0 <= minlength < 2 ** 40
+            and (weights is None or amounts is not None and amounts.ndim == 1
+                 and amounts.shape[0] == values.shape[0] and array_kind(amounts) <= table.F64)):
+        try:
+            return count_values(values, amounts, minlength)
+        except MemoryError:
+            if values.max() >= 2 ** 60 - 1:
+                raise ValueError(f"x holds {values.max()}: the length overflows") from None
+            raise
+    if not hasattr(x, "__array_function__") or isinstance(x, ndarray):
+        values = np.asarray(x)
+        if (is_integer(array_kind(values))
+                and extent_of(as_array(values, "x"), NULL).high == <uint64_t>INT64_MAX):
+            raise ValueError(f"x holds {values.max()}: the length overflows")
+    return numpy_bincount(x, weights, minlength)

@@ -1,0 +1,1 @@
+"""Seeds, the bit generator, and the alias table that both kinds of sampler use."""

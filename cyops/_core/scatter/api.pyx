@@ -1,0 +1,367 @@
+"""The seven in-place scatters: their rules for dtypes and for overlapping memory."""
+cimport cython
+cimport numpy as cnp
+from libc.stdint cimport uint64_t
+
+from cyops._core.base.arguments cimport (
+    apart_from,
+    array_kind,
+    as_array,
+    as_axis,
+    as_mode,
+    as_writable,
+    is_complex,
+    is_inexact,
+    is_integer,
+    kind_of,
+    may_overlap,
+    number_kind,
+    require_fixed_width,
+    shape_of,
+)
+from cyops._core.base.conversions cimport (
+    as_scale,
+    is_python_scalar,
+    product_dtype,
+    promoted,
+    require_convertible,
+    require_fit,
+    value_as,
+)
+from cyops._core.base.cyops_pool cimport tuning
+from cyops._core.base.decoding cimport Indices, new_indices
+from cyops._core.scatter.counting cimport count_into
+from cyops._core.scatter.planning cimport make_plan
+from cyops._core.scatter.stages cimport Plan, Recipe, plain_recipe
+from cyops._core.scatter.strategy cimport scatter_into
+from cyops._loops.base cimport table
+from cyops._loops.base.support cimport intp, magnitude
+from cyops._loops.base.table cimport BLOCK, MAX_DIMS, Bounds, Extent, Kind, Mode, Op, Run, loops
+
+import numpy as np
+
+cnp.import_array()
+
+cdef tuple NAMES = ("add", "sub", "mul", "div", "min", "max", "update")
+cdef dict WORKING_DTYPES = {table.F32: np.dtype("f4"), table.F64: np.dtype("f8"),
+                            table.C64: np.dtype("c8"), table.C128: np.dtype("c16")}
+
+cdef enum:
+    MOST_COUNTED_CELLS = 1 << 18
+
+
+cdef inline bint is_vector(object value) noexcept:
+    return (cnp.PyArray_CheckExact(value) and (<cnp.ndarray>value).ndim == 1
+            and cnp.PyArray_ISBEHAVED_RO(<cnp.ndarray>value))
+
+
+cdef bint scatter_small(Op op, object target, object indices, object updates) noexcept:
+    """Three short, plain vectors need no plan, which would take longer than they do.
+
+    False, with nothing done, for any other call.
+    """
+    if not (is_vector(target) and is_vector(indices) and is_vector(updates) and tuning.direct):
+        return False
+    cdef cnp.ndarray cells = <cnp.ndarray>target, index = <cnp.ndarray>indices
+    cdef cnp.ndarray source = <cnp.ndarray>updates
+    cdef Kind index_kind = array_kind(index)
+    cdef intp count = index.shape[0]
+    if not (count <= 4 * BLOCK and source.shape[0] == count and cnp.PyArray_ISWRITEABLE(cells)
+            and magnitude(cells.strides[0]) >= cnp.PyArray_ITEMSIZE(cells)
+            and index_kind in (table.I32, table.I64) and cnp.PyArray_IS_C_CONTIGUOUS(index)
+            and not may_overlap(cells, index) and not may_overlap(cells, source)):
+        return False
+    cdef table.direct_loop loop = loops.direct[<int>op][<int>array_kind(cells)][
+        <int>array_kind(source)][index_kind == table.I64]
+    cdef Bounds bounds = Bounds(0, table.RAISE, False, 0, False)
+    cdef Extent seen = Extent(0, 0, False)
+    loops.extent[<int>index_kind](index.data, count, &bounds, &seen)
+    if loop == NULL or seen.low < 0 or seen.high >= <uint64_t>cells.shape[0]:
+        return False
+    cdef Run run = Run(cells.data, cells.strides[0], cells.shape[0], index.data, index.strides[0],
+                       source.data, source.strides[0], count, False)
+    loop(NULL, NULL, NULL, &run)
+    return True
+
+
+cdef bint is_counting(Op op, cnp.ndarray target, Indices indices, cnp.ndarray updates) except -1:
+    """Whether one integer is added so often that counting its entries first is faster."""
+    cdef intp[MAX_DIMS] shape
+    cdef intp entries = 1, cells = cnp.PyArray_SIZE(target)
+    cdef int d
+    if not (op <= table.SUB and updates.ndim == 0 and is_integer(array_kind(target))
+            and len(indices.arrays) == target.ndim and indices.gather is None):
+        return False
+    for d in range(indices.read_shape(shape)):
+        entries *= shape[d]
+    return cells <= MOST_COUNTED_CELLS and entries >= 8 * cells + tuning.grain
+
+
+cdef int scatter_checked(
+    Op op, cnp.ndarray target, int axis, Indices indices, cnp.ndarray updates, cnp.ndarray scale
+) except -1:
+    """Scatter updates whose dtype is known to suit the target's."""
+    cdef Kind cell = array_kind(target)
+    cdef Kind value = array_kind(updates)
+    if scale is not None:
+        value = kind_of(product_dtype(updates.dtype, scale.dtype))
+    elif axis == 0 and is_counting(op, target, indices, updates):
+        counts = np.zeros(shape_of(target), np.int64)
+        count_into(counts, 0, indices)
+        steps = counts.astype(target.dtype) * updates.astype(target.dtype)
+        (np.add if op == table.ADD else np.subtract)(target, steps, out=target)
+        return 0
+    cdef Recipe recipe = plain_recipe(op, cell, True, False)
+    if is_inexact(cell):
+        recipe.loaded = value if cell == table.F64 and value == table.F32 else promoted(cell, value)
+    recipe.product, recipe.transformed = value, recipe.loaded
+    for array in indices.arrays:
+        if may_overlap(<cnp.ndarray>array, target):
+            indices.arrays = tuple([apart_from(each, target) for each in indices.arrays])
+            break
+    indices.gather = apart_from(indices.gather, target)
+    return scatter_into(&recipe, target, axis, indices, apart_from(updates, target), "updates",
+                        apart_from(scale, target), None)
+
+
+cdef int require_op(Op op, cnp.dtype dtype) except -1:
+    if op == table.ASSIGN:
+        return require_fixed_width(dtype, "target")
+    cdef Kind kind = number_kind(dtype, "target")
+    if op == table.DIV and not is_inexact(kind):
+        needed = "a float or complex dtype"
+    elif op == table.SUB and kind == table.BOOL:
+        needed = "a numeric dtype"
+    elif op in (table.MIN, table.MAX) and is_complex(kind):
+        needed = "a real dtype"
+    else:
+        return 0
+    raise TypeError(f"target has dtype {dtype}, but scatter_{NAMES[op]} needs {needed}")
+
+
+cdef cnp.ndarray as_updates(Op op, object updates, cnp.dtype dtype):
+    if is_python_scalar(updates) or kind_of(dtype) == table.OPAQUE:
+        return value_as(updates, dtype, "updates")
+    cdef cnp.ndarray array = as_array(updates, "updates")
+    if cnp.PyArray_SIZE(array) == 0 and isinstance(updates, (list, tuple)):
+        return array.astype(dtype)
+    number_kind(array.dtype, "updates")
+    if op >= table.MIN:
+        require_fit(array, dtype, "updates")
+    return array
+
+
+cdef cnp.ndarray workable(cnp.ndarray target):
+    """The target, or a stand-in if its bytes cannot be written as they are."""
+    cdef cnp.dtype dtype = target.dtype
+    if cnp.PyDataType_HASFIELDS(dtype):
+        # The gaps in a view of some fields hold the other fields.
+        from numpy.lib.recfunctions import repack_fields
+        packed = repack_fields(dtype, recurse=True)
+        return target if packed.itemsize == dtype.itemsize else target.astype(packed)
+    if cnp.PyArray_ISBEHAVED(target):
+        return target
+    return target.astype(dtype.newbyteorder("="))
+
+
+cdef inline tuple read_operands(
+    Op op, cnp.ndarray cells, Indices entries, updates, axis, gather, scale
+):
+    """The updates, and their factors or None."""
+    cdef cnp.ndarray source = as_updates(op, updates, cells.dtype)
+    cdef cnp.ndarray factors = None
+    if scale is not None:
+        factors = as_scale(scale, source.dtype)
+        require_convertible(
+            product_dtype(source.dtype, factors.dtype), cells.dtype, "updates * scale")
+    else:
+        require_convertible(source.dtype, cells.dtype, "updates")
+    if gather is not None:
+        entries.read_gather(gather)
+        rank = cells.ndim - len(entries.arrays) + 1
+        if source.ndim != rank and axis >= 0:
+            raise ValueError(
+                f"updates has shape {shape_of(source)}, but with gather it must have {rank} axes")
+    return source, factors
+
+
+cdef object scatter(Op op, target, indices, updates, axis, mode, ignore, gather, scale):
+    if (ignore is None and gather is None and scale is None and type(axis) is int and axis == 0
+            and as_mode(mode) >= 0 and scatter_small(op, target, indices, updates)):
+        return target
+    cdef cnp.ndarray written = as_writable(target, "target")
+    require_op(op, written.dtype)
+    cdef int first_axis = as_axis(axis, written.ndim)
+    cdef Indices entries = new_indices("indices", indices, True, False, <Mode>as_mode(mode), ignore)
+    cdef cnp.ndarray cells = workable(written)
+    source, factors = read_operands(op, cells, entries, updates, axis, gather, scale)
+    scatter_checked(op, cells, first_axis, entries, source, factors)
+    if cells is not written:
+        written[...] = cells
+    return target
+
+
+def check_scatter(
+    str name, cnp.ndarray target not None, indices, updates, axis, mode, ignore, gather, scale,
+    bint verify, /
+):
+    """The rules of `scatter_<name>`, for a back end that passes stand-ins for its arrays.
+
+    Only with `verify` are the indices' values read.
+    """
+    cdef Op op = <Op><int>NAMES.index(name)
+    require_op(op, target.dtype)
+    cdef int first_axis = as_axis(axis, target.ndim)
+    cdef Indices entries = new_indices("indices", indices, True, False, <Mode>as_mode(mode), ignore)
+    source, factors = read_operands(op, target, entries, updates, axis, gather, scale)
+    cdef Kind cell = array_kind(target)
+    cdef Plan plan
+    cdef Recipe recipe = plain_recipe(op, array_kind(source), True, False)
+    make_plan(&plan, &recipe, target, first_axis, entries, source, "updates", factors, None)
+    if verify:
+        entries.verify(<intp*>target.shape + first_axis)
+    product = source.dtype if factors is None else product_dtype(source.dtype, factors.dtype)
+    working = target.dtype
+    if is_inexact(cell):
+        working = WORKING_DTYPES[promoted(cell, kind_of(product))]
+    return (first_axis, entries.ignored_words(), product, working,
+            source, entries.gather, factors, *entries.arrays)
+
+
+# Public as they are: a Python wrapper would take a third of a small call.
+@cython.binding(True)
+def scatter_add(
+    target, indices, updates, *, axis=0, mode="raise", ignore=None, gather=None, scale=None
+):
+    """Add updates to the indexed parts of `target`, in place. Repeated indices accumulate.
+
+    The result has the same bits as this loop, on any number of threads::
+
+        for k in np.ndindex(indices.shape):
+            target[indices[k]] += updates[k]
+
+    Parameters
+    ----------
+    target : ndarray
+        The writable array to update. If the call raises an error, it is unchanged.
+    indices : array_like of int, or a tuple of them
+        Positions along `axis`, of any shape. A tuple holds one array for each of the axes from
+        `axis` on; they broadcast together.
+    updates : array_like
+        Broadcasts to the target's shape with the indexed axes replaced by the indices' shape.
+    axis : int
+        The first indexed axis.
+    mode : {"raise", "drop", "clip", "wrap"}
+        What an index outside ``[0, n)`` does. Negative indices count from the end only with
+        ``"wrap"``.
+    ignore : int, or a tuple of int and None
+        Entries with this index are skipped, in range or not. A tuple if `indices` is one.
+    gather : array_like of int
+        Use ``np.take(updates, gather, axis)``, without making it. It has the indices' shape.
+    scale : array_like
+        Multiply the (gathered) updates by this, without a temporary. A scalar, or an array of
+        the updates' full rank, such as ``w[:, None]``.
+
+    Returns
+    -------
+    ndarray
+        `target` itself.
+
+    Raises
+    ------
+    IndexError
+        For the first bad index in C order.
+    TypeError
+        If the updates would lose their kind: floats into integers, complex into real, or numbers
+        into bool.
+
+    Examples
+    --------
+    >>> scatter_add(np.zeros(3), [2, 0, 2], [1.0, 4.0, 8.0])
+    array([4., 0., 9.])
+    >>> truth, predicted = [0, 1, 255, 1], [0, 0, 1, 1]
+    >>> scatter_add(np.zeros((2, 2), int), (truth, predicted), 1, ignore=(255, None))
+    array([[1, 0],
+           [1, 1]])
+    """
+    return scatter(table.ADD, target, indices, updates, axis, mode, ignore, gather, scale)
+
+
+@cython.binding(True)
+def scatter_sub(
+    target, indices, updates, *, axis=0, mode="raise", ignore=None, gather=None, scale=None
+):
+    """Subtract updates in place. The arguments are those of `scatter_add`.
+
+    Examples
+    --------
+    >>> scatter_sub(np.zeros(2), [1, 1], [1.0, 2.0], scale=0.5)
+    array([ 0. , -1.5])
+    """
+    return scatter(table.SUB, target, indices, updates, axis, mode, ignore, gather, scale)
+
+
+@cython.binding(True)
+def scatter_mul(target, indices, updates, *, axis=0, mode="raise", ignore=None):
+    """Multiply by updates in place; on bool, AND. The arguments are those of `scatter_add`.
+
+    Examples
+    --------
+    >>> scatter_mul(np.ones(2), [1, 1], [3.0, 4.0])
+    array([ 1., 12.])
+    """
+    return scatter(table.MUL, target, indices, updates, axis, mode, ignore, None, None)
+
+
+@cython.binding(True)
+def scatter_div(target, indices, updates, *, axis=0, mode="raise", ignore=None):
+    """Divide a float or complex target in place. The arguments are those of `scatter_add`.
+
+    Examples
+    --------
+    >>> scatter_div(np.ones(2), [1, 1], [2.0, 4.0])
+    array([1.   , 0.125])
+    """
+    return scatter(table.DIV, target, indices, updates, axis, mode, ignore, None, None)
+
+
+@cython.binding(True)
+def scatter_min(target, indices, updates, *, axis=0, mode="raise", ignore=None):
+    """Keep the smallest value in place. The arguments are those of `scatter_add`.
+
+    NaN propagates, and a tie keeps the target's value.
+
+    Examples
+    --------
+    >>> scatter_min(np.full(2, 5), [1, 1, 0], [3, 4, 9])
+    array([5, 3])
+    """
+    return scatter(table.MIN, target, indices, updates, axis, mode, ignore, None, None)
+
+
+@cython.binding(True)
+def scatter_max(target, indices, updates, *, axis=0, mode="raise", ignore=None):
+    """Keep the largest value in place. The arguments are those of `scatter_add`.
+
+    NaN propagates, and a tie keeps the target's value.
+
+    Examples
+    --------
+    >>> scatter_max(np.full(2, 5), [1, 1, 0], [3, 4, 9])
+    array([9, 5])
+    """
+    return scatter(table.MAX, target, indices, updates, axis, mode, ignore, None, None)
+
+
+@cython.binding(True)
+def scatter_update(target, indices, updates, *, axis=0, mode="raise", ignore=None):
+    """Assign updates in place; the last one wins. The arguments are those of `scatter_add`.
+
+    The target may have any fixed-width dtype, strings included.
+
+    Examples
+    --------
+    >>> scatter_update(np.zeros(2), [1, 1, 1], [4.0, 5.0, 6.0])
+    array([0., 6.])
+    """
+    return scatter(table.ASSIGN, target, indices, updates, axis, mode, ignore, None, None)

@@ -1,0 +1,10 @@
+cimport numpy as cnp
+
+from cyops._core.base.decoding cimport Indices
+from cyops._core.scatter.stages cimport Plan, Recipe
+
+
+cdef object make_plan(
+    Plan* plan, const Recipe* recipe, cnp.ndarray target, int axis, Indices indices,
+    cnp.ndarray source, str source_name, cnp.ndarray scale, cnp.ndarray sink)
+cdef int require_broadcast(cnp.ndarray array, str name, cnp.ndarray model) except -1

@@ -1,0 +1,228 @@
+"""Lays a scatter's arrays over one frame, finds its rows and planes, and picks its loops."""
+cimport numpy as cnp
+
+from cyops._core.base.arguments cimport array_kind, shape_of, size_of
+from cyops._core.base.cyops_pool cimport tuning
+from cyops._core.base.decoding cimport (
+    Coordinate,
+    Decoder,
+    Indices,
+    frame_around,
+    is_ignored_inside,
+    prepare_decoder,
+)
+from cyops._core.base.walking cimport (
+    Frame,
+    Operand,
+    attach,
+    attach_strides,
+    coalesce,
+    count_of,
+    frame_over,
+    is_packed,
+)
+from cyops._core.scatter.stages cimport Plan, Recipe
+from cyops._loops.base cimport table
+from cyops._loops.base.fetching cimport LINE, STREAM_AHEAD
+from cyops._loops.base.support cimport bit_length, intp, magnitude
+from cyops._loops.base.table cimport BLOCK, MAX_DIMS, WIDEST_DIRECT, Kind, Layout, Op, loops
+
+cnp.import_array()
+
+cdef enum:
+    GROUP_BYTES = 256 << 10  # of the target, for a group of planes: half of a small L2
+    FAR_BYTES = 1 << 20  # beyond this, prefetching a target's rows pays
+
+
+cdef int refuse_shape(str name, cnp.ndarray array, const Frame* frame, str demand) except -1:
+    cdef int d
+    needed = tuple([frame.shape[d] for d in range(frame.ndim)])
+    raise ValueError(f"{name} has shape {shape_of(array)}, but must {demand} {needed}")
+
+
+cdef int require_broadcast(cnp.ndarray array, str name, cnp.ndarray model) except -1:
+    """Raise what `make_plan` would if the array does not broadcast to the model's shape."""
+    cdef Frame frame
+    cdef Operand operand
+    frame_over(&frame, model)
+    if not attach(&operand, &frame, frame.ndim, array):
+        refuse_shape(name, array, &frame, "broadcast to")
+    return 0
+
+
+cdef bint attach_around(
+    Operand* operand, const Frame* frame, cnp.ndarray array, int axis, int axes
+) noexcept:
+    """Attach an array whose `axes` axes from `axis` are addressed by index, not by entry."""
+    cdef intp[2 * MAX_DIMS] shape, strides
+    cdef int d, own, ndim = array.ndim - axes + frame.last - frame.first
+    cdef int resume = axis + frame.last - frame.first
+    for d in range(ndim):
+        own = d if d < axis else d - resume + axis + axes
+        shape[d] = 1 if axis <= d < resume else array.shape[own]
+        strides[d] = 0 if axis <= d < resume else array.strides[own]
+    operand.data = array.data
+    operand.kind = array_kind(array)
+    operand.size = cnp.PyArray_ITEMSIZE(array)
+    return attach_strides(operand, frame, frame.ndim, ndim, shape, strides)
+
+
+cdef void move_as_integers(Plan* plan) noexcept:
+    """Assigning like to like only moves bytes: as one integer, or as a row of them."""
+    cdef intp size = plan.target.size
+    cdef intp unit = min(size & -size, 8)
+    cdef Operand* operand
+    cdef int i
+    plan.recipe.loaded = plan.recipe.transformed = <Kind>(table.U8 + bit_length(unit) - 1)
+    for i in range(2):
+        operand = &plan.source if i else &plan.target
+        operand.kind, operand.size = plan.recipe.loaded, unit
+        operand.planes.shape[operand.planes.ndim] = size // unit
+        operand.planes.strides[operand.planes.ndim] = unit
+        operand.planes.ndim += 1
+
+
+cdef void take_row(Plan* plan, Operand** operands, int count) noexcept:
+    """Make a row of the axes along which the target is contiguous and all others keep step."""
+    cdef Layout* axes = &plan.target.planes
+    cdef bint grown = not plan.decoder.batched
+    cdef int d, k
+    plan.width = 1
+    while grown:
+        grown = False
+        for d in range(axes.ndim):
+            if axes.shape[d] <= 1 or axes.strides[d] != plan.width * plan.target.size:
+                continue
+            grown = not plan.sink.data or plan.sink.planes.strides[d] == plan.width * plan.sink.size
+            for k in range(count):
+                if plan.width == 1:
+                    operands[k].column_step = operands[k].planes.strides[d]
+                grown &= operands[k].planes.strides[d] == plan.width * operands[k].column_step
+            if grown:
+                plan.width *= axes.shape[d]
+                for k in range(count):
+                    operands[k].planes.shape[d] = 1
+            break
+    for k in range(count):
+        coalesce(&operands[k].planes)
+    plan.planes = count_of(axes)
+
+
+cdef intp planes_in_a_line(const Operand* operand) noexcept:
+    cdef intp step = magnitude(operand.planes.strides[operand.planes.ndim - 1])
+    return LINE // step if 0 < step < LINE else 1
+
+
+cdef void group_planes(Plan* plan) noexcept:
+    """Work on as many planes at once as fit the cache, or as share its lines."""
+    cdef Layout* planes = &plan.target.planes
+    cdef intp plane_bytes = max(plan.decoder.slots * plan.width * plan.target.size, 1)
+    plan.group = 1
+    if plan.planes > 1:
+        plan.group = max(
+            GROUP_BYTES // plane_bytes, planes_in_a_line(&plan.source),
+            planes_in_a_line(&plan.decoder.coordinates.index))
+        if magnitude(planes.strides[planes.ndim - 1]) < magnitude(plan.decoder.unit):
+            plan.group = max(plan.group, planes.shape[planes.ndim - 1])
+        plan.group = min(plan.group, plan.planes)
+    plan.far = plane_bytes * <double>plan.group > FAR_BYTES and plan.decoder.count > BLOCK // 16
+    plan.far_source = plan.decoder.count > BLOCK // 16 and (
+        plan.decoder.gathering or plan.width * plan.source.size > LINE
+        and <double>plan.decoder.count * plan.width * plan.source.size > FAR_BYTES)
+
+
+cdef void choose_loops(Plan* plan, bint constant) noexcept:
+    cdef Recipe* recipe = &plan.recipe
+    cdef Operand* source = &plan.source
+    cdef int op = recipe.op, cell = plan.sink.kind if plan.sink.data else plan.target.kind
+    cdef int fused = table.ADD_SCALED if op == table.ADD else table.SUB_SCALED
+    if constant and source.kind != recipe.loaded and not plan.scale.data:
+        loops.convert[<int>source.kind][<int>recipe.loaded](plan.constant, source.data, 1)
+        source.data, source.kind = <char*>plan.constant, recipe.loaded
+        source.size = size_of(source.kind)
+    plan.unstaged = (
+        tuning.direct and source.kind == recipe.loaded and recipe.transform == table.UNCHANGED
+        and (plan.width == 1 or source.column_step == source.size))
+    if plan.unstaged and plan.scale.data:
+        plan.unstaged = (
+            plan.scale.kind == source.kind and plan.scale.column_step == 0
+            and loops.apply[fused][cell][<int>source.kind] != NULL)
+        op = fused if plan.unstaged else op
+    plan.apply = loops.apply[op][cell][<int>recipe.transformed]
+    choose_direct(plan, op, cell)
+
+
+cdef bint is_grid(const Decoder* decoder) noexcept:
+    cdef const Coordinate* axes = decoder.coordinates
+    return (decoder.axes == 2 and axes[0].index.size == axes[1].index.size >= 4
+            and is_packed(&axes[0].index) and is_packed(&axes[1].index)
+            and not is_ignored_inside(&axes[1]))
+
+
+cdef void choose_direct(Plan* plan, int op, int cell) noexcept:
+    cdef Coordinate* axis = plan.decoder.coordinates
+    cdef int loaded = plan.recipe.loaded, wide = axis.index.size == 8
+    cdef bint convertible = (
+        tuning.direct and is_packed(&plan.source) and plan.recipe.transform == table.UNCHANGED
+        and not plan.scale.data)
+    plan.direct, plan.far_direct = NULL, False
+    plan.decodes_first = plan.decoder.axes > 1 or axis.index.size < 4 or axis.index.entries.ndim > 1
+    if (not (plan.unstaged or convertible) or plan.source.entries.ndim > 1
+            or plan.decoder.gathering or is_ignored_inside(axis)):
+        return
+    if plan.width > 1:
+        if op == table.ADD and plan.width <= WIDEST_DIRECT and plan.unstaged:
+            plan.direct = loops.direct_sums[plan.width][cell][loaded][plan.decodes_first or wide]
+    elif is_grid(&plan.decoder) and loops.direct_grid[op][cell][loaded][wide]:
+        plan.direct, plan.decodes_first = loops.direct_grid[op][cell][loaded][wide], False
+    else:
+        plan.direct = loops.direct[op][cell][loaded][plan.decodes_first or wide]
+
+
+cdef intp source_lead(const Plan* plan) noexcept:
+    """The hardware's prefetcher loses a stream of narrow rows each time a block is decoded."""
+    cdef intp step = plan.source.entries.strides[0]
+    if plan.far_source or not plan.unstaged or plan.source.entries.ndim != 1 or step == 0:
+        return 0
+    return step * (STREAM_AHEAD // min(magnitude(step), <intp>LINE))
+
+
+cdef object make_plan(
+    Plan* plan, const Recipe* recipe, cnp.ndarray target, int axis, Indices indices,
+    cnp.ndarray source, str source_name, cnp.ndarray scale, cnp.ndarray sink
+):
+    """Checks the shapes. Returns what the caller must keep alive while it uses the plan."""
+    cdef Frame frame
+    cdef Operand* operands[4]
+    cdef int gathered, count = 2
+    frame_around(&frame, indices, target, axis)
+    plan.recipe = recipe[0]
+    attach_around(&plan.target, &frame, target, axis, <int>len(indices.arrays))
+    if indices.gather is not None:
+        gathered = source.ndim - 1 - (frame.ndim - frame.last)
+        if gathered < 0 or not attach_around(&plan.source, &frame, source, gathered, 1):
+            refuse_shape(source_name, source, &frame, "after gather broadcast to")
+        indices.gather_size = source.shape[gathered]
+        plan.gather_step = source.strides[gathered]
+    elif not attach(&plan.source, &frame, frame.ndim, source):
+        refuse_shape(source_name, source, &frame, "broadcast to")
+    operands[0], operands[1] = &plan.target, &plan.source
+    plan.scale.data = plan.sink.data = NULL
+    if scale is not None:
+        if scale.ndim not in (0, frame.ndim) or not attach(&plan.scale, &frame, frame.ndim, scale):
+            refuse_shape("scale", scale, &frame, "be a scalar, or broadcast at full rank to")
+        operands[count] = &plan.scale
+        count += 1
+    if sink is not None:
+        attach(&plan.sink, &frame, frame.ndim, sink)
+        operands[count] = &plan.sink
+        count += 1
+    storage = prepare_decoder(
+        &plan.decoder, indices, &frame, <intp*>target.shape + axis, <intp*>target.strides + axis)
+    if recipe.op == Op.ASSIGN and sink is None and plan.source.kind == plan.target.kind:
+        move_as_integers(plan)
+    take_row(plan, operands, count)
+    group_planes(plan)
+    choose_loops(plan, cnp.PyArray_SIZE(source) == 1)
+    plan.lead = source_lead(plan)
+    return storage

@@ -1,0 +1,63 @@
+"""Learns from a small sample of the indices where they land. No result depends on it."""
+from libc.stdint cimport INT64_MAX
+from libc.string cimport memset
+
+from cyops._core.base.cyops_pool cimport cut
+from cyops._core.base.decoding cimport Decoder, decode
+from cyops._loops.base.support cimport bit_length, intp, magnitude
+from cyops._loops.base.table cimport loops
+
+
+cdef enum:
+    SPOTS = 128
+    RUN = 16
+    BUCKETS = 1024
+    NEAR_BYTES = 32 << 10
+
+
+cdef intp sample_slots(const Decoder* decoder, intp* sample) noexcept:
+    """Runs of slots from all over the entries, less the skipped ones. Returns how many."""
+    cdef intp[RUN] spare
+    cdef intp n = min(<intp>RUN, decoder.count), count = 0, spot
+    cdef intp spots = min(8 + decoder.count // 4096, <intp>SPOTS)
+    for spot in range(spots):
+        decode(decoder, 0, cut(decoder.count - n, spot, spots - 1), n, sample + count, spare)
+        count += loops.compact(sample + count, spare, n, 0, decoder.slots)
+    return count
+
+
+cdef bint cut_evenly(const Decoder* decoder, intp* first_slots, intp parts) noexcept:
+    """Cut the slots at the sample's quantiles. False if one part gets most entries anyway."""
+    cdef intp[SPOTS * RUN] sample
+    cdef int[BUCKETS] hits
+    cdef intp i, low = INT64_MAX, high = 0, count = sample_slots(decoder, sample)
+    cdef intp part, before, bucket = 0, passed = 0, heaviest = 0
+    for i in range(count):
+        low, high = min(low, sample[i]), max(high, sample[i])
+    low = min(low, high)
+    cdef int shift = bit_length((high - low) // BUCKETS)
+    memset(hits, 0, sizeof(hits))
+    for i in range(count):
+        hits[(sample[i] - low) >> shift] += 1
+    for part in range(1, parts):
+        before = passed
+        while passed < count and (2 * passed + hits[bucket]) * parts < 2 * count * part:
+            passed += hits[bucket]
+            bucket += 1
+        first_slots[part] = min(low + (bucket << shift), decoder.slots)
+        heaviest = max(heaviest, passed - before)
+    first_slots[0], first_slots[parts] = 0, decoder.slots
+    return 4 * max(heaviest, count - passed) < 3 * count
+
+
+cdef double cold_share(const Decoder* decoder) noexcept:
+    """The share of the sample that neither repeats a slot nor lands near the entry before."""
+    cdef intp[SPOTS * RUN] sample
+    cdef intp[BUCKETS] seen
+    cdef intp i, cold = 0, count = sample_slots(decoder, sample)
+    memset(seen, -1, sizeof(seen))
+    for i in range(1, count):
+        cold += (seen[sample[i] % BUCKETS] != sample[i]
+                 and magnitude((sample[i] - sample[i - 1]) * decoder.unit) > NEAR_BYTES)
+        seen[sample[i] % BUCKETS] = sample[i]
+    return cold / (count + 1.0)

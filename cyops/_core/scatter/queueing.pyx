@@ -1,0 +1,158 @@
+"""Scatters narrow rows into a large target by way of queues, one for each stretch of the target.
+
+In each round, every thread sorts its share of the entries into queues of its own. Then each stretch
+takes its queues in the threads' order, which is the input's. So an index is decoded only once, and
+a stretch stays in the cache while it is written.
+"""
+cimport numpy as cnp
+from libc.stdint cimport UINT32_MAX, uint32_t
+from libc.string cimport memcpy
+
+from cyops._core.base.arguments cimport scratch, size_of
+from cyops._core.base.cyops_pool cimport Turn, cut, run, spread, stopped
+from cyops._core.scatter.stages cimport Plan, Share, run_share
+from cyops._loops.base cimport table
+from cyops._loops.base.fetching cimport LINE
+from cyops._loops.base.support cimport bit_length, ceil_div, intp, magnitude
+from cyops._loops.base.table cimport (
+    BLOCK,
+    Batch,
+    Queues,
+    Rows,
+    Tail,
+    counting_numbers,
+    loops,
+    plain_batch,
+)
+
+cnp.import_array()
+
+cdef enum:
+    WIDEST_ROW = 32  # bytes; wider rows cost more to copy than their misses do
+    STRETCH_BYTES = 256 << 10  # half of a small L2
+    MOST_STRETCHES = 512  # the tails of the queues must stay in the cache too
+    CHUNK_BYTES = 8192
+    LEAST_ROUND_BYTES = 256 << 10  # of records, for each thread
+    MOST_ROUND_BYTES = 10 << 20
+    FEWEST_ROUNDS = 4  # so that the queues stay well below the size of the input
+
+cdef struct Rounds:
+    const Plan* plan
+    table.apply_loop apply  # the plan's own may expect factors
+    Queues shape  # all but the pointers
+    intp stretches
+    int threads
+    char* memory  # for each thread, the tails and then the chunks
+    intp memory_step
+    intp chunks_offset
+    intp entries  # in a round
+    intp start, end
+
+
+cdef bint can_queue(const Plan* plan) noexcept:
+    return (plan.planes == 1 and plan.width * size_of(plan.recipe.transformed) <= WIDEST_ROW
+            and 0 < plan.decoder.slots <= UINT32_MAX and not plan.sink.data)
+
+
+cdef void fill_queues(void* context, intp part, Turn* turn) noexcept nogil:
+    cdef Rounds* rounds = <Rounds*>context
+    cdef const Plan* plan = rounds.plan
+    cdef Queues queues = rounds.shape
+    cdef intp stretch, count = rounds.end - rounds.start
+    queues.tails = <Tail*>(rounds.memory + part * rounds.memory_step)
+    queues.unused = <char*>queues.tails + rounds.chunks_offset
+    for stretch in range(rounds.stretches):
+        queues.tails[stretch] = Tail(
+            queues.unused, queues.unused + queues.chunk_records * queues.record_size)
+        queues.unused += queues.chunk_step
+    cdef Share share = Share(
+        plan.target.data, rounds.start + cut(count, part, rounds.threads),
+        rounds.start + cut(count, part + 1, rounds.threads), 0, 1, 0, plan.width,
+        0, plan.decoder.slots, &queues)
+    run_share(plan, &share, turn)
+
+
+cdef void apply_chunk(const Rounds* rounds, char* chunk, intp count) noexcept nogil:
+    cdef const Plan* plan = rounds.plan
+    cdef intp[BLOCK] slots
+    cdef intp i, record_size = rounds.shape.record_size
+    cdef uint32_t slot
+    for i in range(count):
+        memcpy(&slot, chunk + i * record_size, sizeof(slot))
+        slots[i] = slot
+    cdef Batch batch = plain_batch(
+        Rows(plan.target.data + plan.decoder.origin, &slots[0], plan.decoder.unit, count),
+        Rows(chunk + rounds.shape.row_offset, counting_numbers, record_size, 0), count, plan.width)
+    loops.fetch_first(&batch.target, plan.width * plan.target.size)
+    rounds.apply(NULL, NULL, &batch)
+
+
+cdef void empty_queues(void* context, intp stretch, Turn* turn) noexcept nogil:
+    cdef Rounds* rounds = <Rounds*>context
+    cdef const Queues* shape = &rounds.shape
+    cdef intp part, full = shape.chunk_records * shape.record_size
+    cdef char* chunk
+    cdef Tail tail
+    for part in range(rounds.threads):
+        chunk = rounds.memory + part * rounds.memory_step
+        tail = (<Tail*>chunk)[stretch]
+        chunk += rounds.chunks_offset + stretch * shape.chunk_step
+        while chunk + full != tail.end:
+            apply_chunk(rounds, chunk, shape.chunk_records)
+            memcpy(&chunk, chunk + full, sizeof(chunk))
+        apply_chunk(rounds, chunk, (tail.next - chunk) // shape.record_size)
+
+
+cdef void run_rounds(void* context, intp task, Turn* turn) noexcept nogil:
+    cdef Rounds* rounds = <Rounds*>context
+    cdef intp count = rounds.plan.decoder.count
+    rounds.end = 0
+    while rounds.end < count and not stopped(turn, 0):
+        rounds.start, rounds.end = rounds.end, min(rounds.end + rounds.entries, count)
+        spread(fill_queues, rounds, rounds.threads, rounds.threads, turn)
+        spread(empty_queues, rounds, rounds.stretches, rounds.threads, turn)
+
+
+cdef void shape_records(Queues* shape, intp item_size, intp width) noexcept:
+    """A record is a slot and then a row, which must stay aligned."""
+    shape.row_offset, shape.row_size = 8 if item_size >= 8 else 4, width * item_size
+    shape.record_size = (1 + ceil_div(shape.row_size, shape.row_offset)) * shape.row_offset
+    shape.chunk_records = min(CHUNK_BYTES // shape.record_size, <intp>BLOCK)
+    # An odd number of lines keeps the tails out of each other's cache sets.
+    shape.chunk_step = LINE * (
+        ceil_div(shape.chunk_records * shape.record_size + sizeof(char*), LINE) | 1)
+
+
+cdef void size_rounds(Rounds* rounds) noexcept:
+    cdef const Plan* plan = rounds.plan
+    cdef Queues* shape = &rounds.shape
+    cdef intp threads = rounds.threads, count = plan.decoder.count
+    cdef intp span = plan.decoder.slots * magnitude(plan.decoder.unit)
+    # Each round fetches the whole target again, so a larger target needs longer rounds.
+    cdef intp room = min(max(span // (2 * threads), <intp>LEAST_ROUND_BYTES),
+                         <intp>MOST_ROUND_BYTES) // shape.record_size
+    cdef intp each = ceil_div(count, threads * max(ceil_div(count, room * threads),
+                                                   <intp>FEWEST_ROUNDS))
+    cdef intp chunks = each // shape.chunk_records
+    cdef intp stretches = min(
+        max(span // STRETCH_BYTES, 4 * threads), 4 * threads + chunks // 2, <intp>MOST_STRETCHES)
+    shape.shift = bit_length((plan.decoder.slots - 1) // stretches)
+    rounds.entries = each * threads
+    rounds.stretches = ((plan.decoder.slots - 1) >> shape.shift) + 1
+    rounds.chunks_offset = ceil_div(rounds.stretches * sizeof(Tail), LINE) * LINE
+    rounds.memory_step = rounds.chunks_offset + (rounds.stretches + chunks) * shape.chunk_step
+
+
+cdef int run_queued(Plan* plan, int threads, double cost) except -1:
+    """Returns 1 if a bad index ended the call."""
+    cdef Rounds rounds
+    cdef int kind = plan.recipe.transformed
+    plan.far, plan.direct = False, NULL
+    plan.unstaged &= not (plan.scale.data or plan.decoder.gathering)
+    rounds.plan, rounds.threads = plan, threads
+    rounds.apply = loops.apply[<int>plan.recipe.op][<int>plan.target.kind][kind]
+    shape_records(&rounds.shape, size_of(plan.recipe.transformed), plan.width)
+    size_rounds(&rounds)
+    cdef cnp.ndarray memory = scratch(threads * rounds.memory_step + LINE, False)
+    rounds.memory = memory.data + -<size_t>memory.data % LINE
+    return run(run_rounds, &rounds, 1, 1, cost)

@@ -1,0 +1,330 @@
+"""One thread's work in a scatter: decode a block of indices, load its updates, apply them."""
+from cyops._core.base.arguments cimport is_half, size_of
+from cyops._core.base.cyops_pool cimport Turn, abandon, stopped
+from cyops._core.base.decoding cimport ALL_KEPT, SOME_BAD, Coordinate, Decoded, decode
+from cyops._core.base.walking cimport Operand, locate, offset_of
+from cyops._loops.base cimport table
+from cyops._loops.base.support cimport intp
+from cyops._loops.base.table cimport (
+    BLOCK,
+    Batch,
+    GridRun,
+    Kind,
+    Piece,
+    Rows,
+    Run,
+    counting_numbers,
+    loops,
+    plain_batch,
+)
+
+cdef enum:
+    STAGED = 512  # elements loaded at a time
+    DIRECT_BLOCK = 16 * BLOCK
+
+# Where an operand's rows are for the kept entries of a block, relative to its plane.
+cdef struct Picked:
+    Rows rows
+    bint consecutive
+    intp offsets[BLOCK]
+
+cdef struct Block:
+    intp start, size  # the entries that were decoded
+    intp count  # those that were kept
+    const intp* kept
+    const char* upcoming  # see Batch
+    intp upcoming_step
+    intp slots[BLOCK]
+    intp positions[BLOCK]
+    Picked source, scale, sink
+    double buffers[3][2 * STAGED]
+
+
+cdef inline bint owns_all(const Plan* plan, const Share* share) noexcept nogil:
+    return share.end_slot - share.first_slot == plan.decoder.slots
+
+
+cdef void keep_only(intp* values, const Block* block) noexcept nogil:
+    cdef intp i
+    if block.count < block.size:
+        for i in range(block.count):
+            values[i] = values[block.kept[i]]
+
+
+cdef void pick(Picked* picked, const Operand* operand, const Block* block) noexcept nogil:
+    picked.rows.data = operand.data
+    picked.rows.reach = 0
+    picked.consecutive = locate(
+        &picked.rows, &operand.entries, block.start, block.size, picked.offsets)
+    if picked.consecutive:
+        picked.rows.picks = block.kept
+        picked.consecutive = block.count == block.size
+    else:
+        keep_only(picked.offsets, block)
+
+
+cdef inline const char* indices_from(const Coordinate* axis, intp plane, intp start) noexcept nogil:
+    return (axis.index.data + offset_of(&axis.index.planes, plane)
+            + start * axis.index.entries.strides[0])
+
+
+cdef void find_upcoming(Block* block, const Coordinate* axis, intp plane) noexcept nogil:
+    """Reading a block of indices stalls, unless they were fetched during the block before."""
+    block.upcoming, block.upcoming_step = axis.index.data, 0
+    if axis.index.entries.ndim == 1 and block.size == BLOCK and block.count:
+        block.upcoming = indices_from(axis, plane, block.start + BLOCK)
+        block.upcoming_step = axis.index.entries.strides[0] * BLOCK // block.count
+
+
+cdef bint decode_block(
+    const Plan* plan, const Share* share, Block* block, intp plane
+) noexcept nogil:
+    cdef Decoded found = decode(
+        &plan.decoder, plane, block.start, block.size, block.slots, block.source.offsets)
+    if found == SOME_BAD:
+        return False
+    block.count, block.kept = block.size, counting_numbers
+    if found != ALL_KEPT or not owns_all(plan, share):
+        block.kept = block.positions
+        block.count = loops.compact(block.slots, block.positions, block.size,
+                                    share.first_slot, share.end_slot - share.first_slot)
+    find_upcoming(block, plan.decoder.coordinates, plane)
+    if plan.decoder.gathering:
+        keep_only(block.source.offsets, block)
+        block.source.rows = Rows(plan.source.data, &block.source.offsets[0], plan.gather_step, 0)
+        block.source.consecutive = False
+    else:
+        pick(&block.source, &plan.source, block)
+    block.source.rows.reach = block.count if plan.far_source else 0
+    if plan.scale.data:
+        pick(&block.scale, &plan.scale, block)
+    if plan.sink.data:
+        pick(&block.sink, &plan.sink, block)
+    return True
+
+
+# A rectangle of a block: some of its kept entries, and some columns of one plane.
+cdef struct Tile:
+    intp plane
+    intp first, count
+    intp column, width
+
+
+cdef inline Rows rows_of(const Operand* operand, Rows rows, const Tile* tile) noexcept nogil:
+    rows.data += offset_of(&operand.planes, tile.plane) + tile.column * operand.column_step
+    rows.picks += tile.first
+    rows.reach = max(rows.reach - tile.first, 0)
+    return rows
+
+
+cdef inline Rows packed_rows(const void* data, intp row_size) noexcept nogil:
+    return Rows(<char*>data, counting_numbers, row_size, 0)
+
+
+cdef const char* load(
+    const Operand* operand, const Picked* picked, const Tile* tile, Kind kind,
+    void* buffer, void* spare, bint writable
+) noexcept nogil:
+    """The tile, packed and of this kind. It stays in place if it can and need not be written."""
+    cdef Rows rows = rows_of(operand, picked.rows, tile)
+    cdef char* packed
+    if (picked.consecutive and not (writable and kind == operand.kind)
+            and (tile.count == 1 or rows.step == tile.width * operand.size)
+            and (tile.width == 1 or operand.column_step == operand.size)):
+        packed = rows.data + tile.first * rows.step
+    else:
+        packed = <char*>(buffer if kind == operand.kind else spare)
+        loops.collect[operand.size](packed, &rows, tile.count, tile.width, operand.column_step)
+    if kind == operand.kind:
+        return packed
+    loops.convert[<int>operand.kind][<int>kind](buffer, packed, tile.count * tile.width)
+    return <char*>buffer
+
+
+cdef const char* load_product(const Plan* plan, Block* block, const Tile* tile) noexcept nogil:
+    """source * scale, rounded as NumPy's product is. The result is in buffer 0."""
+    cdef Kind product = plan.recipe.product, loaded = plan.recipe.loaded
+    cdef Kind working = table.F32 if is_half(product) else product
+    cdef intp n = tile.count * tile.width
+    cdef void* result = block.buffers[0]
+    cdef void* spare = block.buffers[2]
+    cdef void* values = result if working == loaded else <void*>block.buffers[1]
+    cdef void* factors = <void*>block.buffers[1] if working == loaded else result
+    load(&plan.source, &block.source, tile, working, values, spare, True)
+    factors = <void*>load(&plan.scale, &block.scale, tile, working, factors, spare, False)
+    cdef Batch batch = plain_batch(packed_rows(values, 0), packed_rows(factors, 0), 1, n)
+    loops.apply[<int>table.MUL][<int>working][<int>working](NULL, NULL, &batch)
+    if working != product:
+        loops.convert[<int>working][<int>product](spare, values, n)
+        loops.convert[<int>product][<int>working](values, spare, n)
+    if working != loaded:
+        loops.convert[<int>working][<int>loaded](result, values, n)
+    return <char*>result
+
+
+cdef inline Rows target_rows(
+    const Plan* plan, const Share* share, const Block* block, const Tile* tile
+) noexcept nogil:
+    return rows_of(&plan.target, Rows(share.target + plan.decoder.origin, &block.slots[0],
+                                      plan.decoder.unit, plan.far * block.count), tile)
+
+
+cdef inline Rows earlier_rows(
+    const Plan* plan, const Block* block, const Tile* tile
+) noexcept nogil:
+    cdef intp size = plan.recipe.earlier_size
+    cdef intp cell = offset_of(&plan.target.planes, tile.plane) // plan.target.size + tile.column
+    return Rows(<char*>plan.recipe.earlier + cell * size, &block.slots[tile.first],
+                plan.decoder.unit // plan.target.size * size, plan.far * (block.count - tile.first))
+
+
+cdef const char* transform(
+    const Plan* plan, Block* block, const Tile* tile, const char* values
+) noexcept nogil:
+    cdef const Recipe* recipe = &plan.recipe
+    cdef Rows rows
+    cdef Piece piece = Piece(
+        &block.buffers[1][0], values, &block.buffers[2][0], block.kept + tile.first, block.start,
+        tile.count, tile.width, recipe.identity, recipe.skipna)
+    if recipe.earlier:
+        rows = earlier_rows(plan, block, tile)
+        loops.collect[recipe.earlier_size](
+            block.buffers[2], &rows, tile.count, tile.width, recipe.earlier_size)
+    loops.transform[<int>recipe.transform][<int>recipe.loaded](NULL, &piece)
+    return <char*>piece.out
+
+
+cdef void apply_tile(
+    const Plan* plan, const Share* share, Block* block, const Tile* tile
+) noexcept nogil:
+    cdef Batch batch
+    cdef const char* values
+    batch.count, batch.width, batch.lead = tile.count, tile.width, plan.lead
+    batch.upcoming_step = block.upcoming_step
+    batch.upcoming = block.upcoming + tile.first * block.upcoming_step
+    if plan.sink.data:
+        batch.target = rows_of(&plan.sink, block.sink.rows, tile)
+    else:
+        batch.target = target_rows(plan, share, block, tile)
+    if plan.unstaged:
+        batch.source = rows_of(&plan.source, block.source.rows, tile)
+        if plan.scale.data:
+            batch.factors = rows_of(&plan.scale, block.scale.rows, tile)
+    else:
+        if plan.scale.data:
+            values = load_product(plan, block, tile)
+        else:
+            values = load(&plan.source, &block.source, tile, plan.recipe.loaded,
+                          block.buffers[0], block.buffers[2], False)
+        if plan.recipe.transform != table.UNCHANGED:
+            values = transform(plan, block, tile, values)
+        batch.source = packed_rows(values, tile.width * size_of(plan.recipe.transformed))
+    if share.queues:
+        loops.enqueue(share.queues, &batch)
+    else:
+        plan.apply(NULL, NULL, &batch)
+
+
+cdef void apply_block(
+    const Plan* plan, const Share* share, Block* block, intp plane, Turn* turn
+) noexcept nogil:
+    # Unstaged tiles are bounded too, so that Ctrl-C is seen however wide the rows are.
+    cdef intp room = 1 << 20 if plan.unstaged else STAGED
+    cdef intp width = min(share.end_column - share.first_column, room)
+    cdef intp height = block.count if block.count * width <= room else room // width
+    cdef Tile tile = Tile(plane, 0, 0, share.first_column, 0)
+    cdef Rows rows
+    if plan.far:
+        rows = target_rows(plan, share, block, &tile)
+        loops.fetch_first(&rows, width * plan.target.size)
+    if plan.far_source:
+        rows = rows_of(&plan.source, block.source.rows, &tile)
+        loops.fetch_first(&rows, width * plan.source.size)
+    while tile.first < block.count:
+        tile.count = min(height, block.count - tile.first)
+        tile.column = share.first_column
+        while tile.column < share.end_column:
+            tile.width = min(width, share.end_column - tile.column)
+            apply_tile(plan, share, block, &tile)
+            if stopped(turn, tile.count * tile.width):
+                return
+            tile.column += width
+        tile.first += height
+
+
+cdef inline intp unsigned_bound(const Coordinate* axis) noexcept nogil:
+    """Read as unsigned, a negative index must stay outside."""
+    return min(axis.bounds.size, 1LL << 31) if axis.index.kind == table.I32 else axis.bounds.size
+
+
+cdef intp apply_direct(
+    const Plan* plan, const Share* share, Block* block, intp plane, intp start, intp count
+) noexcept nogil:
+    cdef void* buffer = block.buffers
+    cdef const Coordinate* axes = plan.decoder.coordinates
+    cdef GridRun grid
+    cdef Run* run = &grid.first
+    run.target, run.target_step = share.target, plan.decoder.unit
+    run.target += offset_of(&plan.target.planes, plane)
+    if plan.decodes_first:
+        run.target += plan.decoder.origin
+        run.indices, run.index_step, run.size = <char*>block.slots, sizeof(intp), plan.decoder.slots
+    else:
+        run.indices, run.size = indices_from(&axes[0], plane, start), unsigned_bound(&axes[0])
+        run.index_step = axes[0].index.entries.strides[0]
+        if plan.decoder.axes == 2:
+            run.target_step *= axes[0].factor
+            grid.column_step = axes[1].factor * plan.decoder.unit
+            grid.columns = indices_from(&axes[1], plane, start)
+            grid.column_count = unsigned_bound(&axes[1])
+    run.source_step = plan.source.entries.strides[0]
+    run.source = plan.source.data + offset_of(&plan.source.planes, plane) + start * run.source_step
+    run.count, run.far = count, plan.far_direct
+    if not plan.unstaged:
+        loops.convert[<int>plan.source.kind][<int>plan.recipe.loaded](buffer, run.source, count)
+        run.source, run.source_step = <char*>buffer, size_of(plan.recipe.loaded)
+    return plan.direct(NULL, NULL, NULL, run)
+
+
+cdef bint run_entries(
+    const Plan* plan, const Share* share, Block* block, intp plane, intp start, intp end, Turn* turn
+) noexcept nogil:
+    cdef intp done, size
+    cdef bint direct = plan.direct and share.end_column - share.first_column == plan.width
+    while start < end:
+        if direct and not plan.decodes_first and owns_all(plan, share):
+            done = apply_direct(plan, share, block, plane, start, end - start)
+            start += done
+            if start == end:
+                return not stopped(turn, done)
+        size = min(<intp>BLOCK, end - start)
+        if plan.decoder.batched or block.start != start or block.size != size:
+            block.start, block.size = start, size
+            if not decode_block(plan, share, block, plane):
+                abandon(turn)
+                return False
+        if direct and plan.decodes_first and block.count == size:
+            if stopped(turn, apply_direct(plan, share, block, plane, start, size)):
+                return False
+        else:
+            apply_block(plan, share, block, plane, turn)
+        start += size
+    return not stopped(turn, BLOCK)
+
+
+cdef void run_share(const Plan* plan, const Share* share, Turn* turn) noexcept nogil:
+    """Abandons the call at a bad index, before any of its block is written."""
+    cdef Block block
+    cdef intp stride = DIRECT_BLOCK if plan.direct and plan.unstaged and plan.group == 1 else BLOCK
+    cdef intp plane, start, group_end, group = share.first_plane
+    block.start = block.size = -1
+    while group < share.end_plane:
+        group_end = min(group + plan.group, share.end_plane)
+        start = share.first_entry
+        while start < share.end_entry:
+            for plane in range(group, group_end):
+                if not run_entries(plan, share, &block, plane, start,
+                                   min(start + stride, share.end_entry), turn):
+                    return
+            start += stride
+        group = group_end

@@ -1,0 +1,269 @@
+"""Shares a scatter between threads so that no cell has two writers and the bits do not change."""
+cimport numpy as cnp
+
+from cyops._core.base cimport cyops_pool as pool
+from cyops._core.base.arguments cimport can_fail, is_half, is_inexact, kind_of, scratch
+from cyops._core.base.cyops_pool cimport Turn, cut, run, threads_for, tuning
+from cyops._core.base.decoding cimport Coordinate, Indices
+from cyops._core.base.walking cimport is_packed
+from cyops._core.scatter.planning cimport make_plan
+from cyops._core.scatter.probing cimport cold_share, cut_evenly
+from cyops._core.scatter.queueing cimport can_queue, run_queued
+from cyops._core.scatter.stages cimport Plan, Recipe, Share, run_share
+from cyops._loops.base cimport table
+from cyops._loops.base.fetching cimport LINE
+from cyops._loops.base.support cimport ceil_div, intp, magnitude
+from cyops._loops.base.table cimport BLOCK, Batch, Op, Rows, counting_numbers, loops, plain_batch
+
+import numpy as np
+
+cnp.import_array()
+
+cdef enum:
+    COPY_BYTES = 8 << 20  # the most for one thread's private copy, or for a backup
+    MAX_OWNERS = 32
+    NEAR_BYTES = 6 << 20  # other programs evict more from a shared L3, which costs fourfold
+    DIRECT_BYTES = 8 << 20  # up to here one pass beats two owners
+    FEWEST_QUEUED = 1 << 14  # entries for each thread
+    QUEUED_BYTES = 1 << 20  # a smaller target stays in the cache anyway
+    MAX_ORDER_FREE_TABLES = 64
+
+cdef enum Split:
+    PLANES
+    COLUMNS
+    OWNERS  # each part scans all the entries, and keeps those of its own range of slots
+    QUEUES  # see queueing.pyx
+
+# The entries are divided between tables: the target, and private copies that are merged into it.
+# The work on each table is split into parts. A task is one part of one table.
+cdef struct Schedule:
+    const Plan* plan
+    intp tables
+    Split split
+    intp parts
+    intp first_slots[MAX_OWNERS + 1]
+    int threads
+    char* copies
+    intp copy_step
+    intp cells
+    const char* identity
+
+
+cdef void run_part(void* context, intp task, Turn* turn) noexcept nogil:
+    cdef Schedule* schedule = <Schedule*>context
+    cdef const Plan* plan = schedule.plan
+    cdef intp parts = schedule.parts, part = task % parts, number = task // parts
+    cdef Share share = Share(
+        plan.target.data, cut(plan.decoder.count, number, schedule.tables),
+        cut(plan.decoder.count, number + 1, schedule.tables), 0, plan.planes, 0, plan.width,
+        0, plan.decoder.slots, NULL)
+    if number and schedule.copies:
+        share.target = schedule.copies + (number - 1) * schedule.copy_step
+        if parts == 1:
+            clear_copy(schedule, number - 1, turn)
+    if schedule.split == PLANES:
+        share.first_plane = cut(plan.planes, part, parts)
+        share.end_plane = cut(plan.planes, part + 1, parts)
+    elif schedule.split == COLUMNS:
+        share.first_column = cut(plan.width, part, parts)
+        share.end_column = cut(plan.width, part + 1, parts)
+    else:
+        share.first_slot = schedule.first_slots[part]
+        share.end_slot = schedule.first_slots[part + 1]
+    run_share(plan, &share, turn)
+
+
+cdef void clear_copy(void* context, intp number, Turn* turn) noexcept nogil:
+    cdef Schedule* schedule = <Schedule*>context
+    loops.fill(schedule.copies + number * schedule.copy_step, schedule.identity,
+               schedule.plan.target.size, schedule.cells)
+
+
+cdef void merge_part(void* context, intp part, Turn* turn) noexcept nogil:
+    """Fold the copies into a stretch of the target, in the order of their entries."""
+    cdef Schedule* schedule = <Schedule*>context
+    cdef const Plan* plan = schedule.plan
+    cdef int op = table.ADD if plan.recipe.op == table.SUB else plan.recipe.op
+    cdef int kind = plan.target.kind
+    cdef intp first = cut(schedule.cells, part, schedule.threads)
+    cdef intp offset = first * plan.target.size
+    cdef Batch batch = plain_batch(
+        Rows(plan.target.data + offset, counting_numbers, 0, 0),
+        Rows(schedule.copies + offset, counting_numbers, schedule.copy_step, 0),
+        schedule.tables - 1, cut(schedule.cells, part + 1, schedule.threads) - first)
+    loops.apply[op][kind][kind](NULL, NULL, &batch)
+
+
+cdef object identity_of(Op op, cnp.dtype dtype):
+    if op != table.MIN and op != table.MAX:
+        return int(op == table.MUL)
+    if is_inexact(kind_of(dtype)):
+        return np.inf if op == table.MIN else -np.inf
+    if kind_of(dtype) == table.BOOL:
+        return op == table.MIN
+    return np.iinfo(dtype).max if op == table.MIN else np.iinfo(dtype).min
+
+
+cdef double entry_cost(const Plan* plan) noexcept:
+    """Rough nanoseconds to apply one entry in one plane."""
+    cdef double cost = 0.6 + 0.03 * plan.width * (plan.target.size + plan.source.size)
+    if not plan.unstaged:
+        cost += plan.width * (1.5 if plan.recipe.earlier or is_half(plan.target.kind) else 0.3)
+    return cost + 2 * plan.far + 2 * plan.decoder.gathering
+
+
+cdef double scan_cost(const Plan* plan) noexcept:
+    """Rough nanoseconds to decode one entry, which every owner pays."""
+    cdef const Coordinate* axes = plan.decoder.coordinates
+    cdef double cost = 0.3 + 0.3 * plan.decoder.gathering
+    cdef intp axis
+    for axis in range(plan.decoder.axes):
+        cost += 0.3 if is_packed(&axes[axis].index) else 1
+    return cost
+
+
+cdef intp count_tables(const Plan* plan, cnp.ndarray target, int threads) noexcept:
+    """How many tables, the target among them, the entries should be divided between."""
+    cdef const Recipe* recipe = &plan.recipe
+    cdef double work = <double>plan.decoder.count * plan.planes * plan.width
+    cdef intp tables = 1, cells = cnp.PyArray_SIZE(target), size = cnp.PyArray_NBYTES(target)
+    cdef bint extreme = recipe.op == table.MIN or recipe.op == table.MAX
+    if (recipe.op == table.ASSIGN or is_half(plan.target.kind)
+            or not cnp.PyArray_ISONESEGMENT(target)):
+        return 1
+    if not is_inexact(plan.target.kind) or extreme and recipe.loaded <= plan.target.kind:
+        # Exact in any grouping, so the thread count may decide.
+        if tuning.strategy != pool.FREE:
+            return threads if tuning.strategy == pool.FORCE_COPIES else 1
+        return <intp>min(<double>threads, 1 + work / (4 * cells)) if size <= COPY_BYTES else 1
+    # The grouping shows in the rounding, so only the shapes may decide.
+    while (not recipe.ordered and tables < MAX_ORDER_FREE_TABLES and tables * size <= COPY_BYTES
+           and tables * (cells + 1024) * 64 <= min(work, plan.decoder.count * 1024.0)):
+        tables *= 2
+    return tables
+
+
+cdef void weigh_direct(Plan* plan) noexcept:
+    """A cold target needs prefetching, and a large one the staged loop, which owners share."""
+    cdef double span = <double>plan.decoder.slots * max(
+        magnitude(plan.decoder.unit), plan.target.size * plan.group)
+    cdef bint cold = span > NEAR_BYTES and (
+        plan.decoder.count < BLOCK or cold_share(&plan.decoder) > 0.25)
+    if cold and span > DIRECT_BYTES:
+        plan.direct = NULL
+    else:
+        plan.far, plan.far_direct = False, cold
+
+
+cdef bint queues_pay(const Plan* plan, int threads) noexcept:
+    """Queues double the work, but divide all of it between the threads."""
+    cdef intp span = plan.decoder.slots * magnitude(plan.decoder.unit)
+    if tuning.strategy != pool.FREE:
+        return tuning.strategy == pool.FORCE_QUEUES
+    if threads <= 2 or plan.decoder.count < FEWEST_QUEUED * threads:
+        return False
+    return scan_cost(plan) > 2 or (
+        threads >= 4 and span > QUEUED_BYTES and cold_share(&plan.decoder) > 0.5)
+
+
+cdef void choose_split(Schedule* schedule, cnp.ndarray target) noexcept:
+    cdef const Plan* plan = schedule.plan
+    cdef int threads = schedule.threads
+    schedule.tables = threads if plan.sink.data else count_tables(plan, target, threads)
+    schedule.split, schedule.parts = PLANES, 1
+    if schedule.tables == 1 and can_queue(plan) and queues_pay(plan, threads):
+        schedule.split = QUEUES
+        return
+    threads //= schedule.tables
+    if threads <= 1:
+        return
+    # Every owner pays for the scan, so more owners gain nothing once it outweighs their share.
+    cdef double owners = entry_cost(plan) * plan.planes / scan_cost(plan)
+    cdef bint apart = magnitude(plan.target.planes.strides[0]) > magnitude(plan.decoder.unit)
+    cdef pool.Forced forced = tuning.strategy
+    if forced == pool.FORCE_PLANES or forced == pool.FREE and (
+        apart and 2 * plan.planes > min(<double>threads, owners) + 1 and plan.planes > 1
+        or plan.decoder.batched and plan.planes >= 16 * threads
+    ):
+        schedule.parts = min(plan.planes, threads)
+    elif forced == pool.FORCE_COLUMNS or (
+        forced == pool.FREE and plan.width * plan.target.size >= 1024 * threads
+    ):
+        schedule.split, schedule.parts = COLUMNS, min(plan.width, threads)
+    elif forced == pool.FORCE_OWNERS or (
+        # Light entries in the cache take less time than picking them out does.
+        owners >= 2 and (plan.far or entry_cost(plan) * plan.planes > 3.4)
+        and target.nbytes >= 16 << 10
+    ):
+        schedule.split, schedule.parts = OWNERS, min(threads, <int>MAX_OWNERS)
+        if forced != pool.FORCE_OWNERS:
+            schedule.parts = <intp>min(<double>schedule.parts, 2 * owners)
+        if not cut_evenly(&plan.decoder, schedule.first_slots, schedule.parts) and (
+                forced != pool.FORCE_OWNERS):
+            schedule.split, schedule.parts = PLANES, 1
+
+
+cdef object make_copies(Schedule* schedule, cnp.ndarray target):
+    """Returns what the caller must keep alive."""
+    cdef cnp.ndarray identity = np.array(
+        identity_of(schedule.plan.recipe.op, target.dtype), target.dtype)
+    # The copies start on cache lines, and the padding keeps one thread's prefetcher off the next.
+    schedule.copy_step = (ceil_div(cnp.PyArray_NBYTES(target), LINE) + 4) * LINE
+    cdef cnp.ndarray copies = scratch((schedule.tables - 1) * schedule.copy_step, False)
+    schedule.copies = copies.data + -<size_t>copies.data % LINE
+    schedule.cells, schedule.identity = cnp.PyArray_SIZE(target), identity.data
+    if schedule.parts > 1:
+        run(clear_copy, schedule, schedule.tables - 1, schedule.threads, copies.nbytes)
+    return copies, identity
+
+
+cdef bint backup_is_cheaper(const Plan* plan, Indices indices, cnp.ndarray target) noexcept:
+    """Whether to copy the target, to put it back at a bad index, rather than check them first."""
+    cdef intp size = cnp.PyArray_NBYTES(target), index_bytes = 0
+    cdef bint fallible = plan.decoder.gathering
+    cdef intp axis
+    for axis in range(plan.decoder.axes):
+        fallible |= can_fail(indices.mode, plan.decoder.coordinates[axis].bounds.size)
+        index_bytes += cnp.PyArray_NBYTES(<cnp.ndarray>indices.arrays[axis])
+    return (fallible and tuning.backups and size <= COPY_BYTES
+            and 4 * size + tuning.grain <= index_bytes)
+
+
+cdef int scatter_into(
+    const Recipe* recipe, cnp.ndarray target, int axis, Indices indices,
+    cnp.ndarray source, str source_name, cnp.ndarray scale, cnp.ndarray sink
+) except -1:
+    """Carry out a scatter whose arrays are aligned, native, apart and of kinds that have loops."""
+    cdef Plan plan
+    cdef Schedule schedule
+    cdef cnp.ndarray backup = None
+    cdef const intp* sizes = <intp*>target.shape + axis
+    _storage = make_plan(&plan, recipe, target, axis, indices, source, source_name, scale, sink)
+    if plan.decoder.count == 0 or cnp.PyArray_NBYTES(target) == 0:
+        return indices.verify(sizes)
+    if plan.direct and plan.far:
+        weigh_direct(&plan)
+    if recipe.fresh:
+        pass
+    elif backup_is_cheaper(&plan, indices, target):
+        backup = cnp.PyArray_NewCopy(target, cnp.NPY_KEEPORDER)
+    else:
+        indices.verify(sizes)
+
+    cdef double cost = plan.decoder.count * (entry_cost(&plan) * plan.planes)
+    if not plan.direct or plan.decodes_first:
+        cost += plan.decoder.count * scan_cost(&plan)
+    schedule.plan, schedule.threads, schedule.copies = &plan, threads_for(cost), NULL
+    choose_split(&schedule, target)
+    if schedule.tables > 1 and sink is None:
+        _copies = make_copies(&schedule, target)
+    if (run_queued(&plan, schedule.threads, cost) if schedule.split == QUEUES else
+            run(run_part, &schedule, schedule.tables * schedule.parts, schedule.threads, cost)):
+        if backup is not None:
+            cnp.PyArray_CopyInto(target, backup)
+        indices.explain_failure(sizes)
+    if schedule.copies:
+        cost = 0.05 * schedule.tables * schedule.copy_step
+        schedule.threads = threads_for(cost)
+        run(merge_part, &schedule, schedule.threads, schedule.threads, cost)
+    return 0

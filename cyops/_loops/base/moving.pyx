@@ -1,0 +1,200 @@
+# The load stage: collect strided rows into a buffer, and convert their type.
+from libc.stdint cimport (
+    int8_t,
+    int16_t,
+    int32_t,
+    int64_t,
+    uint8_t,
+    uint16_t,
+    uint32_t,
+    uint64_t,
+)
+from libc.string cimport memcpy
+
+from cyops._loops.base cimport table
+from cyops._loops.base.fetching cimport STREAM_AHEAD, Lookahead, fetch_ahead, fetch_row, look_ahead
+from cyops._loops.base.numbers cimport (
+    Brain,
+    Complex128,
+    Complex64,
+    Flag,
+    Half,
+    brain_to_float,
+    float_to_brain,
+    float_to_half,
+    half_to_float,
+    round_to_odd,
+    unsigned_t,
+)
+from cyops._loops.base.support cimport intp, prefetch
+from cyops._loops.base.table cimport Rows, loops, row_at
+
+ctypedef fused item_t:
+    uint8_t
+    uint16_t
+    uint32_t
+    uint64_t
+    Complex128
+
+ctypedef fused from_t:
+    Flag
+    int8_t
+    int16_t
+    int32_t
+    int64_t
+    uint8_t
+    uint16_t
+    uint32_t
+    uint64_t
+    Half
+    Brain
+    float
+    double
+    Complex64
+    Complex128
+
+ctypedef fused to_t:
+    uint8_t
+    uint16_t
+    uint32_t
+    uint64_t
+    Half
+    Brain
+    float
+    double
+    Complex64
+    Complex128
+
+
+cdef void collect(
+    item_t* out, const Rows* given, intp count, intp width, intp column_step
+) noexcept nogil:
+    cdef Rows rows = given[0]
+    cdef const char* row
+    cdef item_t item
+    cdef intp i, j
+    cdef Lookahead look = look_ahead(
+        rows, sizeof(item_t) * (width if column_step == sizeof(item_t) else 1))
+    if width == 1 and not rows.reach:
+        for i in range(count // 4):
+            prefetch(row_at(rows, 4 * i) + <intp>STREAM_AHEAD)  # rows mostly come in order
+            for j in range(4):
+                memcpy(&out[4 * i + j], row_at(rows, 4 * i + j), sizeof(item_t))
+        for i in range(count - count % 4, count):
+            memcpy(&out[i], row_at(rows, i), sizeof(item_t))
+        return
+    for i in range(count):
+        fetch_ahead(&look, i)
+        row = row_at(rows, i)
+        if column_step == 0:
+            memcpy(&item, row, sizeof(item_t))
+            for j in range(width):
+                out[i * width + j] = item
+        elif column_step == sizeof(item_t) and width > 4:
+            memcpy(out + i * width, row, width * sizeof(item_t))
+        else:
+            for j in range(width):
+                memcpy(&out[i * width + j], row + j * column_step, sizeof(item_t))
+
+
+cdef void fetch_first(const Rows* rows, intp row_size) noexcept nogil:
+    """The rows that `fetch_ahead` starts too late for.
+
+    It is called through the table, since gcc deletes a direct call that only prefetches.
+    """
+    cdef Lookahead look = look_ahead(rows[0], row_size)
+    cdef intp i
+    for i in range(min(look.ahead, rows.reach)):
+        fetch_row(&look, i)
+
+
+cdef inline double real_part(const from_t* value) noexcept nogil:
+    if from_t is Flag:
+        return value.byte != 0
+    elif from_t is Half:
+        return half_to_float(value.bits)
+    elif from_t is Brain:
+        return brain_to_float(value.bits)
+    elif from_t is Complex64 or from_t is Complex128:
+        return value.re
+    else:
+        return <double>value[0]
+
+
+cdef inline float toward_half(const from_t* value) noexcept nogil:
+    if from_t is double:
+        return round_to_odd(value[0])
+    else:
+        return <float>real_part(value)
+
+
+cdef void convert(to_t* out, const from_t* values, intp count) noexcept nogil:
+    """Integers wrap, and floats round once."""
+    cdef intp i
+    for i in range(count):
+        if to_t is Half:
+            out[i].bits = float_to_half(toward_half(values + i))
+        elif to_t is Brain:
+            out[i].bits = float_to_brain(toward_half(values + i))
+        elif to_t is Complex64 or to_t is Complex128:
+            out[i].re = real_part(values + i)
+            if from_t is Complex64 or from_t is Complex128:
+                out[i].im = values[i].im
+            else:
+                out[i].im = 0
+        elif to_t not in unsigned_t:
+            out[i] = <to_t>real_part(values + i)
+        elif from_t is Flag:
+            out[i] = values[i].byte != 0
+        elif not (from_t is Half or from_t is Brain or from_t is Complex64
+                  or from_t is Complex128):
+            out[i] = <to_t>values[i]
+
+
+cdef void enter_conversions(from_t* source, int kind) noexcept:
+    cdef table.convert_loop* row = loops.convert[kind]
+    row[<int>table.C64] = <table.convert_loop>convert[Complex64, from_t]
+    row[<int>table.C128] = <table.convert_loop>convert[Complex128, from_t]
+    if from_t is not Complex64 and from_t is not Complex128:
+        row[<int>table.F32] = <table.convert_loop>convert[float, from_t]
+        row[<int>table.F64] = <table.convert_loop>convert[double, from_t]
+        if from_t is float or from_t is double:
+            row[<int>table.F16] = <table.convert_loop>convert[Half, from_t]
+            row[<int>table.BF16] = <table.convert_loop>convert[Brain, from_t]
+        elif from_t is not Half and from_t is not Brain:
+            row[<int>table.I8] = row[<int>table.U8] = (
+                <table.convert_loop>convert[uint8_t, from_t])
+            row[<int>table.I16] = row[<int>table.U16] = (
+                <table.convert_loop>convert[uint16_t, from_t])
+            row[<int>table.I32] = row[<int>table.U32] = (
+                <table.convert_loop>convert[uint32_t, from_t])
+            row[<int>table.I64] = row[<int>table.U64] = (
+                <table.convert_loop>convert[uint64_t, from_t])
+
+
+cdef void enter_moves(item_t* item) noexcept:
+    loops.collect[sizeof(item_t)] = <table.collect_loop>collect[item_t]
+
+
+cdef void install_moving() noexcept:
+    loops.fetch_first = fetch_first
+    enter_moves(<uint8_t*>NULL)
+    enter_moves(<uint16_t*>NULL)
+    enter_moves(<uint32_t*>NULL)
+    enter_moves(<uint64_t*>NULL)
+    enter_moves(<Complex128*>NULL)
+    enter_conversions(<Flag*>NULL, table.BOOL)
+    enter_conversions(<int8_t*>NULL, table.I8)
+    enter_conversions(<int16_t*>NULL, table.I16)
+    enter_conversions(<int32_t*>NULL, table.I32)
+    enter_conversions(<int64_t*>NULL, table.I64)
+    enter_conversions(<uint8_t*>NULL, table.U8)
+    enter_conversions(<uint16_t*>NULL, table.U16)
+    enter_conversions(<uint32_t*>NULL, table.U32)
+    enter_conversions(<uint64_t*>NULL, table.U64)
+    enter_conversions(<Half*>NULL, table.F16)
+    enter_conversions(<Brain*>NULL, table.BF16)
+    enter_conversions(<float*>NULL, table.F32)
+    enter_conversions(<double*>NULL, table.F64)
+    enter_conversions(<Complex64*>NULL, table.C64)
+    enter_conversions(<Complex128*>NULL, table.C128)

@@ -1,0 +1,241 @@
+# From a block of logits or probabilities to weights. A bad value makes a sum NaN.
+from libc.math cimport INFINITY, NAN
+from libc.stdint cimport INT32_MIN, INT64_MIN, int32_t, int64_t, uint64_t
+
+from cyops._loops.base cimport table
+from cyops._loops.base.elementary cimport exp2_float
+from cyops._loops.base.fetching cimport prefetch_span
+from cyops._loops.base.numbers cimport real_t
+from cyops._loops.base.support cimport (
+    as_double,
+    ceil_div,
+    double_bits,
+    double_of_rank,
+    double_rank,
+    float_bits,
+    float_of_rank,
+    float_rank,
+    intp,
+)
+from cyops._loops.base.table cimport CLASS_BLOCK, Law, loops
+
+cdef enum:
+    SUM_LANES = 32  # fixed, so that every instruction set adds in the same order
+    SIFT_GROUP = 32
+
+
+cdef inline real_t largest(const real_t* values, intp count) noexcept nogil:
+    # Compilers vectorise the maximum of integers, but not of floats.
+    cdef int32_t narrow = INT32_MIN
+    cdef int64_t wide = INT64_MIN
+    cdef intp i
+    if real_t is float:
+        for i in range(count):
+            narrow = max(narrow, float_rank(values[i]))
+        return float_of_rank(narrow)
+    else:
+        for i in range(count):
+            wide = max(wide, double_rank(values[i]))
+        return double_of_rank(wide)
+
+
+cdef inline void sum_lanes(const real_t* values, intp count, real_t* lanes) noexcept nogil:
+    cdef intp j, i = 0
+    for j in range(SUM_LANES):
+        lanes[j] = 0
+    while i + SUM_LANES <= count:
+        for j in range(SUM_LANES):
+            lanes[j] += values[i + j]
+        i += SUM_LANES
+    for j in range(count - i):
+        lanes[j] += values[i + j]
+
+
+cdef inline double lane_total(const real_t* values, intp count) noexcept nogil:
+    cdef real_t[SUM_LANES] lanes
+    cdef real_t[8] folded
+    cdef intp j
+    sum_lanes(values, count, &lanes[0])
+    for j in range(8):
+        folded[j] = (lanes[j] + lanes[j + 8]) + (lanes[j + 16] + lanes[j + 24])
+    return (((folded[0] + folded[4]) + (folded[2] + folded[6]))
+            + ((folded[1] + folded[5]) + (folded[3] + folded[7])))
+
+
+cdef inline double rate_of(const Law* law) noexcept nogil:
+    return min(1.4426950408889634 / law.temperature, 1e308)
+
+
+cdef inline float logit_weight(real_t value, real_t top, real_t rate) noexcept nogil:
+    if real_t is float:
+        return exp2_float((value - top) * rate)
+    else:  # halved first, so that the difference cannot overflow
+        return exp2_float(<float>((0.5 * value - 0.5 * top) * rate) * <float>2.0)
+
+
+cdef inline double linear_weight(double value, double top) noexcept nogil:
+    """The value over a power of two near the top: exact, and safe from overflow in a sum."""
+    cdef int64_t exponent = min(<int64_t>(double_bits(top) >> 52 & 0x7ff), <int64_t>2045)
+    cdef double weight = value * as_double(<uint64_t>(2046 - exponent) << 52)
+    return weight if (value >= 0.0) & (value < INFINITY) else NAN
+
+
+cdef void weigh(
+    const real_t* values, intp count, const Law* law, double top, double* out
+) noexcept nogil:
+    """The weights, on a scale where that of `top` is about 1."""
+    cdef real_t rate, floor = <real_t>law.floor
+    cdef double weight
+    cdef intp i
+    if law.logits:
+        rate = <real_t>rate_of(law)
+        for i in range(count):
+            weight = logit_weight(values[i], <real_t>top, rate)
+            out[i] = 0.0 if values[i] < floor else weight
+    else:
+        for i in range(count):
+            weight = linear_weight(values[i], top)
+            out[i] = 0.0 if values[i] < floor else weight
+
+
+cdef inline double survey_block(
+    const real_t* values, intp count, const Law* law, double* top
+) noexcept nogil:
+    """The largest value, and the sum of the weights on its scale."""
+    cdef float[CLASS_BLOCK] narrow
+    cdef double[CLASS_BLOCK] wide
+    cdef real_t rate, floor = <real_t>law.floor, peak = largest(values, count)
+    cdef float weight
+    cdef intp i
+    top[0] = peak
+    if not law.logits:
+        weigh(values, count, law, peak, wide)
+        return lane_total(&wide[0], count)
+    rate = <real_t>rate_of(law)
+    if peak == -INFINITY:
+        peak = 0
+    if floor == -INFINITY:
+        for i in range(count):
+            narrow[i] = logit_weight(values[i], peak, rate)
+    else:
+        for i in range(count):
+            weight = logit_weight(values[i], peak, rate)
+            narrow[i] = <float>0.0 if values[i] < floor else weight
+    return lane_total(&narrow[0], count)
+
+
+cdef double survey(const real_t* values, intp count, const Law* law, double* top) noexcept nogil:
+    prefetch_span(values + count, count * sizeof(real_t))
+    return survey_block(values, count, law, top)
+
+
+cdef double survey_roughly(
+    const real_t* values, intp count, const Law* law, double* top
+) noexcept nogil:
+    """`survey` of logits, as if each were the largest of its lane: never less, and far quicker."""
+    cdef real_t[SUM_LANES] peaks, sums
+    cdef intp j, step
+    cdef int suspect = count < CLASS_BLOCK
+    if not suspect:
+        prefetch_span(values + 2 * CLASS_BLOCK, CLASS_BLOCK * sizeof(real_t))
+        for j in range(SUM_LANES):
+            peaks[j] = sums[j] = values[j]
+        for step in range(1, CLASS_BLOCK // SUM_LANES):
+            for j in range(SUM_LANES):
+                peaks[j] = max(peaks[j], values[step * SUM_LANES + j])
+                sums[j] += values[step * SUM_LANES + j]  # a maximum would lose a NaN
+        for j in range(SUM_LANES):
+            suspect |= sums[j] != sums[j]
+    if suspect:
+        return survey_block(values, count, law, top)
+    return survey_block(&peaks[0], SUM_LANES, law, top) * (CLASS_BLOCK // SUM_LANES)
+
+
+cdef inline intp scan(const double* weights, intp count, intp step, double* goal) noexcept nogil:
+    """Where the running sum passes the goal. If rounding runs past the end: the last weight."""
+    cdef intp i = 0, last = 0
+    while i < count:
+        if goal[0] < weights[i]:
+            return i
+        goal[0] -= weights[i]
+        last = i if weights[i] > 0 else last
+        i += step
+    goal[0] = weights[last]
+    return last
+
+
+cdef intp pick(const double* weights, intp count, double uniform) noexcept nogil:
+    """Draw one position: first its lane, then its place in the lane."""
+    cdef double[SUM_LANES] lanes
+    cdef double goal = 0
+    cdef intp lane, used = min(count, <intp>SUM_LANES)
+    sum_lanes(weights, count, &lanes[0])
+    for lane in range(used):
+        goal += lanes[lane]
+    goal *= uniform
+    lane = scan(lanes, used, 1, &goal)
+    return lane + scan(weights + lane, count - lane, SUM_LANES, &goal)
+
+
+cdef intp sift(
+    const real_t* values, intp count, double low, double high, double* out
+) noexcept nogil:
+    """Copy out the values in [low, high]."""
+    cdef real_t value, least = <real_t>low, most = <real_t>high
+    cdef intp j, g, group, start, n = 0
+    cdef int hits
+    for g in range(ceil_div(count, SIFT_GROUP)):
+        start = g * SIFT_GROUP
+        group = min(<intp>SIFT_GROUP, count - start)
+        if group == SIFT_GROUP:
+            hits = 0
+            for j in range(SIFT_GROUP):
+                hits |= (values[start + j] >= least) & (values[start + j] <= most)
+            if not hits:
+                continue
+        for j in range(group):
+            value = values[start + j]
+            out[n] = value
+            n += (value >= least) & (value <= most)
+    return n
+
+
+cdef intp contend(
+    const real_t* values, const uint64_t* words, intp count, const Law* law, double cutoff,
+    intp* out
+) noexcept nogil:
+    """The classes whose Gumbel key may reach the cutoff, by a bound that needs no logarithm."""
+    cdef unsigned char[CLASS_BLOCK + 8] hopeful
+    cdef real_t spread = <real_t>(law.temperature * (0.6932 / 8388608.0))
+    cdef real_t least = <real_t>cutoff, floor = <real_t>law.floor
+    cdef int32_t surprise
+    cdef intp i, j, n = 0
+    for i in range(count):
+        # A key exceeds its value by at most -ln(u), and a float's bits are a lower bound on its
+        # log2. A word too small for that reads as 2**-158.
+        surprise = (158 << 23) + 4096 - float_bits(<float><int32_t>(words[i] >> 33))
+        hopeful[i] = ((values[i] + spread * <real_t>surprise >= least)
+                      & (values[i] >= floor) & (values[i] > -INFINITY))
+    for i in range(count, count + 8):
+        hopeful[i] = 0
+    for i in range(0, count, 8):
+        if (hopeful[i] | hopeful[i + 1] | hopeful[i + 2] | hopeful[i + 3]
+                | hopeful[i + 4] | hopeful[i + 5] | hopeful[i + 6] | hopeful[i + 7]):
+            for j in range(i, min(i + 8, count)):
+                out[n] = j
+                n += hopeful[j]
+    return n
+
+
+cdef void enter_weighing(real_t* types, int kind) noexcept:
+    loops.survey[kind] = <table.survey_loop>survey[real_t]
+    loops.survey_roughly[kind] = <table.survey_loop>survey_roughly[real_t]
+    loops.weigh[kind] = <table.weigh_loop>weigh[real_t]
+    loops.sift[kind] = <table.sift_loop>sift[real_t]
+    loops.contend[kind] = <table.contend_loop>contend[real_t]
+
+
+cdef void install_weighing() noexcept:
+    enter_weighing(<float*>NULL, table.F32)
+    enter_weighing(<double*>NULL, table.F64)
+    loops.pick = pick

@@ -1,0 +1,129 @@
+# one_hot: fill with one value and poke in another, or compare the labels with each class.
+from libc.stdint cimport uint8_t, uint16_t, uint32_t, uint64_t
+from libc.string cimport memcpy, memset
+
+from cyops._loops.base cimport fetching, table
+from cyops._loops.base.numbers cimport Complex128, unsigned_t
+from cyops._loops.base.support cimport intp, prefetch, read_once, usually
+from cyops._loops.base.table cimport Rows, counting_numbers, loops, row_at
+
+cdef enum:
+    PATTERN = 64
+
+ctypedef fused label_t:
+    uint32_t
+    uint64_t
+
+
+cdef void fill(char* out, const char* value, intp size, intp count) noexcept nogil:
+    cdef char[PATTERN] pattern
+    cdef intp i, total = size * count
+    cdef bint uniform = True
+    for i in range(size):
+        uniform &= value[i] == value[0]
+    if uniform:
+        memset(out, value[0], total)
+    elif PATTERN % size == 0:
+        for i in range(PATTERN):
+            pattern[i] = value[i & (size - 1)]
+        for i in range(total // PATTERN):
+            memcpy(out + i * PATTERN, pattern, PATTERN)
+        memcpy(out + total - total % PATTERN, pattern, total % PATTERN)
+    elif count:
+        memcpy(out, value, size)
+        while size < total:
+            memcpy(out + size, out, min(size, total - size))
+            size *= 2
+
+
+cdef inline void poke_items(
+    Rows rows, const intp* slots, intp count, intp step, const char* value, intp size
+) noexcept nogil:
+    cdef char[16] held  # a copy that no store can change stays in a register
+    cdef intp k, i = 0
+    if size <= 16:
+        value = <char*>memcpy(held, value, size)
+    if rows.picks == counting_numbers and step == size:
+        while i + 4 <= count and (slots[i] | slots[i + 1] | slots[i + 2] | slots[i + 3]) >= 0:
+            for k in range(4):
+                memcpy(rows.data + (i + k) * rows.step + slots[i + k] * size, value, size)
+            i += 4
+    for k in range(i, count):
+        if slots[k] >= 0:
+            memcpy(row_at(rows, k) + slots[k] * step, value, size)
+
+
+cdef void poke(
+    const Rows* rows, const intp* slots, intp count, intp step, const char* value, intp size
+) noexcept nogil:
+    if size == 1:
+        poke_items(rows[0], slots, count, step, value, 1)
+    elif size == 2:
+        poke_items(rows[0], slots, count, step, value, 2)
+    elif size == 4:
+        poke_items(rows[0], slots, count, step, value, 4)
+    elif size == 8:
+        poke_items(rows[0], slots, count, step, value, 8)
+    elif size == 16:
+        poke_items(rows[0], slots, count, step, value, 16)
+    else:
+        poke_items(rows[0], slots, count, step, value, size)
+
+
+cdef inline bint poke_label(
+    item_t* row, const label_t* given, uint64_t depth, item_t* value
+) noexcept nogil:
+    cdef uint64_t label = read_once(given, 0, sizeof(label_t))
+    if not usually(label < depth):
+        return True
+    memcpy(<char*>row + label * sizeof(item_t), value, sizeof(item_t))
+    return False
+
+
+cdef bint poke_labels(
+    item_t* out, const label_t* labels, intp count, uint64_t depth, const char* on
+) noexcept nogil:
+    """Poke rows of `depth` items, straight from the labels. Says whether all were in range."""
+    cdef item_t value
+    cdef intp k, i = 0, missed = 0
+    memcpy(&value, on, sizeof(value))
+    while i + 8 <= count:
+        prefetch(<char*>(labels + i) + <intp>fetching.STREAM_AHEAD)
+        for k in range(8):
+            missed += poke_label(out + (i + k) * depth, labels + i + k, depth, &value)
+        i += 8
+    for k in range(i, count):
+        missed += poke_label(out + k * depth, labels + k, depth, &value)
+    return not missed
+
+
+cdef void enter_pokes(item_t* item) noexcept:
+    loops.poke_labels[sizeof(item_t)][0] = <table.label_loop>poke_labels[item_t, uint32_t]
+    loops.poke_labels[sizeof(item_t)][1] = <table.label_loop>poke_labels[item_t, uint64_t]
+
+
+cdef void mark(
+    unsigned_t* out, const uint8_t* labels, intp count, uint8_t label, const char* on,
+    const char* off
+) noexcept nogil:
+    cdef unsigned_t yes, no, item
+    cdef intp i
+    memcpy(&yes, on, sizeof(yes))
+    memcpy(&no, off, sizeof(no))
+    for i in range(count):
+        item = yes if labels[i] == label else no
+        memcpy(<char*>out + i * sizeof(item), &item, sizeof(item))
+
+
+cdef void install_filling() noexcept:
+    loops.mark[1] = <table.mark_loop>mark[uint8_t]
+    loops.mark[2] = <table.mark_loop>mark[uint16_t]
+    loops.mark[4] = <table.mark_loop>mark[uint32_t]
+    loops.mark[8] = <table.mark_loop>mark[uint64_t]
+    loops.fill = fill
+    loops.poke = poke
+    enter_pokes(<uint8_t*>NULL)
+    enter_pokes(<uint16_t*>NULL)
+    enter_pokes(<uint32_t*>NULL)
+    enter_pokes(<uint64_t*>NULL)
+    enter_pokes(<Complex128*>NULL)

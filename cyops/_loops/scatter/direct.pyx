@@ -1,0 +1,194 @@
+"""Narrow scatters in one pass. They are scalar, so one build serves every instruction set."""
+from libc.stdint cimport uint32_t, uint64_t
+
+from cyops._loops.base cimport fetching, table
+from cyops._loops.base.support cimport intp, prefetch, prefetch_near, read_once, usually
+from cyops._loops.base.table cimport GridRun, Run, loops
+
+include "combining.pyx"
+include "pairing.pyx"
+
+cdef enum:
+    GROUP = 8  # entries in one turn of the loop
+    GRID_AHEAD = 256  # entries
+    ROWS_AHEAD = 256
+    CELLS_AHEAD = 96
+
+# A width is the size of a type, which makes it a constant.
+cdef struct Two:
+    char cells[2]
+cdef struct Three:
+    char cells[3]
+cdef struct Four:
+    char cells[4]
+
+ctypedef fused width_t:
+    Two
+    Three
+    Four
+
+ctypedef fused direct_index_t:
+    uint32_t
+    uint64_t
+
+
+cdef inline uint64_t index_at(direct_index_t* index_type, Run* run, intp i) noexcept nogil:
+    return read_once(run.indices + i * run.index_step, 0, sizeof(direct_index_t))
+
+
+cdef inline size_t coming_cell(direct_index_t* index_type, Run* run, intp i) noexcept nogil:
+    """An address to prefetch. Its index is unchecked, so it is not formed as a pointer."""
+    return <size_t>run.target + index_at(index_type, run, i + CELLS_AHEAD) * run.target_step
+
+
+cdef inline intp last_to_fetch(const Run* run) noexcept nogil:
+    return run.count - CELLS_AHEAD - GROUP if run.far else -1
+
+
+cdef inline bint apply_repeats(
+    op_t* op, pair_t* types, direct_index_t* index_type, Run* run, intp count
+) noexcept nogil:
+    """Apply the next `count` updates to the cell of the next index, unless that is out of range."""
+    cdef uint64_t index = index_at(index_type, run, 0)
+    cdef pair_t held
+    cdef intp _
+    if not usually(index < run.size):
+        return False
+    read(&held.cell, run.target + <intp>index * run.target_step)
+    for _ in range(count):
+        combine_cells(op, types, <char*>&held.cell, <char*>run.source, 1)
+        run.source += run.source_step
+    write(run.target + <intp>index * run.target_step, &held.cell)
+    run.indices += count * run.index_step
+    return True
+
+
+cdef inline bint is_repeated(direct_index_t* index_type, Run* run) noexcept nogil:
+    cdef uint64_t differences = 0, first = index_at(index_type, run, 0)
+    cdef intp k
+    if usually(first != index_at(index_type, run, GROUP - 1)):
+        return False
+    for k in range(1, GROUP - 1):
+        differences |= first ^ index_at(index_type, run, k)
+    return differences == 0
+
+
+cdef inline intp apply_groups(
+    op_t* op, pair_t* types, direct_index_t* index_type, Run* run, bint far
+) noexcept nogil:
+    cdef intp k, i = 0, last = last_to_fetch(run)
+    while i + GROUP <= run.count:
+        prefetch(run.indices + <intp>fetching.ENTRIES_AHEAD * run.index_step)
+        prefetch(run.source + <intp>fetching.ENTRIES_AHEAD * run.source_step)
+        if far and i <= last:
+            for k in range(GROUP):
+                prefetch(<void*>coming_cell(index_type, run, k))
+        # In sorted input the cell stays in a register, and does not wait for its own store.
+        if not (is_repeated(index_type, run) and apply_repeats(op, types, index_type, run, GROUP)):
+            for k in range(GROUP):
+                if not apply_repeats(op, types, index_type, run, 1):
+                    return i + k
+        i += GROUP
+    return i
+
+
+cdef intp apply_direct(
+    op_t* op, pair_t* types, direct_index_t* index_type, const Run* given
+) noexcept nogil:
+    """Check and apply in one pass. Stops at an index out of range; returns how many were done."""
+    cdef Run run = given[0]
+    cdef intp i = 0
+    # Only the light ops wait for memory, and so repay the longer code.
+    if op_t is not Div and op_t is not Mul and (
+            pair_t in scalable_pair or pair_t in unsigned_pair or pair_t in signed_pair):
+        # Past this test the steps are constants, which saves a third of the instructions.
+        if run.index_step == sizeof(direct_index_t) and run.target_step == sizeof(types.cell):
+            i = (apply_groups(op, types, index_type, &run, True) if run.far
+                 else apply_groups(op, types, index_type, &run, False))
+        else:
+            i = apply_groups(op, types, index_type, &run, run.far)
+    while i < run.count and apply_repeats(op, types, index_type, &run, 1):
+        i += 1
+    return i
+
+
+cdef intp apply_grid(
+    op_t* op, pair_t* types, direct_index_t* index_type, const GridRun* given
+) noexcept nogil:
+    """The same for two indices. Fetching them overlaps the target's misses; decoding would not."""
+    cdef GridRun grid = given[0]
+    cdef Run run = grid.first
+    cdef uint64_t row, column
+    cdef intp k, i = 0, size = sizeof(direct_index_t), last = last_to_fetch(&run)
+    run.index_step = size
+    while i + GROUP <= run.count:
+        prefetch_near(run.indices + (i + GRID_AHEAD) * size)
+        prefetch_near(grid.columns + (i + GRID_AHEAD) * size)
+        prefetch_near(run.source + GRID_AHEAD * run.source_step)
+        if i <= last:
+            for k in range(GROUP):
+                column = read_once(grid.columns, i + k + CELLS_AHEAD, size)
+                prefetch(<void*>(coming_cell(index_type, &run, i + k) + column * grid.column_step))
+        for k in range(GROUP):
+            row, column = read_once(run.indices, i + k, size), read_once(grid.columns, i + k, size)
+            if not usually(row < run.size) or not usually(column < grid.column_count):
+                return i + k
+            combine_cells(op, types, run.target + <intp>row * run.target_step
+                          + <intp>column * grid.column_step, <char*>run.source, 1)
+            run.source += run.source_step
+        i += GROUP
+    return i
+
+
+cdef intp add_rows(
+    scalable_pair* types, width_t* width, direct_index_t* index_type, const Run* given
+) noexcept nogil:
+    """The same for sums of points and vectors."""
+    cdef Run run = given[0]
+    cdef uint64_t index
+    cdef size_t cell
+    cdef intp i, last = last_to_fetch(&run)
+    for i in range(run.count):
+        prefetch(run.indices + ROWS_AHEAD * run.index_step)
+        prefetch(run.source + ROWS_AHEAD * run.source_step)
+        if i <= last:
+            cell = coming_cell(index_type, &run, 0)
+            prefetch(<void*>cell)
+            prefetch(<void*>(cell + sizeof(width_t) * sizeof(types.cell) - 1))
+        index = index_at(index_type, &run, 0)
+        if not usually(index < run.size):
+            return i
+        combine_piece(<Add*>NULL, types, run.target + <intp>index * run.target_step,
+                      <char*>run.source, 0, sizeof(width_t))
+        run.indices += run.index_step
+        run.source += run.source_step
+    return run.count
+
+
+cdef inline void enter_rows(scalable_pair* types, width_t* width, int cell, int update) noexcept:
+    cdef table.direct_loop* entry = loops.direct_sums[sizeof(width_t)][cell][update]
+    entry[0] = <table.direct_loop>add_rows[scalable_pair, width_t, uint32_t]
+    entry[1] = <table.direct_loop>add_rows[scalable_pair, width_t, uint64_t]
+
+
+cdef inline void enter(op_t* op, pair_t* types, int code, int cell, int update) noexcept:
+    if op_t is not AddScaled and op_t is not SubScaled:
+        loops.direct[code][cell][update][0] = (
+            <table.direct_loop>apply_direct[op_t, pair_t, uint32_t])
+        loops.direct[code][cell][update][1] = (
+            <table.direct_loop>apply_direct[op_t, pair_t, uint64_t])
+    if (op_t is Add or op_t is Min or op_t is Max or op_t is Assign) and (
+            pair_t in scalable_pair or pair_t in unsigned_pair or pair_t in signed_pair):
+        loops.direct_grid[code][cell][update][0] = (
+            <table.direct_loop>apply_grid[op_t, pair_t, uint32_t])
+        loops.direct_grid[code][cell][update][1] = (
+            <table.direct_loop>apply_grid[op_t, pair_t, uint64_t])
+    if op_t is Add and pair_t in scalable_pair:
+        enter_rows(types, <Two*>NULL, cell, update)
+        enter_rows(types, <Three*>NULL, cell, update)
+        enter_rows(types, <Four*>NULL, cell, update)
+
+
+def install():
+    """Point the table at these loops."""
+    enter_all()

@@ -1,0 +1,253 @@
+"""Lazy reductions, one-hot encoding and sampling on Dask arrays.
+
+Each function has the arguments, results and errors of its namesake in `cyops`, and runs it on each
+chunk. An error in the data is raised by ``compute``, with its position in the whole array.
+"""
+
+from __future__ import annotations
+
+import functools as _functools
+import typing as _typing
+
+import dask.array as _da
+import numpy as _np
+
+import cyops as _cyops
+from cyops._core.base import arguments as _arguments
+from cyops._core.base import conversions as _conversions
+from cyops._core.rng import seeds as _seeds
+from cyops.dask import _chunks, _partials
+
+if _typing.TYPE_CHECKING:
+    from typing import Any
+
+    from numpy.typing import ArrayLike, DTypeLike
+
+    from cyops._types import Array, Mode, Seed, SegmentOp
+
+__all__ = ["bincount", "categorical", "one_hot", "segment_reduce"]
+
+
+def bincount(
+    x: ArrayLike,
+    weights: ArrayLike | None = None,
+    minlength: int | None = 0,
+    maxlength: int | None = None,
+    dtype: DTypeLike | None = None,
+    *,
+    axis: int | None = None,
+    binary_output: bool = False,
+    ignore: int | None = None,
+) -> _da.Array:
+    """`cyops.bincount`, with a length of `minlength`, which must be given.
+
+    With an equal `maxlength`, larger values are dropped. Without, they are a `ValueError`.
+
+    Examples
+    --------
+    >>> import cyops.dask, dask.array as da
+    >>> x = da.from_array([0, 6, 1, 1], chunks=2)
+    >>> cyops.dask.bincount(x, minlength=3, maxlength=3).compute()
+    array([1, 2, 0])
+    """
+    labels = _chunks.lazy(x, "x", _arguments.read_labels)
+    amounts = None if weights is None else _chunks.stretch(weights, "weights", labels.shape)
+    trial = _functools.partial(
+        _cyops.bincount, _chunks.empty_like(labels), _chunks.empty_like(amounts), minlength,
+        maxlength, axis=axis, binary_output=binary_output, ignore=ignore,
+    )  # fmt: skip
+    partial, result = trial().dtype, trial(dtype).dtype
+    length = _arguments.read_size(minlength or 0, "minlength")
+    if not length and maxlength != 0:
+        raise ValueError("minlength must be given, and maxlength too to drop larger values")
+    longest = length + (maxlength != length)  # one bin more shows that a value is too large
+    if labels.ndim == 0:
+        labels, amounts = labels[None], None if amounts is None else amounts[None]
+    axes = tuple(range(labels.ndim)) if axis is None else (int(axis) % labels.ndim,)
+
+    def count(origin: _chunks.Origin, x: Array, weights: Array | None) -> Array:
+        with _chunks.located(origin):
+            counts = _cyops.bincount(x, weights, length, longest, axis=axis, ignore=ignore)
+            if counts.shape[axes[0]] > length:
+                place = _np.argwhere((x >= length) & (x != ignore))[0].tolist()
+                raise ValueError(
+                    f"x{place} = {x[tuple(place)]}, but must be below minlength = {length}; pass "
+                    "an equal maxlength to drop it"
+                )
+        return counts
+
+    def finish(totals: Array) -> Array:
+        return _conversions.convert_result(totals != 0 if binary_output else totals, result)
+
+    parts = _chunks.Grid([labels, amounts]).partials(count, partial, axes, length)
+    totals = _da.reduction(parts, _quiet_sum, _quiet_sum, axes, dtype=partial, name="sum")
+    return totals.map_blocks(finish, meta=_chunks.empty_like(totals, result))
+
+
+def segment_reduce(
+    values: ArrayLike,
+    segment_ids: ArrayLike,
+    num_segments: int | None = None,
+    op: SegmentOp = "sum",
+    *,
+    axis: int = 0,
+    mode: Mode = "raise",
+    ignore: int | None = None,
+    gather: ArrayLike | None = None,
+    scale: ArrayLike | None = None,
+    fill_value: ArrayLike | None = None,
+    skipna: bool = False,
+    ddof: int = 0,
+    dtype: DTypeLike | None = None,
+) -> _da.Array:
+    """`cyops.segment_reduce`. `num_segments` must be given.
+
+    With `gather`, the chunks of `values` are joined along `axis`, so that axis must fit in memory.
+
+    Examples
+    --------
+    >>> import cyops.dask, dask.array as da
+    >>> cyops.dask.segment_reduce(da.arange(4.0, chunks=3), [0, 1, 0, 1], 2, "mean").compute()
+    array([1., 2.])
+    """
+    if num_segments is None:
+        raise ValueError("num_segments must be given, as it sets the shape of a lazy result")
+    if scale is not None and op != "sum":
+        raise ValueError(f"scale needs op='sum', not {op!r}")
+    grid, axes = _partials.lay_out(values, segment_ids, axis, gather, scale)
+    return _partials.reduce(
+        grid,
+        axes,
+        num_segments,
+        op,
+        fill_value,
+        ddof,
+        dtype,
+        mode=mode,
+        ignore=ignore,
+        skipna=skipna,
+    )
+
+
+def one_hot(
+    indices: ArrayLike,
+    depth: int,
+    on_value: object = None,
+    off_value: object = None,
+    axis: int | None = -1,
+    dtype: DTypeLike | None = None,
+    *,
+    mode: Mode = "drop",
+    ignore: int | None = None,
+    out: None = None,
+) -> _da.Array:
+    """`cyops.one_hot`, without `out`. The new axis is one chunk.
+
+    Examples
+    --------
+    >>> import cyops.dask, dask.array as da
+    >>> cyops.dask.one_hot(da.arange(2, chunks=1), 2, dtype=bool).compute()
+    array([[ True, False],
+           [False,  True]])
+    """
+    if out is not None:
+        raise NotImplementedError("a lazy result has no out; pass it to dask.array.store")
+    labels = _chunks.lazy(indices, "indices", _arguments.read_labels)
+    options: dict[str, Any] = {"axis": axis, "dtype": dtype, "mode": mode, "ignore": ignore}
+
+    def encode(origin: _chunks.Origin, chunk: Array) -> Array:
+        with _chunks.located(origin):
+            return _cyops.one_hot(chunk, depth, on_value, off_value, **options)
+
+    _cyops.one_hot([], depth, mode=mode, ignore=ignore)
+    trial = _cyops.one_hot(_chunks.empty_like(labels), depth, on_value, off_value, axis, dtype)
+    at = labels.ndim if axis is None else int(axis) % trial.ndim
+    return _chunks.Grid([labels]).map(encode, trial.dtype, {}, at, trial.shape[at])
+
+
+def categorical(
+    logits: ArrayLike | None = None,
+    num_samples: int | None = None,
+    dtype: DTypeLike = _np.int64,
+    seed: Seed | list[Any] = None,
+    *,
+    probs: ArrayLike | None = None,
+    replace: bool = True,
+    temperature: ArrayLike = 1.0,
+    top_k: ArrayLike | None = None,
+    top_p: ArrayLike | None = None,
+    min_p: ArrayLike | None = None,
+    return_logprobs: bool = False,
+) -> Any:
+    """`cyops.categorical`. The chunks of a row are joined, so a row must fit in memory.
+
+    The seed is read at once, so computing the result again repeats it. The draws depend on the
+    seed and the chunks. With a list of ints as `seed` they are those of `cyops.categorical`.
+
+    Examples
+    --------
+    >>> import cyops.dask, dask.array as da
+    >>> cyops.dask.categorical(probs=da.eye(3, chunks=2), seed=0).compute()
+    array([0, 1, 2])
+    """
+    if (logits is None) == (probs is None):
+        raise TypeError("give exactly one of logits and probs")
+    name, given = ("logits", logits) if probs is None else ("probs", probs)
+    rows = _chunks.lazy(given, name)
+    if rows.ndim == 0:
+        raise ValueError(f"{name} is a scalar, but must have an axis of classes")
+    if _np.isnan(rows.shape[-1]):
+        raise ValueError(f"{name} has an unknown number of classes; call compute_chunk_sizes()")
+    batch, last = rows.shape[:-1], rows.ndim - 1
+    options: dict[str, Any] = {"dtype": dtype, "replace": replace}
+    options["num_samples"] = 1 if num_samples is None else num_samples
+    by_row = {}
+    filters = {"temperature": temperature, "top_k": top_k, "top_p": top_p, "min_p": min_p}
+    for setting, value in filters.items():
+        if isinstance(value, _da.Array) or _np.ndim(value):  # type: ignore[arg-type]
+            by_row[setting] = _chunks.stretch(value, setting, batch)[..., None]
+        else:
+            options[setting] = value
+    if isinstance(seed, list):
+        by_row["seed"] = _row_seeds(seed, rows, name)[..., None]
+    entropy = None if isinstance(seed, list) else _seeds.entropy_of(seed)
+    no_rows: dict[str, Any] = {name: _np.zeros((0, rows.shape[-1]), rows.dtype)}
+    trial = _cyops.categorical(**options, **no_rows)
+    pair = _np.dtype([("samples", trial.dtype), ("logprobs", _np.float64)])
+    keys = tuple(by_row)
+
+    def draw(origin: _chunks.Origin, chunk: Array, *columns: Array) -> Any:
+        more: dict[str, Any] = {key: c[..., 0] for key, c in zip(keys, columns, strict=True)}
+        if entropy is None:
+            more["seed"] = more["seed"].tolist()
+        else:
+            more["seed"] = _np.random.SeedSequence(entropy, spawn_key=origin.block)
+        more[name] = chunk
+        with _chunks.located(origin):
+            drawn = _cyops.categorical(**options, **more, return_logprobs=return_logprobs)
+        return _np.rec.fromarrays(drawn, pair).view(pair, _np.ndarray) if return_logprobs else drawn
+
+    grid = _chunks.Grid([rows, *by_row.values()], [last])
+    drawn = grid.map(draw, pair if return_logprobs else trial.dtype, {last: trial.shape[-1]})
+    drawn = drawn[..., 0] if num_samples is None else drawn
+    return (drawn["samples"], drawn["logprobs"]) if return_logprobs else drawn
+
+
+def _quiet_sum(parts: Array, axis: tuple[int, ...], keepdims: bool) -> Any:
+    with _np.errstate(all="ignore"):
+        return _np.sum(parts, axis, keepdims=keepdims)
+
+
+def _row_seeds(seeds: list[Any], rows: _da.Array, name: str) -> _da.Array:
+    """Seeds that give the same draws whenever and wherever they are used."""
+    if rows.ndim != 2 or len(seeds) != rows.shape[0]:
+        raise ValueError(
+            f"seed is a list of {len(seeds)}, so {name} must have shape ({len(seeds)}, classes), "
+            f"not {rows.shape}"
+        )
+    fixed = _np.empty(len(seeds), object)
+    for row, seed in enumerate(seeds):
+        entropy = _seeds.entropy_of(seed)
+        repeatable = isinstance(seed, int | _np.integer | _np.random.SeedSequence)
+        fixed[row] = seed if repeatable else entropy
+    return _da.from_array(fixed, rows.chunks[:1])

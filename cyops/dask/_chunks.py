@@ -1,0 +1,137 @@
+"""Runs a kernel on the matching chunks of Dask arrays, and tells it where they lie."""
+
+from __future__ import annotations
+
+import contextlib
+import math
+import re
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import dask.array as da
+import numpy as np
+from dask import is_dask_collection
+
+from cyops._core.base.arguments import read_array
+
+if TYPE_CHECKING:
+    from collections.abc import Callable, Iterator, Mapping, Sequence
+
+    from numpy.typing import DTypeLike
+
+    from cyops._types import Array
+
+_POSITION = re.compile(r"(^\w+\[|\brow )(\d+(?:, \d+)*)(?=\]| of )")
+
+
+class Origin(NamedTuple):
+    block: tuple[int, ...]
+    starts: tuple[float, ...]  # NaN after a chunk of unknown size
+
+
+@contextlib.contextmanager
+def located(origin: Origin, axis: int = 0) -> Iterator[None]:
+    """Move the position in an error, which starts at `axis`, from the chunk to the whole array."""
+
+    def shifted(match: re.Match[str]) -> str:
+        places = zip(match[2].split(", "), origin.starts[axis:], strict=False)
+        return match[1] + ", ".join(str(int(at) + int(start)) for at, start in places)
+
+    try:
+        yield
+    except (IndexError, ValueError) as error:
+        if math.isnan(sum(origin.starts)):
+            error.args = (f"{error} (counted from the start of chunk {origin.block})",)
+        else:
+            error.args = (_POSITION.sub(shifted, str(error), count=1),)
+        raise
+
+
+def lazy(value: Any, name: str, read: Callable[[Any, str], Array] = read_array) -> da.Array:
+    array = da.asarray(value) if is_dask_collection(value) else da.from_array(read(value, name))
+    # Dask takes an axis of length 0 or 1 for one chunk when it aligns arrays, so make it one.
+    if array.size == 0:
+        return da.zeros(array.shape, dtype=array.dtype, chunks=-1)
+    return array.rechunk({d: 1 for d, length in enumerate(array.shape) if length == 1})
+
+
+def empty_like(array: da.Array | None, dtype: DTypeLike | None = None, ndim: int = 0) -> Any:
+    """A stand-in on which a kernel checks its arguments, and shows the dtype of its result."""
+    if array is None:
+        return None
+    return np.zeros((0,) * (ndim or array.ndim), array.dtype if dtype is None else dtype)
+
+
+def agree(shape: Sequence[float], needed: Sequence[float]) -> bool:
+    """Whether two shapes are equal, as far as their lengths are known."""
+    return len(shape) == len(needed) and all(
+        a == b or math.isnan(a + b) for a, b in zip(shape, needed, strict=True)
+    )
+
+
+def stretch(value: object, name: str, shape: Sequence[float]) -> da.Array:
+    """The value at the rank of `shape`. Axes of length 1 are left for the kernel to broadcast."""
+    given = lazy(value, name)
+    array = given[(None,) * (len(shape) - given.ndim)]
+    stretched = [b if a == 1 else a for a, b in zip(array.shape, shape, strict=False)]
+    if given.ndim > len(shape) or not agree(stretched, shape):
+        raise ValueError(f"{name} has shape {given.shape}, but must broadcast to {tuple(shape)}")
+    return array
+
+
+class Grid:
+    """Arrays of one rank, cut into matching chunks. The first stays whole on the axes `whole`."""
+
+    def __init__(self, arrays: Sequence[da.Array | None], whole: Sequence[int] = ()) -> None:
+        first: da.Array = arrays[0]
+        axes = tuple(range(first.ndim))
+        first = first.rechunk({d: -1 for d in whole if first.numblocks[d] > 1})
+        pairs = [first, tuple(~d if d in whole else d for d in axes)]
+        for array in arrays[1:]:
+            pairs += [array, None if array is None else axes]
+        sizes, self.arrays = da.core.unify_chunks(*pairs, warn=False)
+        self.chunks = [sizes.get(d) or sizes[~d] for d in axes]
+        # Where a length is unknown, a chunk of one must not pass for a broadcast.
+        self.unchecked = [
+            (number, d)
+            for number, array in enumerate(self.arrays)
+            for d in axes
+            if array is not None and math.isnan(array.shape[d]) and d not in whole
+        ]
+
+    def map(
+        self,
+        kernel: Callable[..., Array],
+        dtype: DTypeLike,
+        resized: Mapping[int, int],
+        new_axis: int | None = None,
+        new_length: int = 0,
+    ) -> da.Array:
+        """``kernel(origin, *chunks)``, whose result has other lengths on the `resized` axes."""
+        starts = [np.cumsum([0.0, *sizes]) for sizes in self.chunks]
+        chunks = [(resized[d],) * len(c) if d in resized else c for d, c in enumerate(self.chunks)]
+        if new_axis is not None:
+            chunks.insert(new_axis, (new_length,))
+
+        unchecked = self.unchecked
+
+        def task(*blocks: Any, block_id: tuple[int, ...]) -> Array:
+            if any(blocks[number].shape[d] != blocks[0].shape[d] for number, d in unchecked):
+                raise ValueError("the arrays have chunks of unknown size, which do not match")
+            block = tuple(at for d, at in enumerate(block_id) if d != new_axis)
+            place = tuple(start[at] for start, at in zip(starts, block, strict=True))
+            return kernel(Origin(block, place), *blocks)
+
+        meta = np.zeros((0,) * len(chunks), dtype)
+        return da.map_blocks(
+            task, *self.arrays, chunks=chunks, new_axis=new_axis, meta=meta, token=kernel.__name__
+        )
+
+    def partials(
+        self, kernel: Callable[..., Array], dtype: DTypeLike, axes: tuple[int, ...], length: int
+    ) -> da.Array:
+        """For a kernel that replaces consecutive `axes` by one. Reducing over them finishes it."""
+
+        def reduce_chunk(origin: Origin, *blocks: Array | None) -> Array:
+            return np.expand_dims(kernel(origin, *blocks), axes)
+
+        return self.map(reduce_chunk, dtype, dict.fromkeys(axes, 1), axes[-1] + 1, length)
