@@ -1,16 +1,16 @@
 # The vector loops, as one unit. setup.py compiles it as the modules baseline, avx2 and avx512.
-include "scatter/combining.pyx"
-include "scatter/applying.pyx"
-include "scatter/pairing.pyx"
-include "base/moving.pyx"
-include "scatter/queueing.pyx"
-include "one_hot/filling.pyx"
+# Each file names what it needs, so their order is free.
 include "base/indexing.pyx"
-include "scatter/counting.pyx"
-include "segment/transforming.pyx"
-include "categorical/weighing.pyx"
-include "rng/drawing.pyx"
+include "base/moving.pyx"
+include "candidates/drawing.pyx"
 include "categorical/tiling.pyx"
+include "categorical/weighing.pyx"
+include "one_hot/filling.pyx"
+include "rng/words.pyx"
+include "scatter/applying.pyx"
+include "scatter/counting.pyx"
+include "scatter/queueing.pyx"
+include "segment/transforming.pyx"
 
 
 def install():
@@ -23,5 +23,6 @@ def install():
     install_counting()
     install_transforming()
     install_weighing()
+    install_words()
     install_drawing()
     install_tiling()

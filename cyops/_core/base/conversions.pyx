@@ -24,7 +24,7 @@ import numpy as np
 cnp.import_array()
 
 cdef enum:
-    PIECE = 1 << 19  # 2 MB of float32, so that two threads seldom wait for one huge page
+    NARROWED_RUN = 1 << 19  # 2 MB of float32, so that two threads seldom wait for one huge page
 
 cdef tuple RANK_NAMES = ("bool", "an integer", "a float", "complex", "not a number")
 cdef object new_array = np.array, new_dtype = np.dtype
@@ -103,11 +103,11 @@ cdef struct Narrowing:
 
 cdef void narrow_piece(void* context, intp piece, Turn* turn) noexcept nogil:
     cdef Narrowing* job = <Narrowing*>context
-    cdef intp first = piece * PIECE
+    cdef intp first = piece * NARROWED_RUN
     loops.convert[<int>job.wide_kind][<int>job.narrow_kind](
         job.narrow + first * size_of(job.narrow_kind), job.wide + first * size_of(job.wide_kind),
-        min(job.count - first, <intp>PIECE))
-    stopped(turn, PIECE)
+        min(job.count - first, <intp>NARROWED_RUN))
+    stopped(turn, NARROWED_RUN)
 
 
 cdef cnp.ndarray narrowed(cnp.ndarray wide, cnp.dtype dtype):
@@ -117,7 +117,7 @@ cdef cnp.ndarray narrowed(cnp.ndarray wide, cnp.dtype dtype):
     cdef Narrowing job = Narrowing(
         wide.data, narrow.data, array_kind(wide), kind_of(dtype), cnp.PyArray_SIZE(wide))
     cdef double cost = 0.4 * job.count
-    run(narrow_piece, &job, ceil_div(job.count, PIECE), threads_for(cost), cost)
+    run(narrow_piece, &job, ceil_div(job.count, NARROWED_RUN), threads_for(cost), cost)
     return narrow
 
 

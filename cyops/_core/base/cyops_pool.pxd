@@ -18,10 +18,10 @@ cdef struct Call:
     bint interrupted
     long long last_poll
 
-# One thread's view of a call. Slots number the threads of one job from 0, for their scratch.
+# One thread's view of a call. The threads of one job are numbered from 0, for their scratch.
 cdef struct Turn:
     Call* call
-    int slot
+    int thread
     intp unpolled
 
 ctypedef void (*Task)(void* context, intp task, Turn* turn) noexcept nogil

@@ -40,7 +40,7 @@ cdef enum:
     GIL_NANOS = 20_000  # shorter calls keep the GIL: winning it back can take milliseconds
     GRAIN_NANOS = 30_000
 
-cdef enum State:
+cdef enum WorkerState:
     IDLE
     ASLEEP
     ASSIGNED
@@ -63,7 +63,7 @@ cdef struct Worker:
     PyThread_type_lock done
     char padding[96]
 
-cdef Worker[MAX_THREADS] workers  # slot 0 stands for the caller, and is unused
+cdef Worker[MAX_THREADS] workers  # thread 0 stands for the caller, and is unused
 cdef int started = 1
 cdef unsigned long main_thread = threading.main_thread().ident
 cdef atomic_llong busy, thread_limit
@@ -107,9 +107,9 @@ cdef void poll(Turn* turn) noexcept nogil:
             abandon(turn)
 
 
-cdef void drain(Job* job, int slot) noexcept nogil:
-    cdef Turn turn = Turn(job.call, slot, 0)
-    cdef intp task = slot - job.threads
+cdef void drain(Job* job, int thread) noexcept nogil:
+    cdef Turn turn = Turn(job.call, thread, 0)
+    cdef intp task = thread - job.threads
     while not stopped(&turn, 0):
         task = task + job.threads if tuning.dealt else atomic_fetch_add(&job.claimed, 1)
         if task >= job.tasks:
@@ -246,14 +246,14 @@ def tune(*, grain=GRAIN_NANOS, strategy=None, direct=True, backups=True, dealt=F
 def _retire_workers():
     # Python warns of a fork with live threads. If the pool is busy, the warning is deserved.
     global started
-    cdef int slot
+    cdef int thread
     if not swap_state(&busy, 0, 1):
         return
     try:
-        for slot in range(1, started):
-            assign(&workers[slot], NULL)
-        for slot in range(1, started):
-            while atomic_load(&workers[slot].state) != IDLE:
+        for thread in range(1, started):
+            assign(&workers[thread], NULL)
+        for thread in range(1, started):
+            while atomic_load(&workers[thread].state) != IDLE:
                 relax()
         if started > 1:
             started = 1
@@ -264,10 +264,10 @@ def _retire_workers():
 
 def _forget_workers():
     global started, main_thread
-    cdef int slot
+    cdef int thread
     started, main_thread = 1, PyThread_get_thread_ident()
-    for slot in range(MAX_THREADS):
-        workers[slot].wake = workers[slot].done = NULL  # a lost thread may have left them held
+    for thread in range(MAX_THREADS):
+        workers[thread].wake = workers[thread].done = NULL  # a lost thread may have left them held
     atomic_store(&busy, 0)
 
 

@@ -43,7 +43,7 @@ from cyops._loops.base.table cimport (
 cnp.import_array()
 
 
-cdef struct Search:
+cdef struct BadIndexSearch:
     Decoder decoder
     intp found
 
@@ -308,7 +308,7 @@ cdef Decoded decode(
 
 
 cdef void search_bad(void* context, intp task, Turn* turn) noexcept nogil:
-    cdef Search* search = <Search*>context
+    cdef BadIndexSearch* search = <BadIndexSearch*>context
     cdef intp[BLOCK] slots, spare
     cdef intp i, n, start = 0
     while start < search.decoder.count and not stopped(turn, BLOCK):
@@ -322,7 +322,7 @@ cdef void search_bad(void* context, intp task, Turn* turn) noexcept nogil:
 
 
 cdef int raise_first_bad(Indices indices, const intp* sizes) except -1:
-    cdef Search search
+    cdef BadIndexSearch search
     cdef intp axis
     _storage = prepare_flat(&search.decoder, indices, sizes)
     search.found = -1

@@ -135,7 +135,7 @@ cdef const char* read_block(
     return <char*>buffer
 
 
-cdef struct Survey:
+cdef struct ExtentScan:
     Operand values
     Bounds bounds
     intp count
@@ -143,41 +143,41 @@ cdef struct Survey:
     Extent seen[MAX_THREADS]
 
 
-cdef void survey_part(void* context, intp task, Turn* turn) noexcept nogil:
-    cdef Survey* survey = <Survey*>context
-    cdef Operand* values = &survey.values
+cdef void scan_part(void* context, intp task, Turn* turn) noexcept nogil:
+    cdef ExtentScan* scan = <ExtentScan*>context
+    cdef Operand* values = &scan.values
     cdef intp[BLOCK] buffer
     cdef Extent seen = Extent(0, 0, False)
-    cdef intp start = cut(survey.count, task, survey.tasks)
-    cdef intp n, end = cut(survey.count, task + 1, survey.tasks)
+    cdef intp start = cut(scan.count, task, scan.tasks)
+    cdef intp n, end = cut(scan.count, task + 1, scan.tasks)
     while start < end and not stopped(turn, BLOCK):
         n = min(end - start, 32 * BLOCK if is_packed(values) else BLOCK)
         loops.extent[<int>values.kind](
-            read_block(values, 0, start, n, values.kind, buffer), n, &survey.bounds, &seen)
+            read_block(values, 0, start, n, values.kind, buffer), n, &scan.bounds, &seen)
         start += n
-    survey.seen[task] = seen
+    scan.seen[task] = seen
 
 
 cdef Extent extent_of(cnp.ndarray integers, const Bounds* bounds) except *:
     """The range of the values, less the one that `bounds` ignores."""
-    cdef Survey survey
+    cdef ExtentScan scan
     cdef Extent seen = Extent(0, 0, False)
     cdef intp task
-    survey.bounds.ignoring = bounds != NULL and bounds.ignoring
-    survey.bounds.ignore = bounds.ignore if survey.bounds.ignoring else 0
-    survey.count = cnp.PyArray_SIZE(integers)
-    if survey.count <= BLOCK and cnp.PyArray_ISONESEGMENT(integers):
-        loops.extent[<int>array_kind(integers)](integers.data, survey.count, &survey.bounds, &seen)
+    scan.bounds.ignoring = bounds != NULL and bounds.ignoring
+    scan.bounds.ignore = bounds.ignore if scan.bounds.ignoring else 0
+    scan.count = cnp.PyArray_SIZE(integers)
+    if scan.count <= BLOCK and cnp.PyArray_ISONESEGMENT(integers):
+        loops.extent[<int>array_kind(integers)](integers.data, scan.count, &scan.bounds, &seen)
         return seen
     integers = unbroadcast(integers)
-    survey.count = cnp.PyArray_SIZE(integers)
-    attach_unordered(&survey.values, integers)
-    cdef double each = 0.04 * survey.values.size if is_packed(&survey.values) else 1
-    cdef double cost = each * survey.count
-    survey.tasks = threads_for(cost)
-    run(survey_part, &survey, survey.tasks, <int>survey.tasks, cost)
-    for task in range(survey.tasks):
-        seen.low = min(seen.low, survey.seen[task].low)
-        seen.high = max(seen.high, survey.seen[task].high)
-        seen.found |= survey.seen[task].found
+    scan.count = cnp.PyArray_SIZE(integers)
+    attach_unordered(&scan.values, integers)
+    cdef double each = 0.04 * scan.values.size if is_packed(&scan.values) else 1
+    cdef double cost = each * scan.count
+    scan.tasks = threads_for(cost)
+    run(scan_part, &scan, scan.tasks, <int>scan.tasks, cost)
+    for task in range(scan.tasks):
+        seen.low = min(seen.low, scan.seen[task].low)
+        seen.high = max(seen.high, scan.seen[task].high)
+        seen.found |= scan.seen[task].found
     return seen

@@ -33,14 +33,14 @@ from cyops._core.rng.seeds cimport key_of
 from cyops._loops.base cimport table
 from cyops._loops.base.support cimport ceil_div, intp
 from cyops._loops.base.table cimport BLOCK, MAX_DIMS, loops
-from cyops._loops.rng.xoroshiro cimport Stream, substream
+from cyops._loops.base.xoroshiro cimport Stream, substream
 
 import numpy as np
 
 cnp.import_array()
 
 cdef enum:
-    PIECE = 1 << 15  # a longer row with repeats is drawn in pieces, for the threads to share
+    DRAWS_IN_A_PIECE = 1 << 15  # a longer row with repeats is drawn in pieces, for the threads to share
 
 cdef cnp.dtype INT64 = np.dtype(np.int64)
 cdef cnp.dtype FLOAT32 = np.dtype(np.float32), FLOAT64 = np.dtype(np.float64)
@@ -60,7 +60,7 @@ cdef struct Drawing:
     bint out_of_memory[MAX_THREADS]
 
 # The expected count of an id with weight w: scale * w with repeats, else 1 - exp(-w * time).
-cdef struct Counting:
+cdef struct Expectation:
     const Source* source
     Decoder decoder
     char* out
@@ -74,14 +74,14 @@ cdef struct Counting:
 
 cdef struct Sampling:
     Drawing drawing
-    Counting counting
+    Expectation expectation
     double* weights
     double* from_here_on  # the weight of each id of the sample, and of those after it
     float* counts
 
 
 cdef double draw_cost(const Source* source) noexcept:
-    return 3.0 * source.depth if source.family == LEARNED else 1.5
+    return 3.0 * source.depth if source.form == LEARNED else 1.5
 
 
 cdef void draw_with_repeats(void* context, intp task, Turn* turn) noexcept nogil:
@@ -113,20 +113,20 @@ cdef void draw_selectively(void* context, intp task, Turn* turn) noexcept nogil:
     cdef IdSet taken = job.sets
     cdef intp piece, row, start, end, left, first = task * job.pieces_per_task
     cdef intp last = min(first + job.pieces_per_task, job.rows * job.pieces)
-    taken.words += turn.slot * (taken.length + 16)
+    taken.words += turn.thread * (taken.length + 16)
     open_selector(&selector, job.source, job.unique, taken, substream(job.key, task),
                   (last - first) * ceil_div(job.count, job.pieces))
     for piece in range(first, last):
         row = piece // job.pieces
         left = exclude_row(job, &selector, row, turn)
         if left < (job.count if job.unique else 1):
-            if row < job.short_rows[turn.slot]:
-                job.short_rows[turn.slot], job.short_counts[turn.slot] = row, left
+            if row < job.short_rows[turn.thread]:
+                job.short_rows[turn.thread], job.short_counts[turn.thread] = row, left
             break
         start = cut(job.count, piece % job.pieces, job.pieces)
         end = cut(job.count, piece % job.pieces + 1, job.pieces)
         select(&selector, job.out + row * job.count + start, end - start, job.excluded, turn)
-    job.out_of_memory[turn.slot] |= selector.out_of_memory
+    job.out_of_memory[turn.thread] |= selector.out_of_memory
     close_selector(&selector)
 
 
@@ -149,22 +149,22 @@ cdef cnp.ndarray make_sets(Drawing* job, int threads, intp lookups):
 
 cdef int fill_draws(Drawing* job, tuple shape) except -1:
     cdef double cost = draw_cost(job.source) * job.rows * job.count
-    cdef int slot, first = 0, threads = threads_for(cost)
+    cdef int thread, first = 0, threads = threads_for(cost)
     if not job.unique and not job.excluded:
         job.tasks = threads
         return run(draw_with_repeats, job, job.tasks, threads, cost)
     cost = 3 * cost + job.rows * (20 + 3.0 * job.excluded)
-    job.pieces = 1 if job.unique else ceil_div(job.count, max(<intp>PIECE, job.excluded))
+    job.pieces = 1 if job.unique else ceil_div(job.count, max(<intp>DRAWS_IN_A_PIECE, job.excluded))
     job.pieces_per_task = max(4 * BLOCK // (job.count + job.excluded), 1)
     job.tasks = ceil_div(job.rows * job.pieces, job.pieces_per_task)
     threads = <int>min(threads_for(cost), job.tasks)
     _words = make_sets(job, threads, 0)
-    for slot in range(threads):
-        job.short_rows[slot], job.out_of_memory[slot] = job.rows, False
+    for thread in range(threads):
+        job.short_rows[thread], job.out_of_memory[thread] = job.rows, False
     if run(draw_selectively, job, job.tasks, threads, cost):
         raise MemoryError("no memory is left for the tree of the ids that remain")
-    for slot in range(threads):
-        first = slot if job.short_rows[slot] < job.short_rows[first] else first
+    for thread in range(threads):
+        first = thread if job.short_rows[thread] < job.short_rows[first] else first
     if job.short_rows[first] < job.rows:
         row = ", ".join(map(str, np.unravel_index(job.short_rows[first], shape))) or "0"
         raise ValueError(
@@ -211,7 +211,7 @@ def draw(Sampler sampler not None, size, bint unique, exclude, seed, /):
     return out if ndim else out[()]
 
 
-cdef void count_block(const Counting* job, const int64_t* ids, intp start, intp n) noexcept nogil:
+cdef void expect_block(const Expectation* job, const int64_t* ids, intp start, intp n) noexcept nogil:
     cdef double[BLOCK] weights
     cdef double[2] times
     cdef float* out = <float*>job.out + start
@@ -231,8 +231,8 @@ cdef void count_block(const Counting* job, const int64_t* ids, intp start, intp 
             out[i] = <float>(weights[i] / job.source.total * job.scale)
 
 
-cdef void count_part(void* context, intp task, Turn* turn) noexcept nogil:
-    cdef Counting* job = <Counting*>context
+cdef void expect_part(void* context, intp task, Turn* turn) noexcept nogil:
+    cdef Expectation* job = <Expectation*>context
     cdef intp[BLOCK] ids, spare
     cdef intp start = cut(job.decoder.count, task, job.tasks)
     cdef intp n, end = cut(job.decoder.count, task + 1, job.tasks)
@@ -241,29 +241,29 @@ cdef void count_part(void* context, intp task, Turn* turn) noexcept nogil:
         if decode(&job.decoder, 0, start, n, ids, spare) == SOME_BAD:
             abandon(turn)
             return
-        count_block(job, <int64_t*>ids, start, n)
+        expect_block(job, <int64_t*>ids, start, n)
         start += n
 
 
-cdef cnp.ndarray count_ids(Counting* job, Indices ids):
+cdef cnp.ndarray expected_counts(Expectation* job, Indices ids):
     cdef cnp.ndarray array = ids.arrays[0]
     cdef cnp.ndarray out = allocate(
         array.ndim, <intp*>array.shape, FLOAT64 if job.wide else FLOAT32, False,
         "the ids have shape {}", shape_of(array))
     prepare_flat(&job.decoder, ids, &job.source.size)
     job.out, job.tasks = out.data, threads_for(3.0 * job.decoder.count)
-    if run(count_part, job, job.tasks, <int>job.tasks, 3.0 * job.decoder.count):
+    if run(expect_part, job, job.tasks, <int>job.tasks, 3.0 * job.decoder.count):
         ids.explain_failure(&job.source.size)
     return out
 
 
 def probability(Sampler sampler not None, ids, /):
-    cdef Counting job
+    cdef Expectation job
     cdef Indices checked = new_indices("ids", ids, False, True, table.RAISE, None)
     cdef Distribution held = sampler.borrow()
     job.source, job.wide, job.arrivals = &held.source, True, False
     try:
-        return count_ids(&job, checked)[()]
+        return expected_counts(&job, checked)[()]
     finally:
         sampler.give_back(held)
 
@@ -284,15 +284,15 @@ cdef void time_arrivals(Sampling* job, Selector* selector, Turn* turn) noexcept 
     elif left < 1e-4 * source.total:  # the subtraction has cancelled too many digits
         left = mass_left(selector, turn)
     loops.words(next_stream(selector), words, 1)
-    job.counting.next_time = loops.arrival_time(words, 0, &left, 1) if left else INFINITY
+    job.expectation.next_time = loops.arrival_time(words, 0, &left, 1) if left else INFINITY
     while end and not stopped(turn, BLOCK):
         n = min(<intp>BLOCK, end)
         end -= n
         loops.words(next_stream(selector), words, n)
         time += loops.arrival_time(words, left, job.from_here_on + end, n)
-    job.counting.last_time = time
-    job.counting.next_time += time
-    loops.arrival_chances(job.weights, job.counting.next_time, job.counts, job.drawing.count)
+    job.expectation.last_time = time
+    job.expectation.next_time += time
+    loops.arrival_chances(job.weights, job.expectation.next_time, job.counts, job.drawing.count)
 
 
 cdef void sample_uniquely(void* context, intp task, Turn* turn) noexcept nogil:
@@ -315,25 +315,25 @@ cdef tuple sample_from(const Source* source, Indices labels, wanted, bint unique
     if unique:
         require_enough(source, count, "num_sampled", wanted)
     cdef cnp.ndarray ids = allocate(1, &count, INT64, False, "num_sampled is {}", wanted)
-    job.drawing.source = job.counting.source = source
+    job.drawing.source = job.expectation.source = source
     job.drawing.key, job.drawing.out, job.drawing.unique = key, <int64_t*>ids.data, unique
     job.drawing.rows, job.drawing.count, job.drawing.excluded = 1, count, 0
-    job.counting.wide, job.counting.scale = False, count
-    job.counting.arrivals = unique and source.family != UNIFORM
-    if job.counting.arrivals:
+    job.expectation.wide, job.expectation.scale = False, count
+    job.expectation.arrivals = unique and source.form != UNIFORM
+    if job.expectation.arrivals:
         counts = allocate(1, &count, FLOAT32, False, "num_sampled is {}", wanted)
         weights = scratch(16 * count, False)
         _words = make_sets(&job.drawing, 1, cnp.PyArray_SIZE(labels.arrays[0]))
         job.counts, job.weights = <float*>counts.data, <double*>weights.data
         job.from_here_on = job.weights + count
-        job.counting.sample = job.drawing.sets
+        job.expectation.sample = job.drawing.sets
         if run(sample_uniquely, &job, 1, 1, 10 * draw_cost(source) * count):
             raise MemoryError("no memory is left for the tree of the ids that remain")
     else:
         if count:
             fill_draws(&job.drawing, ())
-        counts = count_ids(&job.counting, new_indices("ids", ids, False, True, table.RAISE, None))
-    return ids, count_ids(&job.counting, labels), counts
+        counts = expected_counts(&job.expectation, new_indices("ids", ids, False, True, table.RAISE, None))
+    return ids, expected_counts(&job.expectation, labels), counts
 
 
 def sample(Sampler sampler not None, true_classes, num_sampled, bint unique, seed, /):

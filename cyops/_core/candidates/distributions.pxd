@@ -2,10 +2,10 @@ cimport numpy as cnp
 from libc.stdint cimport int64_t, uint64_t
 
 from cyops._loops.base.support cimport intp
-from cyops._loops.rng.xoroshiro cimport Stream
+from cyops._loops.base.xoroshiro cimport Stream
 
 
-cdef enum Family:
+cdef enum Form:
     UNIFORM
     LOG_UNIFORM
     FIXED
@@ -13,7 +13,7 @@ cdef enum Family:
 
 # The ids are the leaves of a binary tree: node 1 is the root, and node n has children 2n, 2n + 1.
 cdef struct Source:
-    Family family
+    Form form
     intp size
     int depth
     intp support  # ids that have weight

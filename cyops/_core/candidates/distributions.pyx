@@ -10,7 +10,7 @@ from cyops._core.rng.alias cimport build_alias
 from cyops._loops.base.elementary cimport log1p_positive
 from cyops._loops.base.support cimport bit_length, intp, multiply_high
 from cyops._loops.base.table cimport BLOCK, loops
-from cyops._loops.rng.xoroshiro cimport Stream, below
+from cyops._loops.base.xoroshiro cimport Stream, below
 
 import numpy as np
 
@@ -20,7 +20,7 @@ cdef enum:
     COARSE_BITS = 24  # up to here one word resolves every id's chance to 1e-6 or better
 
 cdef cnp.dtype FLOAT64 = np.dtype(np.float64)
-cdef tuple FAMILIES = ("uniform", "log-uniform", "fixed", "learned")  # pickles hold these names
+cdef tuple FORMS = ("uniform", "log-uniform", "fixed", "learned")  # pickles hold these names
 
 
 cdef inline int64_t refine(int64_t id, intp size, uint64_t word) noexcept nogil:
@@ -34,13 +34,13 @@ cdef void propose(const Source* source, Stream stream, int64_t* ids, intp count)
     """Up to BLOCK independent draws."""
     cdef uint64_t[2 * BLOCK] words
     cdef intp i, size = source.size
-    cdef bint fine = source.family <= LOG_UNIFORM and size >> COARSE_BITS
+    cdef bint fine = source.form <= LOG_UNIFORM and size >> COARSE_BITS
     loops.words(stream, words, count << fine)
-    if source.family == FIXED:
+    if source.form == FIXED:
         loops.alias_draws(source.columns, source.depth, words, ids, count)
-    elif source.family == LEARNED:
+    elif source.form == LEARNED:
         loops.tree_draws(source.sums, source.depth, words, ids, count)
-    elif source.family == UNIFORM:
+    elif source.form == UNIFORM:
         for i in range(count):
             ids[i] = (below(size, words[i], words[count + i]) if fine
                       else multiply_high(words[i], size))
@@ -54,7 +54,7 @@ cdef void weigh_ids(
     const Source* source, const int64_t* ids, double* out, intp count
 ) noexcept nogil:
     cdef intp i
-    if source.family == LOG_UNIFORM:
+    if source.form == LOG_UNIFORM:
         loops.log_uniform_weights(ids, out, count)
         return
     for i in range(count):
@@ -67,7 +67,7 @@ cdef double mass_of(const Source* source, intp node, int height) noexcept nogil:
         return source.sums[node]
     cdef intp first = (node << height) - (<intp>1 << source.depth)
     cdef double count = max(min(<intp>1 << height, source.size - first), 0)
-    return count if source.family == UNIFORM else log1p_positive(count / (first + 1))
+    return count if source.form == UNIFORM else log1p_positive(count / (first + 1))
 
 
 cdef void sum_nodes(Source* source) noexcept nogil:
@@ -94,11 +94,11 @@ cdef class Distribution:
     """A source with the arrays that it points into. It never changes while it has readers."""
 
 
-cdef Distribution new_distribution(Family family, intp size):
+cdef Distribution new_distribution(Form form, intp size):
     cdef Distribution made = Distribution.__new__(Distribution)
-    made.source = Source(family, size, bit_length(size - 1), size, 0, NULL, NULL)
+    made.source = Source(form, size, bit_length(size - 1), size, 0, NULL, NULL)
     cdef intp nodes = <intp>2 << made.source.depth
-    if family <= LOG_UNIFORM:
+    if form <= LOG_UNIFORM:
         made.source.total = mass_of(&made.source, 1, made.source.depth)
     else:
         made.sums = allocate(1, &nodes, FLOAT64, False, "range_max is {}", size)
@@ -106,14 +106,14 @@ cdef Distribution new_distribution(Family family, intp size):
     return made
 
 
-cdef Distribution from_weights(Family family, intp size, object weights):
-    cdef Distribution made = new_distribution(family, size)
+cdef Distribution from_weights(Form form, intp size, object weights):
+    cdef Distribution made = new_distribution(form, size)
     cdef intp leaves = <intp>1 << made.source.depth
     cdef Building building = Building(&made.source, NULL)
     cdef cnp.ndarray queue
     made.sums[leaves:leaves + size] = weights
     made.sums[leaves + size:] = 0
-    if family == FIXED:
+    if form == FIXED:
         made.source.support = np.count_nonzero(weights)
         made.columns, queue = scratch(8 * leaves, False), scratch(8 * leaves, False)
         made.source.columns, building.queue = <uint64_t*>made.columns.data, <intp*>queue.data
@@ -124,9 +124,9 @@ cdef Distribution from_weights(Family family, intp size, object weights):
 cdef class Sampler:
     """Holds the current distribution. No lock is held across a call, so a fork finds none held."""
 
-    def __init__(self, str family, intp size, weights=None):
+    def __init__(self, str form, intp size, weights=None):
         self.size = size
-        cdef Family code = <Family><int>FAMILIES.index(family)
+        cdef Form code = <Form><int>FORMS.index(form)
         self.current = (new_distribution(code, size) if code <= LOG_UNIFORM
                         else from_weights(code, size, weights))
 
@@ -144,9 +144,9 @@ cdef class Sampler:
         cdef Distribution held = self.borrow()
         try:
             if held.sums is None:
-                return FAMILIES[held.source.family], self.size
+                return FORMS[held.source.form], self.size
             weights = held.sums[held.sums.size // 2:][:self.size].copy()
-            return FAMILIES[held.source.family], self.size, weights
+            return FORMS[held.source.form], self.size, weights
         finally:
             self.give_back(held)
 

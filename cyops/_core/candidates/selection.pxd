@@ -4,7 +4,7 @@ from cyops._core.base.cyops_pool cimport Turn
 from cyops._core.candidates.distributions cimport Source
 from cyops._loops.base.support cimport intp
 from cyops._loops.base.table cimport BLOCK
-from cyops._loops.rng.xoroshiro cimport Stream
+from cyops._loops.base.xoroshiro cimport Stream
 
 # A bitmap if the range is small beside the set, else a hash table of id + 1.
 cdef struct IdSet:

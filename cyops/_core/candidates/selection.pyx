@@ -7,7 +7,7 @@ from cyops._core.base.cyops_pool cimport Turn, abandon, stopped
 from cyops._core.candidates.distributions cimport FIXED, Source, mass_of, propose
 from cyops._loops.base.support cimport bit_length, intp
 from cyops._loops.base.table cimport BLOCK, next_word
-from cyops._loops.rng.xoroshiro cimport Stream, substream, unit_interval
+from cyops._loops.base.xoroshiro cimport Stream, substream, unit_interval
 
 cdef enum:
     PATIENCE = 32  # a rejected proposal costs about this much less than a step of the tree
@@ -79,7 +79,7 @@ cdef intp exclude_ids(Selector* selector, const int64_t* ids, intp count) noexce
     for i in range(count):
         id = (<volatile int64_t*>ids)[i]
         if 0 <= id < source.size and insert(&selector.taken, id):
-            removed += source.family != FIXED or source.sums[(<intp>1 << source.depth) + id] > 0
+            removed += source.form != FIXED or source.sums[(<intp>1 << source.depth) + id] > 0
     return removed
 
 

@@ -24,7 +24,7 @@ from cyops._core.categorical.sampling cimport NO_WEIGHT, TOO_FEW, Draws, Fault, 
 from cyops._core.rng.seeds cimport key_of
 from cyops._loops.base.support cimport bit_length, intp
 from cyops._loops.base.table cimport MAX_DIMS
-from cyops._loops.rng.xoroshiro cimport Stream
+from cyops._loops.base.xoroshiro cimport Stream
 
 import numpy as np
 

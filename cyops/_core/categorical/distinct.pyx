@@ -13,7 +13,7 @@ from cyops._loops.base cimport table
 from cyops._loops.base.elementary cimport log_double
 from cyops._loops.base.support cimport ceil_div, intp
 from cyops._loops.base.table cimport CLASS_BLOCK, loops
-from cyops._loops.rng.xoroshiro cimport Stream, substream
+from cyops._loops.base.xoroshiro cimport Stream, substream
 
 cdef enum:
     BLOCKS_PER_STREAM = 4  # enough words to repay the seeding of the lanes

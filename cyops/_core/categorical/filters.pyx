@@ -22,7 +22,7 @@ from cyops._loops.base.table cimport CLASS_BLOCK, Batch, Rows, counting_numbers,
 
 # A search for the value at which the masses, added from the top down, reach a goal. The masses
 # are integers, so their sums are exact and do not depend on how threads share the row.
-cdef struct Search:
+cdef struct FloorSearch:
     const Row* row
     Sieve* sieves
     double scale  # from a weight to a mass; 0 gives every class a mass of 1
@@ -39,7 +39,7 @@ cdef double round_up(const Row* row, double value) noexcept nogil:
 
 
 cdef void sieve_part(void* context, intp part, Turn* turn) noexcept nogil:
-    cdef Search* search = <Search*>context
+    cdef FloorSearch* search = <FloorSearch*>context
     cdef const Row* row = search.row
     cdef Sieve* sieve = &search.sieves[part]
     cdef double[CLASS_BLOCK] buffer, values, weights
@@ -68,7 +68,7 @@ cdef void sieve_part(void* context, intp part, Turn* turn) noexcept nogil:
     sieve.count = count
 
 
-cdef int64_t narrow(Search* search, int64_t goal) noexcept nogil:
+cdef int64_t narrow(FloorSearch* search, int64_t goal) noexcept nogil:
     """Shrink the range to the bucket where the goal is reached. Returns what is left of it."""
     cdef int64_t mass, above = 0, passed = 0
     cdef uint64_t lowest = double_rank(search.low), chosen = 0
@@ -89,7 +89,7 @@ cdef int64_t narrow(Search* search, int64_t goal) noexcept nogil:
     return goal - above
 
 
-cdef double find_floor(Search* search, int64_t goal, Turn* turn) noexcept nogil:
+cdef double find_floor(FloorSearch* search, int64_t goal, Turn* turn) noexcept nogil:
     cdef const Row* row = search.row
     cdef Sieve* first = search.sieves
     cdef intp part, count
@@ -154,7 +154,7 @@ cdef void raise_floor(Row* row, double floor) noexcept nogil:
 
 cdef void keep_top_k(Row* row, intp k, Sieve* sieves, Turn* turn) noexcept nogil:
     cdef double low = max(bound_for_top_k(row, k, sieves, turn), -DBL_MAX)
-    cdef Search search = Search(row, sieves, 0, low, row.top, 0)
+    cdef FloorSearch search = FloorSearch(row, sieves, 0, low, row.top, 0)
     raise_floor(row, find_floor(&search, k, turn))
 
 
@@ -164,7 +164,7 @@ cdef void keep_top_p(Row* row, double p, Sieve* sieves, Turn* turn) noexcept nog
     # All the classes below this share of the top's weight cannot add up to 1 - p.
     cdef double share = 0.99 * (1 - p) * row.total / row.classes / weight_of(row, row.top, row.top)
     cdef double low = max(value_at_share(row, share), row.law.floor, -DBL_MAX)
-    cdef Search search = Search(row, sieves, ldexp(1, 61 - exponent), low, row.top, 0)
+    cdef FloorSearch search = FloorSearch(row, sieves, ldexp(1, 61 - exponent), low, row.top, 0)
     raise_floor(row, find_floor(&search, <int64_t>ceil(p * row.total * search.scale), turn))
 
 

@@ -8,7 +8,7 @@ from libc.string cimport memcpy, memset
 
 from cyops._core.base.cyops_pool cimport Turn, cut, spread, stopped
 from cyops._loops.base.support cimport intp, multiply_high
-from cyops._loops.rng.xoroshiro cimport scramble
+from cyops._loops.base.xoroshiro cimport scramble
 
 cdef enum:
     SHORT = 8

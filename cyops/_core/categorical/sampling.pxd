@@ -2,7 +2,7 @@ from cyops._core.base.cyops_pool cimport MAX_THREADS
 from cyops._core.base.walking cimport Operand
 from cyops._loops.base.support cimport intp
 from cyops._loops.base.table cimport Kind
-from cyops._loops.rng.xoroshiro cimport Stream
+from cyops._loops.base.xoroshiro cimport Stream
 
 # A filter's value for row r is values[r * step].
 cdef struct Setting:

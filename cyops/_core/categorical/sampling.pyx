@@ -46,7 +46,7 @@ from cyops._loops.base.table cimport (
     loops,
     next_word,
 )
-from cyops._loops.rng.xoroshiro cimport Stream, row_stream, substream, unit_interval
+from cyops._loops.base.xoroshiro cimport Stream, row_stream, substream, unit_interval
 
 cnp.import_array()
 
@@ -74,8 +74,8 @@ cdef inline double setting_of(const Setting* setting, intp row) noexcept nogil:
 
 
 cdef void note_fault(Draws* job, Turn* turn, intp row, Flaw flaw, intp left) noexcept nogil:
-    if row < job.faults[turn.slot].row:
-        job.faults[turn.slot] = Fault(row, flaw, left)
+    if row < job.faults[turn.thread].row:
+        job.faults[turn.thread] = Fault(row, flaw, left)
 
 
 cdef bint draw_tile(Draws* job, intp first, intp rows, Turn* turn) noexcept nogil:
@@ -298,7 +298,7 @@ cdef void draw_some_rows(void* context, intp task, Turn* turn) noexcept nogil:
     cdef RowDraws draws
     cdef Draws* job = <Draws*>context
     cdef Row* row = &draws.row
-    cdef char* workspace = job.workspace + turn.slot * job.workspace_step
+    cdef char* workspace = job.workspace + turn.thread * job.workspace_step
     cdef intp number
     draws.job, row.values, row.threads = job, &job.values, job.row_threads
     row.classes, row.blocks = job.classes, ceil_div(job.classes, CLASS_BLOCK)
@@ -356,21 +356,21 @@ cdef cnp.ndarray lay_out_workspace(Draws* job, int threads):
 cdef Fault draw_rows(Draws* job) except *:
     """Returns the fault of the first row that has one, or a row past the last."""
     cdef double row_cost = choose_method(job), cost = row_cost * job.rows
-    cdef int slot, threads = threads_for(cost)
+    cdef int thread, threads = threads_for(cost)
     # Threads take whole rows, unless there are too few to go round and each is long.
     job.row_threads = threads_for(row_cost) if job.classes > CLASS_BLOCK or job.count > BLOCK else 1
     if job.rows >= 4 * threads or job.rows % threads == 0 or job.row_threads < job.rows:
         job.row_threads = 1
     threads = <int>min(threads, job.rows) if job.row_threads == 1 else 1
     job.tasks = min(job.rows, 8 * threads) if threads > 1 else 1
-    for slot in range(threads):
-        job.faults[slot].row = job.rows
+    for thread in range(threads):
+        job.faults[thread].row = job.rows
     if job.method == TILES:
         run(draw_tiles, job, job.tasks, threads, cost)
     else:
         _workspace = lay_out_workspace(job, threads)
         run(draw_some_rows, job, job.tasks, threads, cost if job.row_threads == 1 else INFINITY)
     cdef Fault first = job.faults[0]
-    for slot in range(1, threads):
-        first = job.faults[slot] if job.faults[slot].row < first.row else first
+    for thread in range(1, threads):
+        first = job.faults[thread] if job.faults[thread].row < first.row else first
     return first

@@ -16,7 +16,7 @@ from cyops._core.base.arguments cimport (
 )
 from cyops._core.base.conversions cimport as_dtype, is_python_scalar, python_rank, rank_of, value_as
 from cyops._core.base.decoding cimport Indices, new_indices
-from cyops._core.one_hot.writing cimport encode, encode_new, encode_small
+from cyops._core.one_hot.writing cimport write_into, write_new, write_small
 from cyops._loops.base.support cimport intp
 from cyops._loops.base.table cimport MAX_DIMS, Mode
 
@@ -169,18 +169,18 @@ def one_hot(
         result = as_writable(out, "out")
     on, off = read_values(on_value, off_value, dtype, result, ndim, shape)
     if out is None and ignore is None and new_axis == ndim - 1:
-        result = encode_small(array, on_bad, shape, on, off)
+        result = write_small(array, on_bad, shape, on, off)
         if result is not None:
             return result
 
     cdef Indices labels = new_indices("indices", array, False, True, on_bad, ignore)
     if out is None:
-        return encode_new(labels, ndim, shape, new_axis, on, off, depth)
+        return write_new(labels, ndim, shape, new_axis, on, off, depth)
     labels.verify(&shape[new_axis])
     labels.arrays = (apart_from(array, result),)
     on, off = apart_from(on, result), apart_from(off, result)
     cdef bint strided = not cnp.PyArray_IS_C_CONTIGUOUS(result)
     if strided:
         result[...] = off
-    encode(labels, result, new_axis, on, off, strided)
+    write_into(labels, result, new_axis, on, off, strided)
     return out

@@ -5,11 +5,11 @@ from cyops._loops.base.support cimport intp
 from cyops._loops.base.table cimport Mode
 
 
-cdef int encode(
+cdef int write_into(
     Indices indices, cnp.ndarray out, int axis, cnp.ndarray on, cnp.ndarray off, bint filled
 ) except -1
-cdef cnp.ndarray encode_small(
+cdef cnp.ndarray write_small(
     cnp.ndarray labels, Mode mode, const intp* shape, cnp.ndarray on, cnp.ndarray off)
-cdef cnp.ndarray encode_new(
+cdef cnp.ndarray write_new(
     Indices labels, int ndim, const intp* shape, int axis, cnp.ndarray on, cnp.ndarray off,
     object depth)

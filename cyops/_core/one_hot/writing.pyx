@@ -42,7 +42,7 @@ cdef enum:
     MARKED_RUN = 1 << 18  # labels, which stay in L2 as bytes
     NO_CLASS = 255
 
-cdef struct Encoding:
+cdef struct Writing:
     Decoder decoder
     Operand out
     const char* on
@@ -61,7 +61,7 @@ cdef table.label_loop direct_loop_for(Kind labels, intp item_size) noexcept:
     return loops.poke_labels[item_size][labels == table.I64]
 
 
-cdef inline bint poke_directly(Encoding* job, intp start, intp count) noexcept nogil:
+cdef inline bint poke_directly(Writing* job, intp start, intp count) noexcept nogil:
     """False if some labels are out of range, and their mode has yet to be applied."""
     cdef const Coordinate* axis = job.decoder.coordinates
     return job.direct(
@@ -69,7 +69,7 @@ cdef inline bint poke_directly(Encoding* job, intp start, intp count) noexcept n
         count, job.depth, job.on) or axis.bounds.mode == table.DROP
 
 
-cdef void poke_entries(Encoding* job, intp start, intp end, Turn* turn) noexcept nogil:
+cdef void poke_entries(Writing* job, intp start, intp end, Turn* turn) noexcept nogil:
     cdef intp[BLOCK] slots, offsets
     cdef Rows rows
     cdef intp n
@@ -85,7 +85,7 @@ cdef void poke_entries(Encoding* job, intp start, intp end, Turn* turn) noexcept
         start += n
 
 
-cdef void fill_cells(Encoding* job, intp start, intp end, Turn* turn) noexcept nogil:
+cdef void fill_cells(Writing* job, intp start, intp end, Turn* turn) noexcept nogil:
     cdef intp n
     while start < end and not stopped(turn, 0):
         n = min(end - start, 1 << 20)
@@ -95,19 +95,19 @@ cdef void fill_cells(Encoding* job, intp start, intp end, Turn* turn) noexcept n
 
 
 cdef void fill_part(void* context, intp task, Turn* turn) noexcept nogil:
-    cdef Encoding* job = <Encoding*>context
+    cdef Writing* job = <Writing*>context
     cdef intp cells = job.decoder.count * job.depth
     fill_cells(job, cut(cells, task, job.tasks), cut(cells, task + 1, job.tasks), turn)
 
 
 cdef void poke_part(void* context, intp task, Turn* turn) noexcept nogil:
-    cdef Encoding* job = <Encoding*>context
+    cdef Writing* job = <Writing*>context
     cdef intp count = job.decoder.count
     poke_entries(job, cut(count, task, job.tasks), cut(count, task + 1, job.tasks), turn)
 
 
-cdef void encode_part(void* context, intp task, Turn* turn) noexcept nogil:
-    cdef Encoding* job = <Encoding*>context
+cdef void write_part(void* context, intp task, Turn* turn) noexcept nogil:
+    cdef Writing* job = <Writing*>context
     cdef intp tile, start, end, tiles = ceil_div(job.decoder.count, job.tile)
     for tile in range(cut(tiles, task, job.tasks), cut(tiles, task + 1, job.tasks)):
         start = tile * job.tile
@@ -116,7 +116,7 @@ cdef void encode_part(void* context, intp task, Turn* turn) noexcept nogil:
         poke_entries(job, start, end, turn)
 
 
-cdef void mark_channels(Encoding* job, intp start, intp count, Turn* turn) noexcept nogil:
+cdef void mark_channels(Writing* job, intp start, intp count, Turn* turn) noexcept nogil:
     """Write a run of each channel in turn, so that a fresh page is filled while in the cache."""
     cdef intp[BLOCK] slots, spare
     cdef uint8_t[BLOCK] held
@@ -145,7 +145,7 @@ cdef void mark_channels(Encoding* job, intp start, intp count, Turn* turn) noexc
 
 
 cdef void mark_part(void* context, intp task, Turn* turn) noexcept nogil:
-    cdef Encoding* job = <Encoding*>context
+    cdef Writing* job = <Writing*>context
     cdef intp n, start = cut(job.decoder.count, task, job.tasks)
     cdef intp end = cut(job.decoder.count, task + 1, job.tasks)
     while start < end:
@@ -166,10 +166,10 @@ cdef bint suits_marking(int ndim, const intp* shape, int axis, intp size) noexce
             and inner >= BLOCK)
 
 
-cdef int encode(
+cdef int write_into(
     Indices indices, cnp.ndarray out, int axis, cnp.ndarray on, cnp.ndarray off, bint filled
 ) except -1:
-    cdef Encoding job
+    cdef Writing job
     cdef Frame frame
     cdef intp[MAX_DIMS] strides
     cdef intp slab, inner = 1, size = cnp.PyArray_NBYTES(out)
@@ -199,7 +199,7 @@ cdef int encode(
         failed = run(mark_part, &job, job.tasks, threads, cost)
     elif not filled and slab <= TILE_BYTES:
         job.tile = max(L1_TILE_BYTES // slab, min(TILE_BYTES // slab, 32)) * inner
-        failed = run(encode_part, &job, job.tasks, threads, cost)
+        failed = run(write_part, &job, job.tasks, threads, cost)
     else:
         if not filled:
             run(fill_part, &job, job.tasks, threads, cost)
@@ -207,7 +207,7 @@ cdef int encode(
     return indices.explain_failure(&job.depth) if failed else 0
 
 
-cdef cnp.ndarray encode_small(
+cdef cnp.ndarray write_small(
     cnp.ndarray labels, Mode mode, const intp* shape, cnp.ndarray on, cnp.ndarray off
 ):
     """One block of labels, with the new axis last, needs no plan. None for anything else."""
@@ -231,7 +231,7 @@ cdef cnp.ndarray encode_small(
     return result
 
 
-cdef cnp.ndarray encode_new(
+cdef cnp.ndarray write_new(
     Indices labels, int ndim, const intp* shape, int axis, cnp.ndarray on, cnp.ndarray off,
     object depth
 ):
@@ -239,5 +239,5 @@ cdef cnp.ndarray encode_new(
     cdef bint zeroed = (<double>count * shape[axis] * size >= FRESH_PAGE_BYTES
                         and not any(off.tobytes()) and not suits_marking(ndim, shape, axis, size))
     cdef cnp.ndarray result = allocate(ndim, shape, off.dtype, zeroed, "depth is {}", depth)
-    encode(labels, result, axis, on, off, zeroed)
+    write_into(labels, result, axis, on, off, zeroed)
     return result

@@ -2,7 +2,7 @@
 from libc.stdint cimport uint32_t, uint64_t
 from numpy.random cimport BitGenerator
 
-from cyops._loops.rng.xoroshiro cimport Stream, step, unit_interval
+from cyops._loops.base.xoroshiro cimport Stream, step, unit_interval
 
 
 cdef struct State:

@@ -1,4 +1,4 @@
-from cyops._loops.rng.xoroshiro cimport Stream
+from cyops._loops.base.xoroshiro cimport Stream
 
 
 cdef Stream key_of(object seed) except *

@@ -4,7 +4,7 @@ from cpython.pycapsule cimport PyCapsule_GetPointer
 from libc.stdint cimport uint32_t, uint64_t
 from libc.string cimport memcpy
 
-from cyops._loops.rng.xoroshiro cimport Stream
+from cyops._loops.base.xoroshiro cimport Stream
 
 from os import urandom
 

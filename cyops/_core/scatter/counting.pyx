@@ -71,9 +71,9 @@ cdef struct Tally:
 
 
 cdef void count_block(
-    Tally* tally, intp plane, const void* values, intp size, intp count, int slot
+    Tally* tally, intp plane, const void* values, intp size, intp count, int thread
 ) noexcept nogil:
-    cdef char* bins = tally.tables + slot * tally.table_step
+    cdef char* bins = tally.tables + thread * tally.table_step
     cdef atomic_llong* totals = <atomic_llong*>tally.totals + plane * tally.total_bins
     cdef uint32_t[BYTE_CHUNK] carries
     cdef intp i
@@ -96,17 +96,17 @@ cdef void count_entries(
         n = min(end - start, most)
         if tally.direct:
             count_block(tally, plane, read_block(index, offset, start, n, index.kind, slots),
-                        index.size, n, turn.slot)
+                        index.size, n, turn.thread)
         else:
             decode(&tally.decoder, plane, start, n, slots, spare)
-            count_block(tally, plane, slots, sizeof(intp), n, turn.slot)
+            count_block(tally, plane, slots, sizeof(intp), n, turn.thread)
         if stopped(turn, n):
             return
         start += n
 
 
-cdef void flush_table(Tally* tally, int slot, intp plane, intp first, intp end) noexcept nogil:
-    cdef char* bins = tally.tables + slot * tally.table_step
+cdef void flush_table(Tally* tally, int thread, intp plane, intp first, intp end) noexcept nogil:
+    cdef char* bins = tally.tables + thread * tally.table_step
     cdef table.flush_loop flush = loops.flush[tally.counter_size]
     cdef int64_t spilled = 0
     flush(tally.totals + plane * tally.total_bins + first, bins + first * tally.counter_size,
@@ -128,11 +128,11 @@ cdef void flush_stretch(void* context, intp task, Turn* turn) noexcept nogil:
     cdef Tally* tally = <Tally*>context
     cdef intp first = cut(tally.bins, task, tally.tasks)
     cdef intp n, end = cut(tally.bins, task + 1, tally.tasks)
-    cdef int slot
+    cdef int thread
     while first < end:
         n = min(end - first, 2 * BLOCK)  # these totals stay in L1 for all the tables
-        for slot in range(tally.threads):
-            flush_table(tally, slot, tally.plane, first, first + n)
+        for thread in range(tally.threads):
+            flush_table(tally, thread, tally.plane, first, first + n)
         first += n
 
 
@@ -142,7 +142,7 @@ cdef void count_planes(void* context, intp task, Turn* turn) noexcept nogil:
     for plane in range(cut(tally.planes, task, tally.tasks),
                        cut(tally.planes, task + 1, tally.tasks)):
         count_entries(tally, plane, 0, tally.decoder.count, turn)
-        flush_table(tally, turn.slot, plane, 0, tally.bins)
+        flush_table(tally, turn.thread, plane, 0, tally.bins)
         if stopped(turn, 0):
             return
 

@@ -11,8 +11,8 @@ from cyops._loops.base.table cimport loops
 cdef enum:
     SPOTS = 128
     RUN = 16
-    BUCKETS = 1024
-    NEAR_BYTES = 32 << 10
+    SAMPLE_BUCKETS = 1024
+    NEIGHBOUR_BYTES = 32 << 10
 
 
 cdef intp sample_slots(const Decoder* decoder, intp* sample) noexcept:
@@ -29,13 +29,13 @@ cdef intp sample_slots(const Decoder* decoder, intp* sample) noexcept:
 cdef bint cut_evenly(const Decoder* decoder, intp* first_slots, intp parts) noexcept:
     """Cut the slots at the sample's quantiles. False if one part gets most entries anyway."""
     cdef intp[SPOTS * RUN] sample
-    cdef int[BUCKETS] hits
+    cdef int[SAMPLE_BUCKETS] hits
     cdef intp i, low = INT64_MAX, high = 0, count = sample_slots(decoder, sample)
     cdef intp part, before, bucket = 0, passed = 0, heaviest = 0
     for i in range(count):
         low, high = min(low, sample[i]), max(high, sample[i])
     low = min(low, high)
-    cdef int shift = bit_length((high - low) // BUCKETS)
+    cdef int shift = bit_length((high - low) // SAMPLE_BUCKETS)
     memset(hits, 0, sizeof(hits))
     for i in range(count):
         hits[(sample[i] - low) >> shift] += 1
@@ -53,11 +53,11 @@ cdef bint cut_evenly(const Decoder* decoder, intp* first_slots, intp parts) noex
 cdef double cold_share(const Decoder* decoder) noexcept:
     """The share of the sample that neither repeats a slot nor lands near the entry before."""
     cdef intp[SPOTS * RUN] sample
-    cdef intp[BUCKETS] seen
+    cdef intp[SAMPLE_BUCKETS] seen
     cdef intp i, cold = 0, count = sample_slots(decoder, sample)
     memset(seen, -1, sizeof(seen))
     for i in range(1, count):
-        cold += (seen[sample[i] % BUCKETS] != sample[i]
-                 and magnitude((sample[i] - sample[i - 1]) * decoder.unit) > NEAR_BYTES)
-        seen[sample[i] % BUCKETS] = sample[i]
+        cold += (seen[sample[i] % SAMPLE_BUCKETS] != sample[i]
+                 and magnitude((sample[i] - sample[i - 1]) * decoder.unit) > NEIGHBOUR_BYTES)
+        seen[sample[i] % SAMPLE_BUCKETS] = sample[i]
     return cold / (count + 1.0)

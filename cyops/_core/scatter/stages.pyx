@@ -104,16 +104,16 @@ cdef bint decode_block(
 
 
 # A rectangle of a block: some of its kept entries, and some columns of one plane.
-cdef struct Tile:
+cdef struct Patch:
     intp plane
     intp first, count
     intp column, width
 
 
-cdef inline Rows rows_of(const Operand* operand, Rows rows, const Tile* tile) noexcept nogil:
-    rows.data += offset_of(&operand.planes, tile.plane) + tile.column * operand.column_step
-    rows.picks += tile.first
-    rows.reach = max(rows.reach - tile.first, 0)
+cdef inline Rows rows_of(const Operand* operand, Rows rows, const Patch* patch) noexcept nogil:
+    rows.data += offset_of(&operand.planes, patch.plane) + patch.column * operand.column_step
+    rows.picks += patch.first
+    rows.reach = max(rows.reach - patch.first, 0)
     return rows
 
 
@@ -122,36 +122,36 @@ cdef inline Rows packed_rows(const void* data, intp row_size) noexcept nogil:
 
 
 cdef const char* load(
-    const Operand* operand, const Picked* picked, const Tile* tile, Kind kind,
+    const Operand* operand, const Picked* picked, const Patch* patch, Kind kind,
     void* buffer, void* spare, bint writable
 ) noexcept nogil:
-    """The tile, packed and of this kind. It stays in place if it can and need not be written."""
-    cdef Rows rows = rows_of(operand, picked.rows, tile)
+    """The patch, packed and of this kind. It stays in place if it can and need not be written."""
+    cdef Rows rows = rows_of(operand, picked.rows, patch)
     cdef char* packed
     if (picked.consecutive and not (writable and kind == operand.kind)
-            and (tile.count == 1 or rows.step == tile.width * operand.size)
-            and (tile.width == 1 or operand.column_step == operand.size)):
-        packed = rows.data + tile.first * rows.step
+            and (patch.count == 1 or rows.step == patch.width * operand.size)
+            and (patch.width == 1 or operand.column_step == operand.size)):
+        packed = rows.data + patch.first * rows.step
     else:
         packed = <char*>(buffer if kind == operand.kind else spare)
-        loops.collect[operand.size](packed, &rows, tile.count, tile.width, operand.column_step)
+        loops.collect[operand.size](packed, &rows, patch.count, patch.width, operand.column_step)
     if kind == operand.kind:
         return packed
-    loops.convert[<int>operand.kind][<int>kind](buffer, packed, tile.count * tile.width)
+    loops.convert[<int>operand.kind][<int>kind](buffer, packed, patch.count * patch.width)
     return <char*>buffer
 
 
-cdef const char* load_product(const Plan* plan, Block* block, const Tile* tile) noexcept nogil:
+cdef const char* load_product(const Plan* plan, Block* block, const Patch* patch) noexcept nogil:
     """source * scale, rounded as NumPy's product is. The result is in buffer 0."""
     cdef Kind product = plan.recipe.product, loaded = plan.recipe.loaded
     cdef Kind working = table.F32 if is_half(product) else product
-    cdef intp n = tile.count * tile.width
+    cdef intp n = patch.count * patch.width
     cdef void* result = block.buffers[0]
     cdef void* spare = block.buffers[2]
     cdef void* values = result if working == loaded else <void*>block.buffers[1]
     cdef void* factors = <void*>block.buffers[1] if working == loaded else result
-    load(&plan.source, &block.source, tile, working, values, spare, True)
-    factors = <void*>load(&plan.scale, &block.scale, tile, working, factors, spare, False)
+    load(&plan.source, &block.source, patch, working, values, spare, True)
+    factors = <void*>load(&plan.scale, &block.scale, patch, working, factors, spare, False)
     cdef Batch batch = plain_batch(packed_rows(values, 0), packed_rows(factors, 0), 1, n)
     loops.apply[<int>table.MUL][<int>working][<int>working](NULL, NULL, &batch)
     if working != product:
@@ -163,62 +163,62 @@ cdef const char* load_product(const Plan* plan, Block* block, const Tile* tile) 
 
 
 cdef inline Rows target_rows(
-    const Plan* plan, const Share* share, const Block* block, const Tile* tile
+    const Plan* plan, const Share* share, const Block* block, const Patch* patch
 ) noexcept nogil:
     return rows_of(&plan.target, Rows(share.target + plan.decoder.origin, &block.slots[0],
-                                      plan.decoder.unit, plan.far * block.count), tile)
+                                      plan.decoder.unit, plan.far * block.count), patch)
 
 
 cdef inline Rows earlier_rows(
-    const Plan* plan, const Block* block, const Tile* tile
+    const Plan* plan, const Block* block, const Patch* patch
 ) noexcept nogil:
     cdef intp size = plan.recipe.earlier_size
-    cdef intp cell = offset_of(&plan.target.planes, tile.plane) // plan.target.size + tile.column
-    return Rows(<char*>plan.recipe.earlier + cell * size, &block.slots[tile.first],
-                plan.decoder.unit // plan.target.size * size, plan.far * (block.count - tile.first))
+    cdef intp cell = offset_of(&plan.target.planes, patch.plane) // plan.target.size + patch.column
+    return Rows(<char*>plan.recipe.earlier + cell * size, &block.slots[patch.first],
+                plan.decoder.unit // plan.target.size * size, plan.far * (block.count - patch.first))
 
 
 cdef const char* transform(
-    const Plan* plan, Block* block, const Tile* tile, const char* values
+    const Plan* plan, Block* block, const Patch* patch, const char* values
 ) noexcept nogil:
     cdef const Recipe* recipe = &plan.recipe
     cdef Rows rows
     cdef Piece piece = Piece(
-        &block.buffers[1][0], values, &block.buffers[2][0], block.kept + tile.first, block.start,
-        tile.count, tile.width, recipe.identity, recipe.skipna)
+        &block.buffers[1][0], values, &block.buffers[2][0], block.kept + patch.first, block.start,
+        patch.count, patch.width, recipe.identity, recipe.skipna)
     if recipe.earlier:
-        rows = earlier_rows(plan, block, tile)
+        rows = earlier_rows(plan, block, patch)
         loops.collect[recipe.earlier_size](
-            block.buffers[2], &rows, tile.count, tile.width, recipe.earlier_size)
+            block.buffers[2], &rows, patch.count, patch.width, recipe.earlier_size)
     loops.transform[<int>recipe.transform][<int>recipe.loaded](NULL, &piece)
     return <char*>piece.out
 
 
-cdef void apply_tile(
-    const Plan* plan, const Share* share, Block* block, const Tile* tile
+cdef void apply_patch(
+    const Plan* plan, const Share* share, Block* block, const Patch* patch
 ) noexcept nogil:
     cdef Batch batch
     cdef const char* values
-    batch.count, batch.width, batch.lead = tile.count, tile.width, plan.lead
+    batch.count, batch.width, batch.lead = patch.count, patch.width, plan.lead
     batch.upcoming_step = block.upcoming_step
-    batch.upcoming = block.upcoming + tile.first * block.upcoming_step
+    batch.upcoming = block.upcoming + patch.first * block.upcoming_step
     if plan.sink.data:
-        batch.target = rows_of(&plan.sink, block.sink.rows, tile)
+        batch.target = rows_of(&plan.sink, block.sink.rows, patch)
     else:
-        batch.target = target_rows(plan, share, block, tile)
+        batch.target = target_rows(plan, share, block, patch)
     if plan.unstaged:
-        batch.source = rows_of(&plan.source, block.source.rows, tile)
+        batch.source = rows_of(&plan.source, block.source.rows, patch)
         if plan.scale.data:
-            batch.factors = rows_of(&plan.scale, block.scale.rows, tile)
+            batch.factors = rows_of(&plan.scale, block.scale.rows, patch)
     else:
         if plan.scale.data:
-            values = load_product(plan, block, tile)
+            values = load_product(plan, block, patch)
         else:
-            values = load(&plan.source, &block.source, tile, plan.recipe.loaded,
+            values = load(&plan.source, &block.source, patch, plan.recipe.loaded,
                           block.buffers[0], block.buffers[2], False)
         if plan.recipe.transform != table.UNCHANGED:
-            values = transform(plan, block, tile, values)
-        batch.source = packed_rows(values, tile.width * size_of(plan.recipe.transformed))
+            values = transform(plan, block, patch, values)
+        batch.source = packed_rows(values, patch.width * size_of(plan.recipe.transformed))
     if share.queues:
         loops.enqueue(share.queues, &batch)
     else:
@@ -228,28 +228,28 @@ cdef void apply_tile(
 cdef void apply_block(
     const Plan* plan, const Share* share, Block* block, intp plane, Turn* turn
 ) noexcept nogil:
-    # Unstaged tiles are bounded too, so that Ctrl-C is seen however wide the rows are.
+    # Unstaged patches are bounded too, so that Ctrl-C is seen however wide the rows are.
     cdef intp room = 1 << 20 if plan.unstaged else STAGED
     cdef intp width = min(share.end_column - share.first_column, room)
     cdef intp height = block.count if block.count * width <= room else room // width
-    cdef Tile tile = Tile(plane, 0, 0, share.first_column, 0)
+    cdef Patch patch = Patch(plane, 0, 0, share.first_column, 0)
     cdef Rows rows
     if plan.far:
-        rows = target_rows(plan, share, block, &tile)
+        rows = target_rows(plan, share, block, &patch)
         loops.fetch_first(&rows, width * plan.target.size)
     if plan.far_source:
-        rows = rows_of(&plan.source, block.source.rows, &tile)
+        rows = rows_of(&plan.source, block.source.rows, &patch)
         loops.fetch_first(&rows, width * plan.source.size)
-    while tile.first < block.count:
-        tile.count = min(height, block.count - tile.first)
-        tile.column = share.first_column
-        while tile.column < share.end_column:
-            tile.width = min(width, share.end_column - tile.column)
-            apply_tile(plan, share, block, &tile)
-            if stopped(turn, tile.count * tile.width):
+    while patch.first < block.count:
+        patch.count = min(height, block.count - patch.first)
+        patch.column = share.first_column
+        while patch.column < share.end_column:
+            patch.width = min(width, share.end_column - patch.column)
+            apply_patch(plan, share, block, &patch)
+            if stopped(turn, patch.count * patch.width):
                 return
-            tile.column += width
-        tile.first += height
+            patch.column += width
+        patch.first += height
 
 
 cdef inline intp unsigned_bound(const Coordinate* axis) noexcept nogil:

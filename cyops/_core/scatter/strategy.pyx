@@ -22,7 +22,7 @@ cnp.import_array()
 cdef enum:
     COPY_BYTES = 8 << 20  # the most for one thread's private copy, or for a backup
     MAX_OWNERS = 32
-    NEAR_BYTES = 6 << 20  # other programs evict more from a shared L3, which costs fourfold
+    CACHED_TARGET_BYTES = 6 << 20  # other programs evict more from a shared L3, which costs fourfold
     DIRECT_BYTES = 8 << 20  # up to here one pass beats two owners
     FEWEST_QUEUED = 1 << 14  # entries for each thread
     QUEUED_BYTES = 1 << 20  # a smaller target stays in the cache anyway
@@ -147,7 +147,7 @@ cdef void weigh_direct(Plan* plan) noexcept:
     """A cold target needs prefetching, and a large one the staged loop, which owners share."""
     cdef double span = <double>plan.decoder.slots * max(
         magnitude(plan.decoder.unit), plan.target.size * plan.group)
-    cdef bint cold = span > NEAR_BYTES and (
+    cdef bint cold = span > CACHED_TARGET_BYTES and (
         plan.decoder.count < BLOCK or cold_share(&plan.decoder) > 0.25)
     if cold and span > DIRECT_BYTES:
         plan.direct = NULL

@@ -66,3 +66,9 @@ cdef inline double log1p_positive(double x) noexcept nogil:
     """ln(1 + x) for x >= 0, corrected for what the sum rounds away."""
     cdef double total = 1.0 + x
     return log_positive(total) + (x - (total - 1.0)) / total
+
+
+cdef inline double exact_double(uint64_t number) noexcept nogil:
+    """A number up to 2**53, in two halves that each fit a mantissa."""
+    return ((as_double(number >> 32 | 0x4530000000000000ULL) - 19342813118337666422669312.0)
+            + as_double(number & 0xffffffffULL | 0x4330000000000000ULL))

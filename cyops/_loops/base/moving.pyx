@@ -14,30 +14,24 @@ from libc.string cimport memcpy
 from cyops._loops.base cimport table
 from cyops._loops.base.fetching cimport STREAM_AHEAD, Lookahead, fetch_ahead, fetch_row, look_ahead
 from cyops._loops.base.numbers cimport (
-    Brain,
+    BFloat16,
+    Bool,
     Complex128,
     Complex64,
-    Flag,
-    Half,
-    brain_to_float,
-    float_to_brain,
+    Float16,
+    bfloat16_to_float,
+    float_to_bfloat16,
     float_to_half,
     half_to_float,
+    item_t,
     round_to_odd,
     unsigned_t,
 )
 from cyops._loops.base.support cimport intp, prefetch
 from cyops._loops.base.table cimport Rows, loops, row_at
 
-ctypedef fused item_t:
-    uint8_t
-    uint16_t
-    uint32_t
-    uint64_t
-    Complex128
-
 ctypedef fused from_t:
-    Flag
+    Bool
     int8_t
     int16_t
     int32_t
@@ -46,8 +40,8 @@ ctypedef fused from_t:
     uint16_t
     uint32_t
     uint64_t
-    Half
-    Brain
+    Float16
+    BFloat16
     float
     double
     Complex64
@@ -58,8 +52,8 @@ ctypedef fused to_t:
     uint16_t
     uint32_t
     uint64_t
-    Half
-    Brain
+    Float16
+    BFloat16
     float
     double
     Complex64
@@ -109,12 +103,12 @@ cdef void fetch_first(const Rows* rows, intp row_size) noexcept nogil:
 
 
 cdef inline double real_part(const from_t* value) noexcept nogil:
-    if from_t is Flag:
+    if from_t is Bool:
         return value.byte != 0
-    elif from_t is Half:
+    elif from_t is Float16:
         return half_to_float(value.bits)
-    elif from_t is Brain:
-        return brain_to_float(value.bits)
+    elif from_t is BFloat16:
+        return bfloat16_to_float(value.bits)
     elif from_t is Complex64 or from_t is Complex128:
         return value.re
     else:
@@ -132,10 +126,10 @@ cdef void convert(to_t* out, const from_t* values, intp count) noexcept nogil:
     """Integers wrap, and floats round once."""
     cdef intp i
     for i in range(count):
-        if to_t is Half:
+        if to_t is Float16:
             out[i].bits = float_to_half(toward_half(values + i))
-        elif to_t is Brain:
-            out[i].bits = float_to_brain(toward_half(values + i))
+        elif to_t is BFloat16:
+            out[i].bits = float_to_bfloat16(toward_half(values + i))
         elif to_t is Complex64 or to_t is Complex128:
             out[i].re = real_part(values + i)
             if from_t is Complex64 or from_t is Complex128:
@@ -144,9 +138,9 @@ cdef void convert(to_t* out, const from_t* values, intp count) noexcept nogil:
                 out[i].im = 0
         elif to_t not in unsigned_t:
             out[i] = <to_t>real_part(values + i)
-        elif from_t is Flag:
+        elif from_t is Bool:
             out[i] = values[i].byte != 0
-        elif not (from_t is Half or from_t is Brain or from_t is Complex64
+        elif not (from_t is Float16 or from_t is BFloat16 or from_t is Complex64
                   or from_t is Complex128):
             out[i] = <to_t>values[i]
 
@@ -159,9 +153,9 @@ cdef void enter_conversions(from_t* source, int kind) noexcept:
         row[<int>table.F32] = <table.convert_loop>convert[float, from_t]
         row[<int>table.F64] = <table.convert_loop>convert[double, from_t]
         if from_t is float or from_t is double:
-            row[<int>table.F16] = <table.convert_loop>convert[Half, from_t]
-            row[<int>table.BF16] = <table.convert_loop>convert[Brain, from_t]
-        elif from_t is not Half and from_t is not Brain:
+            row[<int>table.F16] = <table.convert_loop>convert[Float16, from_t]
+            row[<int>table.BF16] = <table.convert_loop>convert[BFloat16, from_t]
+        elif from_t is not Float16 and from_t is not BFloat16:
             row[<int>table.I8] = row[<int>table.U8] = (
                 <table.convert_loop>convert[uint8_t, from_t])
             row[<int>table.I16] = row[<int>table.U16] = (
@@ -183,7 +177,7 @@ cdef void install_moving() noexcept:
     enter_moves(<uint32_t*>NULL)
     enter_moves(<uint64_t*>NULL)
     enter_moves(<Complex128*>NULL)
-    enter_conversions(<Flag*>NULL, table.BOOL)
+    enter_conversions(<Bool*>NULL, table.BOOL)
     enter_conversions(<int8_t*>NULL, table.I8)
     enter_conversions(<int16_t*>NULL, table.I16)
     enter_conversions(<int32_t*>NULL, table.I32)
@@ -192,8 +186,8 @@ cdef void install_moving() noexcept:
     enter_conversions(<uint16_t*>NULL, table.U16)
     enter_conversions(<uint32_t*>NULL, table.U32)
     enter_conversions(<uint64_t*>NULL, table.U64)
-    enter_conversions(<Half*>NULL, table.F16)
-    enter_conversions(<Brain*>NULL, table.BF16)
+    enter_conversions(<Float16*>NULL, table.F16)
+    enter_conversions(<BFloat16*>NULL, table.BF16)
     enter_conversions(<float*>NULL, table.F32)
     enter_conversions(<double*>NULL, table.F64)
     enter_conversions(<Complex64*>NULL, table.C64)

@@ -14,13 +14,13 @@ from libc.stdint cimport (
 from cyops._loops.base.support cimport as_float, float_bits, usually
 
 
-cdef struct Flag:
+cdef struct Bool:
     uint8_t byte
 
-cdef struct Half:
+cdef struct Float16:
     uint16_t bits
 
-cdef struct Brain:
+cdef struct BFloat16:
     uint16_t bits
 
 cdef struct Complex64:
@@ -46,6 +46,14 @@ ctypedef fused integer_t:
     uint16_t
     uint32_t
     uint64_t
+
+# One type of each size, for what is only moved.
+ctypedef fused item_t:
+    uint8_t
+    uint16_t
+    uint32_t
+    uint64_t
+    Complex128
 
 ctypedef fused real_t:
     float
@@ -99,10 +107,10 @@ cdef inline float round_to_odd(double value) noexcept nogil:
     return as_float(toward_zero | <uint32_t>(<double>near != value))
 
 
-cdef inline float brain_to_float(uint16_t brain) noexcept nogil:
-    return as_float(<uint32_t>brain << 16)
+cdef inline float bfloat16_to_float(uint16_t bits) noexcept nogil:
+    return as_float(<uint32_t>bits << 16)
 
 
-cdef inline uint16_t float_to_brain(float value) noexcept nogil:
+cdef inline uint16_t float_to_bfloat16(float value) noexcept nogil:
     cdef uint32_t bits = float_bits(value)
     return choose(value != value, 0x7fc0u, (bits + 0x7fffu + (bits >> 16 & 1u)) >> 16)

@@ -2,7 +2,7 @@
 from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
 
 from cyops._loops.base.support cimport intp
-from cyops._loops.rng.xoroshiro cimport Stream, step
+from cyops._loops.base.xoroshiro cimport Stream, step
 
 
 cdef enum:

@@ -2,11 +2,13 @@
 from libc.stdint cimport int64_t, uint64_t
 
 from cyops._loops.base cimport table
+from cyops._loops.base.elementary cimport exact_double
 from cyops._loops.base.fetching cimport prefetch_span
 from cyops._loops.base.numbers cimport real_t
 from cyops._loops.base.support cimport ceil_div, intp
 from cyops._loops.base.table cimport TILE_CLASSES, TILE_ROWS, Law, Tile, loops
-from cyops._loops.rng.xoroshiro cimport Stream, row_stream, step
+from cyops._loops.base.xoroshiro cimport Stream, row_stream, step
+from cyops._loops.categorical.weights cimport largest, linear_weight, logit_weight, rate_of
 
 
 cdef extern from "cyops/_loops/categorical/transpose.h" nogil:
@@ -59,7 +61,8 @@ cdef intp cumulate_tile(const real_t* values, const Law* law, const Tile* tile) 
     cdef intp c, r, good = 0, rows = tile.rows, classes = tile.classes
     cdef double* sums = tile.sums
     if rows == 1:
-        weigh(values, classes, law, largest(values, classes), sums)
+        loops.weigh[<int>(table.F32 if real_t is float else table.F64)](
+            values, classes, law, largest(values, classes), sums)
         for c in range(1, classes):
             sums[c] += sums[c - 1]
     elif rows == TILE_ROWS:

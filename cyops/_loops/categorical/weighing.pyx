@@ -1,83 +1,17 @@
 # From a block of logits or probabilities to weights. A bad value makes a sum NaN.
-from libc.math cimport INFINITY, NAN
-from libc.stdint cimport INT32_MIN, INT64_MIN, int32_t, int64_t, uint64_t
+from libc.math cimport INFINITY
+from libc.stdint cimport int32_t, int64_t, uint64_t
 
 from cyops._loops.base cimport table
-from cyops._loops.base.elementary cimport exp2_float
 from cyops._loops.base.fetching cimport prefetch_span
+from cyops._loops.base.lanes cimport SUM_LANES, lane_total, sum_lanes
 from cyops._loops.base.numbers cimport real_t
-from cyops._loops.base.support cimport (
-    as_double,
-    ceil_div,
-    double_bits,
-    double_of_rank,
-    double_rank,
-    float_bits,
-    float_of_rank,
-    float_rank,
-    intp,
-)
+from cyops._loops.base.support cimport ceil_div, float_bits, intp
 from cyops._loops.base.table cimport CLASS_BLOCK, Law, loops
+from cyops._loops.categorical.weights cimport largest, linear_weight, logit_weight, rate_of
 
 cdef enum:
-    SUM_LANES = 32  # fixed, so that every instruction set adds in the same order
     SIFT_GROUP = 32
-
-
-cdef inline real_t largest(const real_t* values, intp count) noexcept nogil:
-    # Compilers vectorise the maximum of integers, but not of floats.
-    cdef int32_t narrow = INT32_MIN
-    cdef int64_t wide = INT64_MIN
-    cdef intp i
-    if real_t is float:
-        for i in range(count):
-            narrow = max(narrow, float_rank(values[i]))
-        return float_of_rank(narrow)
-    else:
-        for i in range(count):
-            wide = max(wide, double_rank(values[i]))
-        return double_of_rank(wide)
-
-
-cdef inline void sum_lanes(const real_t* values, intp count, real_t* lanes) noexcept nogil:
-    cdef intp j, i = 0
-    for j in range(SUM_LANES):
-        lanes[j] = 0
-    while i + SUM_LANES <= count:
-        for j in range(SUM_LANES):
-            lanes[j] += values[i + j]
-        i += SUM_LANES
-    for j in range(count - i):
-        lanes[j] += values[i + j]
-
-
-cdef inline double lane_total(const real_t* values, intp count) noexcept nogil:
-    cdef real_t[SUM_LANES] lanes
-    cdef real_t[8] folded
-    cdef intp j
-    sum_lanes(values, count, &lanes[0])
-    for j in range(8):
-        folded[j] = (lanes[j] + lanes[j + 8]) + (lanes[j + 16] + lanes[j + 24])
-    return (((folded[0] + folded[4]) + (folded[2] + folded[6]))
-            + ((folded[1] + folded[5]) + (folded[3] + folded[7])))
-
-
-cdef inline double rate_of(const Law* law) noexcept nogil:
-    return min(1.4426950408889634 / law.temperature, 1e308)
-
-
-cdef inline float logit_weight(real_t value, real_t top, real_t rate) noexcept nogil:
-    if real_t is float:
-        return exp2_float((value - top) * rate)
-    else:  # halved first, so that the difference cannot overflow
-        return exp2_float(<float>((0.5 * value - 0.5 * top) * rate) * <float>2.0)
-
-
-cdef inline double linear_weight(double value, double top) noexcept nogil:
-    """The value over a power of two near the top: exact, and safe from overflow in a sum."""
-    cdef int64_t exponent = min(<int64_t>(double_bits(top) >> 52 & 0x7ff), <int64_t>2045)
-    cdef double weight = value * as_double(<uint64_t>(2046 - exponent) << 52)
-    return weight if (value >= 0.0) & (value < INFINITY) else NAN
 
 
 cdef void weigh(

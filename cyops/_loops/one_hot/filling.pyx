@@ -3,7 +3,7 @@ from libc.stdint cimport uint8_t, uint16_t, uint32_t, uint64_t
 from libc.string cimport memcpy, memset
 
 from cyops._loops.base cimport fetching, table
-from cyops._loops.base.numbers cimport Complex128, unsigned_t
+from cyops._loops.base.numbers cimport Complex128, item_t, unsigned_t
 from cyops._loops.base.support cimport intp, prefetch, read_once, usually
 from cyops._loops.base.table cimport Rows, counting_numbers, loops, row_at
 

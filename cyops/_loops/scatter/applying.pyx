@@ -1,17 +1,19 @@
-# The apply stage of a scatter: the loops around `combine`, from combining.pyx.
+# The apply stage of a scatter: the loops around `combine`.
 from cyops._loops.base cimport table
 from cyops._loops.base.fetching cimport LINE, ROWS_IN_FLIGHT, Lookahead, fetch_ahead, look_ahead
 from cyops._loops.base.support cimport intp, prefetch
 from cyops._loops.base.table cimport Batch, loops, row_at
+
+include "pairing.pyx"
 
 
 cdef inline void combine_pieces(
     op_t* op, pair_t* scale, char* target, char* source, intp width
 ) noexcept nogil:
     cdef intp j
-    for j in range(width // PIECE):
-        combine_piece(op, scale, target, source, j * PIECE, PIECE)
-    if width % PIECE == 0:
+    for j in range(width // PIECE_CELLS):
+        combine_piece(op, scale, target, source, j * PIECE_CELLS, PIECE_CELLS)
+    if width % PIECE_CELLS == 0:
         return
     if width & 8:
         combine_piece(op, scale, target, source, width & ~15, 8)

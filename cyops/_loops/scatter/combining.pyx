@@ -14,9 +14,9 @@ from libc.string cimport memcpy
 from cyops._loops.base.numbers cimport (
     Complex128,
     Complex64,
-    brain_to_float,
+    bfloat16_to_float,
     choose,
-    float_to_brain,
+    float_to_bfloat16,
     float_to_half,
     half_to_float,
     one_float_to_half,
@@ -252,9 +252,9 @@ cdef inline void combine(op_t* op, pair_t* p, bint lone) noexcept nogil:
     elif pair_t is PairF16F64:
         p.cell = float_to_half(round_to_odd(real_op(op, <double>half_to_float(p.cell), p.update)))
     elif pair_t is PairBF16F32:
-        p.cell = float_to_brain(real_op(op, brain_to_float(p.cell), p.update))
+        p.cell = float_to_bfloat16(real_op(op, bfloat16_to_float(p.cell), p.update))
     elif pair_t is PairBF16F64:
-        p.cell = float_to_brain(round_to_odd(real_op(op, <double>brain_to_float(p.cell), p.update)))
+        p.cell = float_to_bfloat16(round_to_odd(real_op(op, <double>bfloat16_to_float(p.cell), p.update)))
     elif pair_t is PairC64:
         narrow[0], narrow[1] = p.cell.re, p.cell.im
         complex_op(op, &narrow[0], p.update.re, p.update.im)
@@ -304,14 +304,14 @@ cdef inline void combine_cells(
 
 
 cdef enum:
-    PIECE = 16  # cells; a row is done in pieces of this size and of the smaller powers of two
+    PIECE_CELLS = 16  # cells; a row is done in pieces of this size and of the smaller powers of two
 
 
 cdef inline void combine_piece(
     op_t* op, pair_t* scale, char* target, char* source, intp first, intp count
 ) noexcept nogil:
     """With a constant count, and every load before any store, this is a few vector instructions."""
-    cdef pair_t[PIECE] p
+    cdef pair_t[PIECE_CELLS] p
     cdef intp j
     target += first * sizeof(scale.cell)
     source += first * sizeof(scale.update)

@@ -5,7 +5,6 @@ from cyops._loops.base cimport fetching, table
 from cyops._loops.base.support cimport intp, prefetch, prefetch_near, read_once, usually
 from cyops._loops.base.table cimport GridRun, Run, loops
 
-include "combining.pyx"
 include "pairing.pyx"
 
 cdef enum:

@@ -1,6 +1,8 @@
 # Which ops exist for which dtypes. The including module says with `enter` what to do with each.
 from cyops._loops.base cimport table
 
+include "combining.pyx"
+
 
 cdef void enter_ops(pair_t* types, int cell, int update) noexcept:
     if pair_t not in signed_pair:

@@ -1,6 +1,7 @@
 # xoroshiro128++ 1.0 (Blackman and Vigna), and the streams that a call derives from its key.
 from libc.stdint cimport uint64_t
 
+from cyops._loops.base.elementary cimport log_positive
 from cyops._loops.base.support cimport as_double, multiply_high
 
 
@@ -55,3 +56,7 @@ cdef inline uint64_t below(uint64_t bound, uint64_t word, uint64_t more) noexcep
     """floor(bound * u) for the 128-bit fraction u: uniform to 2**-75, with no rejection."""
     cdef uint64_t fraction = word * bound
     return multiply_high(word, bound) + (fraction + multiply_high(more, bound) < fraction)
+
+
+cdef inline double exponential(uint64_t word) noexcept nogil:
+    return -log_positive(1.0 - open_interval(word))

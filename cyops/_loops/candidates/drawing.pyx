@@ -1,55 +1,11 @@
-# Random words in bulk, and the distributions that are made from them.
+# From random words to the candidate samplers' draws and expected counts.
 from libc.stdint cimport int64_t, uint64_t
 
-from cyops._loops.base.elementary cimport exp2_float, exp_double, log_of_ratio, log_positive
-from cyops._loops.base.support cimport as_double, double_bits, intp
-from cyops._loops.base.table cimport BLOCK, loops, next_word
-from cyops._loops.rng.xoroshiro cimport Stream, open_interval, step, substream, unit_interval
-
-cdef enum:
-    LANES = 32
-    FEWEST_FOR_LANES = 256  # below this, seeding the lanes costs more than they save
-
-
-cdef void random_words(Stream stream, uint64_t* out, intp count) noexcept nogil:
-    cdef uint64_t[LANES] s0, s1
-    cdef Stream lane
-    cdef intp j, i = 0
-    if count >= FEWEST_FOR_LANES and not loops.pinned:
-        for j in range(LANES):
-            lane = substream(stream, j)
-            s0[j], s1[j] = lane.s0, lane.s1
-        while i + LANES <= count:
-            for j in range(LANES):
-                out[i + j] = step(&s0[j], &s1[j])
-            i += LANES
-    for j in range(i, count):
-        out[j] = next_word(&stream)
-
-
-cdef inline double exponential(uint64_t word) noexcept nogil:
-    return -log_positive(1.0 - open_interval(word))
-
-
-cdef void gumbels(const uint64_t* words, double* out, intp count) noexcept nogil:
-    cdef intp i
-    for i in range(count):
-        out[i] = exponential(words[i])
-    for i in range(count):
-        out[i] = -log_positive(out[i])
-
-
-cdef void alias_draws(
-    const uint64_t* columns, int bits, const uint64_t* words, int64_t* out, intp count
-) noexcept nogil:
-    """A column holds its threshold in the high bits, and its alias in the low `bits`."""
-    cdef uint64_t word, column, mask = (<uint64_t>1 << bits) - 1
-    cdef intp i
-    for i in range(count):
-        word = words[i]
-        column = columns[word & mask]
-        out[i] = (column ^ ((word ^ column) & (0 - <uint64_t>((word | mask) < (column & ~mask))))
-                  ) & mask
+from cyops._loops.base.elementary cimport exact_double, exp2_float, exp_double, log_of_ratio
+from cyops._loops.base.lanes cimport lane_total
+from cyops._loops.base.support cimport double_bits, intp
+from cyops._loops.base.table cimport BLOCK, loops
+from cyops._loops.base.xoroshiro cimport exponential, open_interval, unit_interval
 
 
 cdef void tree_draws(
@@ -90,12 +46,6 @@ cdef void log_uniform_draws(
         out[i] = min(<int64_t>(mantissa >> (1086 - (bits >> 52))), size) - 1
 
 
-cdef inline double exact_double(uint64_t number) noexcept nogil:
-    """A number up to 2**53, in two halves that each fit a mantissa."""
-    return ((as_double(number >> 32 | 0x4530000000000000ULL) - 19342813118337666422669312.0)
-            + as_double(number & 0xffffffffULL | 0x4330000000000000ULL))
-
-
 cdef void log_uniform_weights(const int64_t* ids, double* out, intp count) noexcept nogil:
     """ln((id + 2) / (id + 1)). The first two lie beyond the series."""
     cdef double weight
@@ -133,9 +83,6 @@ cdef void arrival_chances(const double* rates, double time, float* out, intp cou
 
 
 cdef void install_drawing() noexcept:
-    loops.words = random_words
-    loops.gumbels = gumbels
-    loops.alias_draws = alias_draws
     loops.tree_draws = tree_draws
     loops.log_uniform_draws = log_uniform_draws
     loops.log_uniform_weights = log_uniform_weights
