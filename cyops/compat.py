@@ -30,12 +30,11 @@ class _Ufunc:
 
     def __init__(self, ufunc: _np.ufunc) -> None:
         self._ufunc = ufunc
-        self._op = _kernels.UFUNCS.index(ufunc)
         self.__doc__ = ufunc.__doc__
 
     def at(self, a: Array, indices: _typing.Any, b: _typing.Any = None, /) -> None:
         """``ufunc.at(a, indices, b)``."""
-        return _kernels.at(self._op, a, indices, b)
+        return _kernels.at(self._ufunc, a, indices, b)
 
     def __call__(self, *args: _typing.Any, **kwargs: _typing.Any) -> _typing.Any:
         return self._ufunc(*args, **kwargs)

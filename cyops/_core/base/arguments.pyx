@@ -4,8 +4,9 @@ from cpython.ref cimport Py_INCREF
 from libc.stdint cimport INT64_MAX
 from libc.string cimport memset
 
+from cyops._core.base.dtypes cimport array_kind, is_complex, is_integer, kind_of
 from cyops._loops.base cimport table
-from cyops._loops.base.support cimport bit_length, intp
+from cyops._loops.base.support cimport intp
 from cyops._loops.base.table cimport Kind
 
 import operator
@@ -18,7 +19,6 @@ cnp.import_array()
 
 
 cdef extern from "numpy/arrayobject.h":
-    const int NPY_USERDEF
     object PyArray_NewFromDescr(
         type subtype, cnp.dtype dtype, int ndim, const intp* shape, void* strides, void* data,
         int flags, void* base)
@@ -41,25 +41,7 @@ cdef double MEMORY = (
     os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") if os.name == "posix" else 2 ** 62)
 
 
-cdef Kind kind_of(cnp.dtype dtype) noexcept:
-    cdef intp size = dtype.itemsize
-    if dtype.type_num >= NPY_USERDEF:
-        if (<object>dtype).type.__name__ == "bfloat16":
-            return table.BF16
-    elif dtype.kind == c"i":
-        return <Kind>(table.I8 + bit_length(size) - 1)
-    elif dtype.kind == c"f" and size <= 8:
-        return table.F64 if size == 8 else table.F32 if size == 4 else table.F16
-    elif dtype.kind == c"u":
-        return <Kind>(table.U8 + bit_length(size) - 1)
-    elif dtype.kind == c"b":
-        return table.BOOL
-    elif dtype.kind == c"c" and size <= 16:
-        return table.C128 if size == 16 else table.C64
-    return table.OPAQUE
-
-
-cdef Kind number_kind(cnp.dtype dtype, str name) except? BOOL:
+cdef Kind number_kind(cnp.dtype dtype, str name) except? OPAQUE:
     cdef Kind kind = kind_of(dtype)
     if kind == table.OPAQUE:
         raise TypeError(

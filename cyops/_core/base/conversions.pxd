@@ -1,12 +1,10 @@
 cimport numpy as cnp
 
-from cyops._loops.base.table cimport Kind
+from cyops._core.base.dtypes cimport Rank
 
 
 cdef bint is_python_scalar(object value) except -1
-cdef int python_rank(object value) noexcept
-cdef int rank_of(Kind kind) noexcept
-cdef Kind promoted(Kind a, Kind b) noexcept
+cdef Rank python_rank(object value) noexcept
 cdef cnp.dtype as_dtype(object value)
 cdef int require_convertible(cnp.dtype source, cnp.dtype dtype, str name) except -1
 cdef int require_fit(cnp.ndarray integers, cnp.dtype dtype, str name) except -1

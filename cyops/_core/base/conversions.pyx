@@ -1,19 +1,24 @@
 """Conversions between dtypes that never lose a value silently."""
 cimport numpy as cnp
 
-from cyops._core.base.arguments cimport (
-    allocate,
+from cyops._core.base.arguments cimport allocate, as_array, number_kind, unbroadcast
+from cyops._core.base.cyops_pool cimport Turn, run, stopped, threads_for
+from cyops._core.base.dtypes cimport (
+    COMPLEX,
+    INTEGER,
+    NOT_A_NUMBER,
+    REAL,
+    TRUTH,
+    Rank,
     array_kind,
-    as_array,
-    is_complex,
     is_half,
+    is_inexact,
     is_integer,
     kind_of,
-    number_kind,
+    rank_of,
+    require_conversion,
     size_of,
-    unbroadcast,
 )
-from cyops._core.base.cyops_pool cimport Turn, run, stopped, threads_for
 from cyops._core.base.walking cimport extent_of
 from cyops._loops.base cimport table
 from cyops._loops.base.support cimport ceil_div, intp
@@ -26,7 +31,9 @@ cnp.import_array()
 cdef enum:
     NARROWED_RUN = 1 << 19  # 2 MB of float32, so that two threads seldom wait for one huge page
 
-cdef tuple RANK_NAMES = ("bool", "an integer", "a float", "complex", "not a number")
+cdef dict RANK_NAMES = {TRUTH: "bool", INTEGER: "an integer", REAL: "a float", COMPLEX: "complex",
+                        NOT_A_NUMBER: "not a number"}
+cdef dict ZEROS = {INTEGER: 0, REAL: 0.0, COMPLEX: 0j}
 cdef object new_array = np.array, new_dtype = np.dtype
 cdef type numpy_scalar = np.generic
 
@@ -36,30 +43,10 @@ cdef bint is_python_scalar(object value) except -1:
     return isinstance(value, (int, float, complex)) and not isinstance(value, numpy_scalar)
 
 
-cdef int python_rank(object value) noexcept:
+cdef Rank python_rank(object value) noexcept:
     if isinstance(value, int):
-        return not isinstance(value, bool)
-    return 2 if isinstance(value, float) else 3
-
-
-cdef int rank_of(Kind kind) noexcept:
-    """A number converts to its own rank or a higher one: bool, integer, float, complex."""
-    return (kind > table.BOOL) + (kind > table.U64) + (kind > table.F64) + (kind > table.C128)
-
-
-cdef int float_size(Kind kind) noexcept:
-    """The size of the smallest float that NumPy deems to hold this kind, or its parts."""
-    if is_complex(kind):
-        return size_of(kind) // 2
-    return min(2 * size_of(kind), 8) if kind <= table.U64 else size_of(kind)
-
-
-cdef Kind promoted(Kind a, Kind b) noexcept:
-    """The kind that NumPy computes in, for an inexact `a`. Halves are computed as float32."""
-    cdef bint wide = max(float_size(a), float_size(b)) == 8
-    if is_complex(a) or is_complex(b):
-        return table.C128 if wide else table.C64
-    return table.F64 if wide else table.F32
+        return TRUTH if isinstance(value, bool) else INTEGER
+    return REAL if isinstance(value, float) else COMPLEX
 
 
 cdef cnp.dtype as_dtype(object value):
@@ -69,7 +56,7 @@ cdef cnp.dtype as_dtype(object value):
         raise TypeError(f"dtype must be a NumPy data type, not {value!r}") from None
 
 
-cdef int require_rank(int rank, object source, cnp.dtype dtype, str name) except -1:
+cdef int require_rank(Rank rank, object source, cnp.dtype dtype, str name) except -1:
     if rank > rank_of(kind_of(dtype)):
         raise TypeError(
             f"{name} is {RANK_NAMES[rank]} ({source}), which cannot be converted to dtype {dtype} "
@@ -117,6 +104,7 @@ cdef cnp.ndarray narrowed(cnp.ndarray wide, cnp.dtype dtype):
     cdef Narrowing job = Narrowing(
         wide.data, narrow.data, array_kind(wide), kind_of(dtype), cnp.PyArray_SIZE(wide))
     cdef double cost = 0.4 * job.count
+    require_conversion(job.wide_kind, job.narrow_kind)
     run(narrow_piece, &job, ceil_div(job.count, NARROWED_RUN), threads_for(cost), cost)
     return narrow
 
@@ -140,7 +128,7 @@ cdef cnp.ndarray python_scalar_as(object value, cnp.dtype dtype, str name):
     cdef Kind kind = kind_of(dtype)
     require_rank(python_rank(value), value, dtype, name)
     try:
-        if kind <= table.U64:
+        if not is_inexact(kind):
             return new_array(value, dtype)
         number = value if isinstance(value, complex) else float(value)
         if abs(number) <= 65504:  # the largest float16: no dtype can overflow
@@ -201,7 +189,7 @@ cdef cnp.ndarray value_as(object value, cnp.dtype dtype, str name):
         return python_scalar_as(value, dtype, name)
     cdef cnp.ndarray array = as_array(value, name)
     cdef cnp.ndarray result = converted(array, dtype, name)
-    if result is not array and kind_of(dtype) > table.U64:
+    if result is not array and is_inexact(kind_of(dtype)):
         for before, after in (array.real, result.real), (array.imag, result.imag):
             lost = np.isfinite(before) & np.isinf(after)
             if lost.any():
@@ -211,11 +199,9 @@ cdef cnp.ndarray value_as(object value, cnp.dtype dtype, str name):
 
 cdef cnp.ndarray as_scale(object scale, cnp.dtype values):
     """The factors as an array. A Python scalar takes the dtype that NumPy would multiply in."""
-    cdef int rank
     if is_python_scalar(scale):
-        rank = python_rank(scale)
-        if rank > rank_of(kind_of(values)):
-            values = (np.zeros(0, values) * (0, 0, 0.0, 0j)[rank]).dtype
+        if python_rank(scale) > rank_of(kind_of(values)):
+            values = (np.zeros(0, values) * ZEROS[python_rank(scale)]).dtype
         return python_scalar_as(scale, values, "scale")
     cdef cnp.ndarray factors = as_array(scale, "scale")
     number_kind(factors.dtype, "scale")

@@ -5,17 +5,15 @@ from libc.stdint cimport int64_t, uint64_t
 from libc.string cimport memcpy
 
 from cyops._core.base.arguments cimport (
-    array_kind,
     as_index_array,
     as_integer,
     as_mode,
     can_fail,
-    is_signed,
     scratch,
     shape_of,
-    size_of,
 )
 from cyops._core.base.cyops_pool cimport Turn, run, stopped, tuning
+from cyops._core.base.dtypes cimport array_kind, is_signed, size_of
 from cyops._core.base.walking cimport (
     Frame,
     attach,

@@ -1,8 +1,9 @@
 """Walks arrays of any strides in C order, a block at a time, without copying them whole."""
 cimport numpy as cnp
 
-from cyops._core.base.arguments cimport array_kind, unbroadcast
+from cyops._core.base.arguments cimport unbroadcast
 from cyops._core.base.cyops_pool cimport MAX_THREADS, Turn, cut, run, stopped, threads_for
+from cyops._core.base.dtypes cimport array_kind
 from cyops._loops.base.support cimport intp
 from cyops._loops.base.table cimport (
     BLOCK,

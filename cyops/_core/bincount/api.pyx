@@ -5,21 +5,24 @@ from libc.stdint cimport INT64_MAX, int64_t, uint64_t
 
 from cyops._core.base.arguments cimport (
     allocate,
-    array_kind,
     as_array,
     as_axis,
     as_size,
-    is_complex,
-    is_inexact,
-    is_integer,
-    kind_of,
     number_kind,
     require_room,
-    size_of,
 )
 from cyops._core.base.conversions cimport as_dtype, converted, require_convertible
 from cyops._core.base.cyops_pool cimport tuning
 from cyops._core.base.decoding cimport Indices, new_indices
+from cyops._core.base.dtypes cimport (
+    array_kind,
+    dtype_of,
+    is_inexact,
+    is_integer,
+    kind_of,
+    size_of,
+    widest,
+)
 from cyops._core.base.walking cimport extent_of
 from cyops._core.scatter.counting cimport count_into
 from cyops._core.scatter.planning cimport require_broadcast
@@ -37,8 +40,7 @@ cdef enum:
     FEWEST_TO_GUESS = 1 << 17  # shorter input is still in the cache for a second pass
     LONGEST_GUESS = 1 << 16
 
-cdef cnp.dtype INT64 = np.dtype(np.int64), UINT64 = np.dtype(np.uint64)
-cdef cnp.dtype FLOAT64 = np.dtype(np.float64), COMPLEX128 = np.dtype(np.complex128)
+cdef cnp.dtype INT64 = np.dtype(np.int64), FLOAT64 = np.dtype(np.float64)
 cdef str LARGEST = "x holds {}; pass maxlength to drop the larger values"
 
 cdef struct Request:
@@ -163,9 +165,7 @@ cdef cnp.ndarray count_values(cnp.ndarray x, cnp.ndarray weights, object minleng
 
 cdef cnp.dtype accumulator_for(cnp.ndarray weights):
     cdef Kind kind = number_kind(weights.dtype, "weights")
-    if is_inexact(kind):
-        return COMPLEX128 if is_complex(kind) else FLOAT64
-    return UINT64 if kind == table.U64 else INT64
+    return dtype_of(widest(kind)) if is_inexact(kind) or kind == table.U64 else INT64
 
 
 cdef inline Request read_lengths(object minlength, object maxlength) except *:

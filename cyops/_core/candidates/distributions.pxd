@@ -28,6 +28,7 @@ cdef class Distribution:
 
 cdef class Sampler:
     cdef Distribution current
+    cdef str form
     cdef readonly intp size
 
     cdef Distribution borrow(self)

@@ -20,7 +20,13 @@ cdef enum:
     COARSE_BITS = 24  # up to here one word resolves every id's chance to 1e-6 or better
 
 cdef cnp.dtype FLOAT64 = np.dtype(np.float64)
-cdef tuple FORMS = ("uniform", "log-uniform", "fixed", "learned")  # pickles hold these names
+# Pickles hold these names.
+cdef dict FORMS = {
+    "uniform": UNIFORM, "log-uniform": LOG_UNIFORM, "fixed": FIXED, "learned": LEARNED}
+
+
+cdef inline bint has_weights(Form form) noexcept nogil:
+    return form == FIXED or form == LEARNED
 
 
 cdef inline int64_t refine(int64_t id, intp size, uint64_t word) noexcept nogil:
@@ -34,7 +40,7 @@ cdef void propose(const Source* source, Stream stream, int64_t* ids, intp count)
     """Up to BLOCK independent draws."""
     cdef uint64_t[2 * BLOCK] words
     cdef intp i, size = source.size
-    cdef bint fine = source.form <= LOG_UNIFORM and size >> COARSE_BITS
+    cdef bint fine = not has_weights(source.form) and size >> COARSE_BITS
     loops.words(stream, words, count << fine)
     if source.form == FIXED:
         loops.alias_draws(source.columns, source.depth, words, ids, count)
@@ -98,7 +104,7 @@ cdef Distribution new_distribution(Form form, intp size):
     cdef Distribution made = Distribution.__new__(Distribution)
     made.source = Source(form, size, bit_length(size - 1), size, 0, NULL, NULL)
     cdef intp nodes = <intp>2 << made.source.depth
-    if form <= LOG_UNIFORM:
+    if not has_weights(form):
         made.source.total = mass_of(&made.source, 1, made.source.depth)
     else:
         made.sums = allocate(1, &nodes, FLOAT64, False, "range_max is {}", size)
@@ -125,10 +131,9 @@ cdef class Sampler:
     """Holds the current distribution. No lock is held across a call, so a fork finds none held."""
 
     def __init__(self, str form, intp size, weights=None):
-        self.size = size
-        cdef Form code = <Form><int>FORMS.index(form)
-        self.current = (new_distribution(code, size) if code <= LOG_UNIFORM
-                        else from_weights(code, size, weights))
+        self.form, self.size = form, size
+        self.current = (from_weights(FORMS[form], size, weights) if has_weights(FORMS[form])
+                        else new_distribution(FORMS[form], size))
 
     cdef Distribution borrow(self):
         with cython.critical_section(self):
@@ -144,9 +149,9 @@ cdef class Sampler:
         cdef Distribution held = self.borrow()
         try:
             if held.sums is None:
-                return FORMS[held.source.form], self.size
+                return self.form, self.size
             weights = held.sums[held.sums.size // 2:][:self.size].copy()
-            return FORMS[held.source.form], self.size, weights
+            return self.form, self.size, weights
         finally:
             self.give_back(held)
 

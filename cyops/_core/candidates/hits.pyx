@@ -3,8 +3,9 @@ cimport numpy as cnp
 from libc.stdint cimport INT32_MAX, INT64_MIN, int32_t, int64_t, uint64_t
 from libc.stdlib cimport qsort
 
-from cyops._core.base.arguments cimport allocate, array_kind, require_room, scratch
+from cyops._core.base.arguments cimport allocate, require_room, scratch
 from cyops._core.base.cyops_pool cimport Turn, run, stopped
+from cyops._core.base.dtypes cimport array_kind
 from cyops._core.base.walking cimport Operand, attach_flat, read_block
 from cyops._loops.base cimport table
 from cyops._loops.base.support cimport bit_length, intp

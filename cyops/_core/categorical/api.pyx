@@ -5,20 +5,9 @@ from libc.float cimport DBL_MAX
 from libc.math cimport INFINITY
 from libc.stdint cimport int64_t
 
-from cyops._core.base.arguments cimport (
-    allocate,
-    array_kind,
-    as_array,
-    as_size,
-    is_complex,
-    is_integer,
-    is_signed,
-    kind_of,
-    number_kind,
-    scratch,
-    shape_of,
-)
+from cyops._core.base.arguments cimport allocate, as_array, as_size, number_kind, scratch, shape_of
 from cyops._core.base.conversions cimport as_dtype
+from cyops._core.base.dtypes cimport array_kind, is_complex, is_integer, is_signed, kind_of
 from cyops._core.base.walking cimport attach_flat
 from cyops._core.categorical.sampling cimport NO_WEIGHT, TOO_FEW, Draws, Fault, Setting, draw_rows
 from cyops._core.rng.seeds cimport key_of

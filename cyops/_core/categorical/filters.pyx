@@ -4,8 +4,8 @@ from libc.math cimport INFINITY, ceil, frexp, ldexp, nextafter, nextafterf
 from libc.stdint cimport int64_t, uint64_t
 from libc.string cimport memcpy, memset
 
-from cyops._core.base.arguments cimport size_of
 from cyops._core.base.cyops_pool cimport Turn, cut, spread, stopped
+from cyops._core.base.dtypes cimport size_of
 from cyops._core.categorical.ranking cimport Item, key_at_mass
 from cyops._core.categorical.rows cimport (
     Row,

@@ -1,8 +1,8 @@
 """Reads a row of logits or probabilities by blocks, and sums the weights of each block."""
 from libc.math cimport INFINITY
 
-from cyops._core.base.arguments cimport size_of
 from cyops._core.base.cyops_pool cimport Turn, cut, spread, stopped
+from cyops._core.base.dtypes cimport size_of
 from cyops._core.base.walking cimport read_block
 from cyops._loops.base cimport table
 from cyops._loops.base.elementary cimport log_double

@@ -3,7 +3,7 @@ cimport numpy as cnp
 from libc.math cimport INFINITY, nextafter
 from libc.stdint cimport int64_t, uint64_t
 
-from cyops._core.base.arguments cimport scratch, size_of
+from cyops._core.base.arguments cimport scratch
 from cyops._core.base.cyops_pool cimport (
     FORCE_ALIAS,
     FORCE_REJECTION,
@@ -16,6 +16,7 @@ from cyops._core.base.cyops_pool cimport (
     threads_for,
     tuning,
 )
+from cyops._core.base.dtypes cimport size_of
 from cyops._core.base.walking cimport read_block
 from cyops._core.categorical.distinct cimport draw_distinct, room_per_thread
 from cyops._core.categorical.filters cimport Sieve, apply_filters, raise_floor

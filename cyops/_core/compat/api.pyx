@@ -2,20 +2,22 @@
 cimport numpy as cnp
 from libc.stdint cimport INT64_MAX, uint64_t
 
-from cyops._core.base.arguments cimport (
+from cyops._core.base.arguments cimport as_array, as_writable, may_overlap
+from cyops._core.base.decoding cimport Indices
+from cyops._core.base.dtypes cimport (
+    INTEGER,
+    REAL,
     array_kind,
-    as_array,
-    as_writable,
     is_complex,
     is_inexact,
     is_integer,
-    may_overlap,
+    is_signed,
+    rank_of,
 )
-from cyops._core.base.conversions cimport rank_of
-from cyops._core.base.decoding cimport Indices
 from cyops._core.base.walking cimport extent_of
 from cyops._core.bincount.api cimport count_values
 from cyops._core.scatter.api cimport scatter_checked, scatter_small
+from cyops._core.scatter.ops cimport OpRules, rules_for, rules_of
 from cyops._loops.base cimport table
 from cyops._loops.base.table cimport Kind, Op
 
@@ -28,7 +30,6 @@ cnp.import_array()
 cdef object ndarray = np.ndarray, memmap = np.memmap, numpy_scalar = np.generic
 cdef object numpy_bincount = np.bincount
 cdef frozenset QUIET = frozenset(["ignore", "warn"])
-UFUNCS = (np.add, np.subtract, np.multiply, np.divide, np.minimum, np.maximum)  # in Op's order
 
 
 cdef cnp.ndarray plain_array(object value):
@@ -52,18 +53,16 @@ cdef bint errors_are_watched() except -1:
 
 cdef bint has_numpy_bits(Op op, cnp.ndarray target, cnp.ndarray updates) except -1:
     cdef Kind cell = array_kind(target), value = array_kind(updates)
-    if rank_of(value) > rank_of(cell) or cell == table.BF16 or value == table.BF16:
+    cdef OpRules rules = rules_of(op)
+    if (rank_of(value) > rank_of(cell) or not rules.takes(cell)
+            or cell == table.BF16 or value == table.BF16):
         return False
-    if is_complex(cell):
-        return op <= table.SUB
     if is_inexact(cell):
-        return True
-    if op == table.DIV or cell == table.BOOL and op == table.SUB:
-        return False
+        return rules.linear or not is_complex(cell)
     if cnp.PyArray_CanCastSafely(cnp.PyArray_TYPE(updates), cnp.PyArray_TYPE(target)):
         return True
     # Narrowing commutes with wrapping arithmetic, but NumPy mixes uint64 and signs as floats.
-    return op <= table.MUL and cell != table.U64 and (value != table.U64 or cell >= table.U8)
+    return not rules.picks and cell != table.U64 and not (value == table.U64 and is_signed(cell))
 
 
 cdef inline bint is_full_slice(object item) noexcept:
@@ -104,23 +103,24 @@ cdef bint run_at(Op op, cnp.ndarray target, object index, object b) except -1:
     return True
 
 
-def at(int op, a, indices, b, /):
+def at(ufunc, a, indices, b, /):
     if isinstance(a, ndarray):
         if not cnp.PyArray_ISWRITEABLE(<cnp.ndarray>a):
             raise ValueError("a is read-only, but must be writable")
-        if (cnp.PyArray_CheckExact(a) or type(a) is memmap) and run_at(<Op>op, a, indices, b):
+        if (cnp.PyArray_CheckExact(a) or type(a) is memmap) and run_at(
+                rules_for(ufunc).code, a, indices, b):
             return None
-    return UFUNCS[op].at(a, indices) if b is None else UFUNCS[op].at(a, indices, b)
+    return ufunc.at(a, indices) if b is None else ufunc.at(a, indices, b)
 
 
 def bincount(x, weights, minlength, /):
     cdef cnp.ndarray values = plain_array(x)
     cdef cnp.ndarray amounts = None if weights is None else plain_array(weights)
     if (values is not None and values.ndim == 1 and values.shape[0]
-            and array_kind(values) < table.U64 and type(minlength) is int
-            and 0 <= minlength < 2 ** 40
+            and rank_of(array_kind(values)) <= INTEGER and array_kind(values) != table.U64
+            and type(minlength) is int and 0 <= minlength < 2 ** 40
             and (weights is None or amounts is not None and amounts.ndim == 1
-                 and amounts.shape[0] == values.shape[0] and array_kind(amounts) <= table.F64)):
+                 and amounts.shape[0] == values.shape[0] and rank_of(array_kind(amounts)) <= REAL)):
         try:
             return count_values(values, amounts, minlength)
         except MemoryError:

@@ -10,12 +10,12 @@ from cyops._core.base.arguments cimport (
     as_mode,
     as_size,
     as_writable,
-    kind_of,
     require_fixed_width,
     shape_of,
 )
-from cyops._core.base.conversions cimport as_dtype, is_python_scalar, python_rank, rank_of, value_as
+from cyops._core.base.conversions cimport as_dtype, is_python_scalar, python_rank, value_as
 from cyops._core.base.decoding cimport Indices, new_indices
+from cyops._core.base.dtypes cimport COMPLEX, INTEGER, NOT_A_NUMBER, REAL, TRUTH, kind_of, rank_of
 from cyops._core.one_hot.writing cimport write_into, write_new, write_small
 from cyops._loops.base.support cimport intp
 from cyops._loops.base.table cimport MAX_DIMS, Mode
@@ -27,7 +27,8 @@ cnp.import_array()
 cdef dict ONE_AND_ZERO = {
     np.dtype(code).num: (np.ones((), code), np.zeros((), code)) for code in "?bBhHiIlLqQefdFD"}
 cdef tuple DEFAULTS = ONE_AND_ZERO[np.dtype(np.float32).num]
-cdef tuple PYTHON_DTYPES = tuple(map(np.dtype, [np.bool_, np.int32, np.float32, np.complex128]))
+cdef dict PYTHON_DTYPES = {
+    TRUTH: np.dtype("?"), INTEGER: np.dtype("i4"), REAL: np.dtype("f4"), COMPLEX: np.dtype("c16")}
 
 
 cdef object as_value(object value, str name):
@@ -45,7 +46,7 @@ cdef cnp.dtype infer_dtype(list values):
     typed = [value.dtype for value in values if not is_python_scalar(value)]
     if not typed:
         rank = max([python_rank(value) for value in values])
-        if rank == 1 and not all([-2 ** 31 <= value < 2 ** 31 for value in values]):
+        if rank == INTEGER and not all([-2 ** 31 <= value < 2 ** 31 for value in values]):
             return np.dtype(np.int64)
         return PYTHON_DTYPES[rank]
     first, last = typed[0], typed[len(typed) - 1]
@@ -65,7 +66,7 @@ cdef tuple resolve_values(object on, object off, cnp.dtype dtype):
     if dtype is None:
         dtype = infer_dtype(given)
     require_fixed_width(dtype, "the result")
-    if len(given) < 2 and rank_of(kind_of(dtype)) > 3 and dtype.kind not in b"fc":
+    if len(given) < 2 and rank_of(kind_of(dtype)) == NOT_A_NUMBER and dtype.kind not in b"fc":
         raise TypeError(f"dtype {dtype} has no 1 and 0, so on_value and off_value are both needed")
     if dtype.itemsize == 0 and dtype.kind in b"SU":
         dtype = np.promote_types(np.asarray(on, dtype).dtype, np.asarray(off, dtype).dtype)

@@ -3,7 +3,7 @@ cimport numpy as cnp
 from libc.stdint cimport uint8_t
 from libc.string cimport memcpy
 
-from cyops._core.base.arguments cimport allocate, array_kind
+from cyops._core.base.arguments cimport allocate
 from cyops._core.base.cyops_pool cimport Turn, abandon, cut, run, stopped, threads_for, tuning
 from cyops._core.base.decoding cimport (
     SOME_BAD,
@@ -16,6 +16,7 @@ from cyops._core.base.decoding cimport (
     is_ignored_inside,
     prepare_decoder,
 )
+from cyops._core.base.dtypes cimport array_kind
 from cyops._core.base.walking cimport Frame, Operand, attach_strides, is_packed, locate, offset_of
 from cyops._loops.base cimport table
 from cyops._loops.base.support cimport ceil_div, intp

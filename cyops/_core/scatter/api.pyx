@@ -5,15 +5,10 @@ from libc.stdint cimport uint64_t
 
 from cyops._core.base.arguments cimport (
     apart_from,
-    array_kind,
     as_array,
     as_axis,
     as_mode,
     as_writable,
-    is_complex,
-    is_inexact,
-    is_integer,
-    kind_of,
     may_overlap,
     number_kind,
     require_fixed_width,
@@ -23,14 +18,15 @@ from cyops._core.base.conversions cimport (
     as_scale,
     is_python_scalar,
     product_dtype,
-    promoted,
     require_convertible,
     require_fit,
     value_as,
 )
 from cyops._core.base.cyops_pool cimport tuning
 from cyops._core.base.decoding cimport Indices, new_indices
+from cyops._core.base.dtypes cimport array_kind, dtype_of, is_inexact, is_integer, kind_of, promoted
 from cyops._core.scatter.counting cimport count_into
+from cyops._core.scatter.ops cimport OpRules, rules_for, rules_of
 from cyops._core.scatter.planning cimport make_plan
 from cyops._core.scatter.stages cimport Plan, Recipe, plain_recipe
 from cyops._core.scatter.strategy cimport scatter_into
@@ -41,10 +37,6 @@ from cyops._loops.base.table cimport BLOCK, MAX_DIMS, Bounds, Extent, Kind, Mode
 import numpy as np
 
 cnp.import_array()
-
-cdef tuple NAMES = ("add", "sub", "mul", "div", "min", "max", "update")
-cdef dict WORKING_DTYPES = {table.F32: np.dtype("f4"), table.F64: np.dtype("f8"),
-                            table.C64: np.dtype("c8"), table.C128: np.dtype("c16")}
 
 cdef enum:
     MOST_COUNTED_CELLS = 1 << 18
@@ -89,7 +81,7 @@ cdef bint is_counting(Op op, cnp.ndarray target, Indices indices, cnp.ndarray up
     cdef intp[MAX_DIMS] shape
     cdef intp entries = 1, cells = cnp.PyArray_SIZE(target)
     cdef int d
-    if not (op <= table.SUB and updates.ndim == 0 and is_integer(array_kind(target))
+    if not (updates.ndim == 0 and rules_of(op).linear and is_integer(array_kind(target))
             and len(indices.arrays) == target.ndim and indices.gather is None):
         return False
     for d in range(indices.read_shape(shape)):
@@ -97,24 +89,28 @@ cdef bint is_counting(Op op, cnp.ndarray target, Indices indices, cnp.ndarray up
     return cells <= MOST_COUNTED_CELLS and entries >= 8 * cells + tuning.grain
 
 
+cdef inline Recipe recipe_for(Op op, Kind cell, cnp.ndarray updates, cnp.ndarray scale) except *:
+    cdef Recipe recipe = plain_recipe(op, cell, True, False)
+    cdef Kind value = array_kind(updates)
+    if scale is not None:
+        value = kind_of(product_dtype(updates.dtype, scale.dtype))
+    if is_inexact(cell):
+        recipe.loaded = value if cell == table.F64 and value == table.F32 else promoted(cell, value)
+    recipe.product, recipe.transformed = value, recipe.loaded
+    return recipe
+
+
 cdef int scatter_checked(
     Op op, cnp.ndarray target, int axis, Indices indices, cnp.ndarray updates, cnp.ndarray scale
 ) except -1:
     """Scatter updates whose dtype is known to suit the target's."""
-    cdef Kind cell = array_kind(target)
-    cdef Kind value = array_kind(updates)
-    if scale is not None:
-        value = kind_of(product_dtype(updates.dtype, scale.dtype))
-    elif axis == 0 and is_counting(op, target, indices, updates):
+    if scale is None and axis == 0 and is_counting(op, target, indices, updates):
         counts = np.zeros(shape_of(target), np.int64)
         count_into(counts, 0, indices)
         steps = counts.astype(target.dtype) * updates.astype(target.dtype)
-        (np.add if op == table.ADD else np.subtract)(target, steps, out=target)
+        rules_of(op).ufunc(target, steps, out=target)
         return 0
-    cdef Recipe recipe = plain_recipe(op, cell, True, False)
-    if is_inexact(cell):
-        recipe.loaded = value if cell == table.F64 and value == table.F32 else promoted(cell, value)
-    recipe.product, recipe.transformed = value, recipe.loaded
+    cdef Recipe recipe = recipe_for(op, array_kind(target), updates, scale)
     for array in indices.arrays:
         if may_overlap(<cnp.ndarray>array, target):
             indices.arrays = tuple([apart_from(each, target) for each in indices.arrays])
@@ -125,18 +121,12 @@ cdef int scatter_checked(
 
 
 cdef int require_op(Op op, cnp.dtype dtype) except -1:
-    if op == table.ASSIGN:
+    cdef OpRules rules = rules_of(op)
+    if rules.takes(table.OPAQUE):
         return require_fixed_width(dtype, "target")
-    cdef Kind kind = number_kind(dtype, "target")
-    if op == table.DIV and not is_inexact(kind):
-        needed = "a float or complex dtype"
-    elif op == table.SUB and kind == table.BOOL:
-        needed = "a numeric dtype"
-    elif op in (table.MIN, table.MAX) and is_complex(kind):
-        needed = "a real dtype"
-    else:
-        return 0
-    raise TypeError(f"target has dtype {dtype}, but scatter_{NAMES[op]} needs {needed}")
+    if not rules.takes(number_kind(dtype, "target")):
+        raise TypeError(f"target has dtype {dtype}, but scatter_{rules.name} needs {rules.needs}")
+    return 0
 
 
 cdef cnp.ndarray as_updates(Op op, object updates, cnp.dtype dtype):
@@ -146,7 +136,7 @@ cdef cnp.ndarray as_updates(Op op, object updates, cnp.dtype dtype):
     if cnp.PyArray_SIZE(array) == 0 and isinstance(updates, (list, tuple)):
         return array.astype(dtype)
     number_kind(array.dtype, "updates")
-    if op >= table.MIN:
+    if rules_of(op).picks:
         require_fit(array, dtype, "updates")
     return array
 
@@ -209,21 +199,21 @@ def check_scatter(
 
     Only with `verify` are the indices' values read.
     """
-    cdef Op op = <Op><int>NAMES.index(name)
+    cdef Op op = rules_for(name).code
     require_op(op, target.dtype)
     cdef int first_axis = as_axis(axis, target.ndim)
     cdef Indices entries = new_indices("indices", indices, True, False, <Mode>as_mode(mode), ignore)
     source, factors = read_operands(op, target, entries, updates, axis, gather, scale)
     cdef Kind cell = array_kind(target)
     cdef Plan plan
-    cdef Recipe recipe = plain_recipe(op, array_kind(source), True, False)
+    cdef Recipe recipe = recipe_for(op, cell, source, factors)
     make_plan(&plan, &recipe, target, first_axis, entries, source, "updates", factors, None)
     if verify:
         entries.verify(<intp*>target.shape + first_axis)
     product = source.dtype if factors is None else product_dtype(source.dtype, factors.dtype)
     working = target.dtype
     if is_inexact(cell):
-        working = WORKING_DTYPES[promoted(cell, kind_of(product))]
+        working = dtype_of(promoted(cell, kind_of(product)))
     return (first_axis, entries.ignored_words(), product, working,
             source, entries.gather, factors, *entries.arrays)
 

@@ -2,7 +2,7 @@
 cimport numpy as cnp
 from libc.stdint cimport int64_t, uint8_t, uint32_t
 
-from cyops._core.base.arguments cimport is_signed, scratch
+from cyops._core.base.arguments cimport scratch
 from cyops._core.base.cyops_pool cimport (
     FORCE_COPIES,
     FREE,
@@ -25,6 +25,7 @@ from cyops._core.base.decoding cimport (
     frame_around,
     prepare_decoder,
 )
+from cyops._core.base.dtypes cimport is_signed
 from cyops._core.base.walking cimport (
     Frame,
     Operand,

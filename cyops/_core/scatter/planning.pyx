@@ -1,7 +1,7 @@
 """Lays a scatter's arrays over one frame, finds its rows and planes, and picks its loops."""
 cimport numpy as cnp
 
-from cyops._core.base.arguments cimport array_kind, shape_of, size_of
+from cyops._core.base.arguments cimport shape_of
 from cyops._core.base.cyops_pool cimport tuning
 from cyops._core.base.decoding cimport (
     Coordinate,
@@ -10,6 +10,14 @@ from cyops._core.base.decoding cimport (
     frame_around,
     is_ignored_inside,
     prepare_decoder,
+)
+from cyops._core.base.dtypes cimport (
+    array_kind,
+    found,
+    kind_for,
+    require_conversion,
+    size_of,
+    working_kind,
 )
 from cyops._core.base.walking cimport (
     Frame,
@@ -21,11 +29,21 @@ from cyops._core.base.walking cimport (
     frame_over,
     is_packed,
 )
+from cyops._core.scatter.ops cimport rules_of
 from cyops._core.scatter.stages cimport Plan, Recipe
 from cyops._loops.base cimport table
 from cyops._loops.base.fetching cimport LINE, STREAM_AHEAD
-from cyops._loops.base.support cimport bit_length, intp, magnitude
-from cyops._loops.base.table cimport BLOCK, MAX_DIMS, WIDEST_DIRECT, Kind, Layout, Op, loops
+from cyops._loops.base.support cimport intp, magnitude
+from cyops._loops.base.table cimport (
+    BLOCK,
+    MAX_DIMS,
+    WIDEST_DIRECT,
+    Kind,
+    Layout,
+    Op,
+    apply_loop,
+    loops,
+)
 
 cnp.import_array()
 
@@ -73,7 +91,7 @@ cdef void move_as_integers(Plan* plan) noexcept:
     cdef intp unit = min(size & -size, 8)
     cdef Operand* operand
     cdef int i
-    plan.recipe.loaded = plan.recipe.transformed = <Kind>(table.U8 + bit_length(unit) - 1)
+    plan.recipe.loaded = plan.recipe.transformed = kind_for(c"u", unit)
     for i in range(2):
         operand = &plan.source if i else &plan.target
         operand.kind, operand.size = plan.recipe.loaded, unit
@@ -131,11 +149,32 @@ cdef void group_planes(Plan* plan) noexcept:
         and <double>plan.decoder.count * plan.width * plan.source.size > FAR_BYTES)
 
 
-cdef void choose_loops(Plan* plan, bint constant) noexcept:
+cdef apply_loop find_apply(Op op, Kind cell, Kind update) except NULL:
+    return <apply_loop>found(<void*>loops.apply[<int>op][<int>cell][<int>update], update, cell)
+
+
+cdef int require_stages(const Plan* plan) except -1:
+    """The stages run without the GIL, so any loop that they lack must be missed here."""
+    cdef Kind source = plan.source.kind, loaded = plan.recipe.loaded, working
+    if plan.scale.data:
+        working = working_kind(plan.recipe.product)
+        require_conversion(source, working)
+        require_conversion(plan.scale.kind, working)
+        find_apply(table.MUL, working, working)
+        source = working
+    require_conversion(source, loaded)
+    if plan.recipe.transform != table.UNCHANGED:
+        found(<void*>loops.transform[<int>plan.recipe.transform][<int>loaded], loaded,
+              plan.recipe.transformed)
+    return 0
+
+
+cdef int choose_loops(Plan* plan, bint constant) except -1:
     cdef Recipe* recipe = &plan.recipe
     cdef Operand* source = &plan.source
-    cdef int op = recipe.op, cell = plan.sink.kind if plan.sink.data else plan.target.kind
-    cdef int fused = table.ADD_SCALED if op == table.ADD else table.SUB_SCALED
+    cdef Op scaled, op = recipe.op
+    cdef Kind cell = plan.sink.kind if plan.sink.data else plan.target.kind
+    require_stages(plan)
     if constant and source.kind != recipe.loaded and not plan.scale.data:
         loops.convert[<int>source.kind][<int>recipe.loaded](plan.constant, source.data, 1)
         source.data, source.kind = <char*>plan.constant, recipe.loaded
@@ -144,12 +183,14 @@ cdef void choose_loops(Plan* plan, bint constant) noexcept:
         tuning.direct and source.kind == recipe.loaded and recipe.transform == table.UNCHANGED
         and (plan.width == 1 or source.column_step == source.size))
     if plan.unstaged and plan.scale.data:
+        scaled = rules_of(op).scaled
         plan.unstaged = (
             plan.scale.kind == source.kind and plan.scale.column_step == 0
-            and loops.apply[fused][cell][<int>source.kind] != NULL)
-        op = fused if plan.unstaged else op
-    plan.apply = loops.apply[op][cell][<int>recipe.transformed]
+            and loops.apply[<int>scaled][<int>cell][<int>source.kind] != NULL)
+        op = scaled if plan.unstaged else op
+    plan.apply = find_apply(op, cell, recipe.transformed)
     choose_direct(plan, op, cell)
+    return 0
 
 
 cdef bint is_grid(const Decoder* decoder) noexcept:

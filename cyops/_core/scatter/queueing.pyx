@@ -8,8 +8,10 @@ cimport numpy as cnp
 from libc.stdint cimport UINT32_MAX, uint32_t
 from libc.string cimport memcpy
 
-from cyops._core.base.arguments cimport scratch, size_of
+from cyops._core.base.arguments cimport scratch
 from cyops._core.base.cyops_pool cimport Turn, cut, run, spread, stopped
+from cyops._core.base.dtypes cimport size_of
+from cyops._core.scatter.planning cimport find_apply
 from cyops._core.scatter.stages cimport Plan, Share, run_share
 from cyops._loops.base cimport table
 from cyops._loops.base.fetching cimport LINE
@@ -146,11 +148,10 @@ cdef void size_rounds(Rounds* rounds) noexcept:
 cdef int run_queued(Plan* plan, int threads, double cost) except -1:
     """Returns 1 if a bad index ended the call."""
     cdef Rounds rounds
-    cdef int kind = plan.recipe.transformed
     plan.far, plan.direct = False, NULL
     plan.unstaged &= not (plan.scale.data or plan.decoder.gathering)
     rounds.plan, rounds.threads = plan, threads
-    rounds.apply = loops.apply[<int>plan.recipe.op][<int>plan.target.kind][kind]
+    rounds.apply = find_apply(plan.recipe.op, plan.target.kind, plan.recipe.transformed)
     shape_records(&rounds.shape, size_of(plan.recipe.transformed), plan.width)
     size_rounds(&rounds)
     cdef cnp.ndarray memory = scratch(threads * rounds.memory_step + LINE, False)

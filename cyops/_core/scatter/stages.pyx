@@ -1,7 +1,7 @@
 """One thread's work in a scatter: decode a block of indices, load its updates, apply them."""
-from cyops._core.base.arguments cimport is_half, size_of
 from cyops._core.base.cyops_pool cimport Turn, abandon, stopped
 from cyops._core.base.decoding cimport ALL_KEPT, SOME_BAD, Coordinate, Decoded, decode
+from cyops._core.base.dtypes cimport size_of, working_kind
 from cyops._core.base.walking cimport Operand, locate, offset_of
 from cyops._loops.base cimport table
 from cyops._loops.base.support cimport intp
@@ -144,7 +144,7 @@ cdef const char* load(
 cdef const char* load_product(const Plan* plan, Block* block, const Patch* patch) noexcept nogil:
     """source * scale, rounded as NumPy's product is. The result is in buffer 0."""
     cdef Kind product = plan.recipe.product, loaded = plan.recipe.loaded
-    cdef Kind working = table.F32 if is_half(product) else product
+    cdef Kind working = working_kind(product)
     cdef intp n = patch.count * patch.width
     cdef void* result = block.buffers[0]
     cdef void* spare = block.buffers[2]

@@ -2,18 +2,28 @@
 cimport numpy as cnp
 
 from cyops._core.base cimport cyops_pool as pool
-from cyops._core.base.arguments cimport can_fail, is_half, is_inexact, kind_of, scratch
+from cyops._core.base.arguments cimport can_fail, scratch
 from cyops._core.base.cyops_pool cimport Turn, cut, run, threads_for, tuning
 from cyops._core.base.decoding cimport Coordinate, Indices
+from cyops._core.base.dtypes cimport array_kind, is_half, is_inexact, size_of
 from cyops._core.base.walking cimport is_packed
-from cyops._core.scatter.planning cimport make_plan
+from cyops._core.scatter.ops cimport OpRules, rules_of
+from cyops._core.scatter.planning cimport find_apply, make_plan
 from cyops._core.scatter.probing cimport cold_share, cut_evenly
 from cyops._core.scatter.queueing cimport can_queue, run_queued
 from cyops._core.scatter.stages cimport Plan, Recipe, Share, run_share
 from cyops._loops.base cimport table
 from cyops._loops.base.fetching cimport LINE
 from cyops._loops.base.support cimport ceil_div, intp, magnitude
-from cyops._loops.base.table cimport BLOCK, Batch, Op, Rows, counting_numbers, loops, plain_batch
+from cyops._loops.base.table cimport (
+    BLOCK,
+    Batch,
+    Rows,
+    apply_loop,
+    counting_numbers,
+    loops,
+    plain_batch,
+)
 
 import numpy as np
 
@@ -47,6 +57,7 @@ cdef struct Schedule:
     intp copy_step
     intp cells
     const char* identity
+    apply_loop merge
 
 
 cdef void run_part(void* context, intp task, Turn* turn) noexcept nogil:
@@ -83,25 +94,13 @@ cdef void merge_part(void* context, intp part, Turn* turn) noexcept nogil:
     """Fold the copies into a stretch of the target, in the order of their entries."""
     cdef Schedule* schedule = <Schedule*>context
     cdef const Plan* plan = schedule.plan
-    cdef int op = table.ADD if plan.recipe.op == table.SUB else plan.recipe.op
-    cdef int kind = plan.target.kind
     cdef intp first = cut(schedule.cells, part, schedule.threads)
     cdef intp offset = first * plan.target.size
     cdef Batch batch = plain_batch(
         Rows(plan.target.data + offset, counting_numbers, 0, 0),
         Rows(schedule.copies + offset, counting_numbers, schedule.copy_step, 0),
         schedule.tables - 1, cut(schedule.cells, part + 1, schedule.threads) - first)
-    loops.apply[op][kind][kind](NULL, NULL, &batch)
-
-
-cdef object identity_of(Op op, cnp.dtype dtype):
-    if op != table.MIN and op != table.MAX:
-        return int(op == table.MUL)
-    if is_inexact(kind_of(dtype)):
-        return np.inf if op == table.MIN else -np.inf
-    if kind_of(dtype) == table.BOOL:
-        return op == table.MIN
-    return np.iinfo(dtype).max if op == table.MIN else np.iinfo(dtype).min
+    schedule.merge(NULL, NULL, &batch)
 
 
 cdef double entry_cost(const Plan* plan) noexcept:
@@ -122,16 +121,17 @@ cdef double scan_cost(const Plan* plan) noexcept:
     return cost
 
 
-cdef intp count_tables(const Plan* plan, cnp.ndarray target, int threads) noexcept:
+cdef intp count_tables(const Plan* plan, cnp.ndarray target, int threads) except -1:
     """How many tables, the target among them, the entries should be divided between."""
     cdef const Recipe* recipe = &plan.recipe
     cdef double work = <double>plan.decoder.count * plan.planes * plan.width
     cdef intp tables = 1, cells = cnp.PyArray_SIZE(target), size = cnp.PyArray_NBYTES(target)
-    cdef bint extreme = recipe.op == table.MIN or recipe.op == table.MAX
-    if (recipe.op == table.ASSIGN or is_half(plan.target.kind)
+    cdef OpRules rules = rules_of(recipe.op)
+    if (rules.merge == table.NO_OP or is_half(plan.target.kind)
             or not cnp.PyArray_ISONESEGMENT(target)):
         return 1
-    if not is_inexact(plan.target.kind) or extreme and recipe.loaded <= plan.target.kind:
+    if not is_inexact(plan.target.kind) or (
+            rules.picks and size_of(recipe.loaded) <= plan.target.size):
         # Exact in any grouping, so the thread count may decide.
         if tuning.strategy != pool.FREE:
             return threads if tuning.strategy == pool.FORCE_COPIES else 1
@@ -166,7 +166,7 @@ cdef bint queues_pay(const Plan* plan, int threads) noexcept:
         threads >= 4 and span > QUEUED_BYTES and cold_share(&plan.decoder) > 0.5)
 
 
-cdef void choose_split(Schedule* schedule, cnp.ndarray target) noexcept:
+cdef void choose_split(Schedule* schedule, cnp.ndarray target) except *:
     cdef const Plan* plan = schedule.plan
     cdef int threads = schedule.threads
     schedule.tables = threads if plan.sink.data else count_tables(plan, target, threads)
@@ -205,8 +205,9 @@ cdef void choose_split(Schedule* schedule, cnp.ndarray target) noexcept:
 
 cdef object make_copies(Schedule* schedule, cnp.ndarray target):
     """Returns what the caller must keep alive."""
-    cdef cnp.ndarray identity = np.array(
-        identity_of(schedule.plan.recipe.op, target.dtype), target.dtype)
+    cdef OpRules rules = rules_of(schedule.plan.recipe.op)
+    cdef cnp.ndarray identity = np.array(rules.identity(target.dtype), target.dtype)
+    schedule.merge = find_apply(rules.merge, array_kind(target), array_kind(target))
     # The copies start on cache lines, and the padding keeps one thread's prefetcher off the next.
     schedule.copy_step = (ceil_div(cnp.PyArray_NBYTES(target), LINE) + 4) * LINE
     cdef cnp.ndarray copies = scratch((schedule.tables - 1) * schedule.copy_step, False)

@@ -1,20 +1,14 @@
 """Segment reductions and softmax, as one to three passes of the scatter stages."""
 cimport cython
 cimport numpy as cnp
+from libc.stdint cimport INT64_MAX
 
 from cyops._core.base.arguments cimport (
     allocate,
-    array_kind,
     as_array,
     as_axis,
     as_mode,
     as_size,
-    is_complex,
-    is_half,
-    is_inexact,
-    is_integer,
-    is_signed,
-    kind_of,
     number_kind,
     require_room,
     shape_of,
@@ -29,11 +23,22 @@ from cyops._core.base.conversions cimport (
 )
 from cyops._core.base.cyops_pool cimport Turn, run, stopped, threads_for
 from cyops._core.base.decoding cimport Indices, new_indices
+from cyops._core.base.dtypes cimport (
+    array_kind,
+    dtype_of,
+    is_complex,
+    is_half,
+    is_inexact,
+    is_integer,
+    kind_of,
+    widest,
+)
 from cyops._core.base.walking cimport extent_of
 from cyops._core.bincount.api cimport count_small
 from cyops._core.scatter.counting cimport count_into
+from cyops._core.scatter.ops cimport rules_of
 from cyops._core.scatter.stages cimport Recipe, plain_recipe
-from cyops._core.scatter.strategy cimport identity_of, scatter_into
+from cyops._core.scatter.strategy cimport scatter_into
 from cyops._loops.base cimport table
 from cyops._loops.base.support cimport ceil_div, intp
 from cyops._loops.base.table cimport MAX_DIMS, Bounds, Extent, Kind, Mode, Op, Transform, loops
@@ -50,19 +55,8 @@ cdef struct Pages:
     char* data
     intp count
 
-cdef tuple OPS = (
-    "sum", "prod", "count", "mean", "var", "std", "min", "max", "argmin", "argmax", "logsumexp")
-cdef tuple COMPLEX_OPS = OPS[:4]
-cdef cnp.dtype INT64 = np.dtype(np.int64), UINT64 = np.dtype(np.uint64)
-cdef cnp.dtype FLOAT32 = np.dtype(np.float32), FLOAT64 = np.dtype(np.float64)
-cdef cnp.dtype COMPLEX128 = np.dtype(np.complex128)
-
-
-cdef cnp.dtype widest(Kind kind):
-    """The dtype that accumulates this kind."""
-    if is_inexact(kind):
-        return COMPLEX128 if is_complex(kind) else FLOAT64
-    return UINT64 if is_integer(kind) and not is_signed(kind) else INT64
+cdef cnp.dtype INT64 = np.dtype(np.int64), FLOAT32 = np.dtype(np.float32)
+cdef cnp.dtype FLOAT64 = np.dtype(np.float64), COMPLEX128 = np.dtype(np.complex128)
 
 
 cdef void touch_pages(void* context, intp piece, Turn* turn) noexcept nogil:
@@ -155,12 +149,15 @@ cdef class Segments:
                 self.ids.arrays[0] == 0).any()
         return seen.high + 1 if seen.found else 0
 
+    cdef cnp.dtype widest(self):
+        return dtype_of(widest(self.kind))
+
     cdef cnp.ndarray reduce(
         self, Op op, cnp.dtype dtype, Transform transform=table.UNCHANGED, cnp.ndarray earlier=None,
         cnp.dtype loaded=None
     ):
         """One pass: load the values, transform them, and apply them to a new table."""
-        identity = identity_of(op, dtype)
+        identity = rules_of(op).identity(dtype)
         cdef cnp.ndarray cells = allocate(
             self.ndim, self.shape, dtype, identity == 0, self.cause, self.cause_value)
         if identity != 0:
@@ -188,7 +185,7 @@ cdef class Segments:
             return self.known_counts
         if self.skipna:
             self.known_counts = self.reduce(
-                table.ADD, INT64, table.IS_NUMBER, None, widest(self.kind))
+                table.ADD, INT64, table.IS_NUMBER, None, self.widest())
             return self.known_counts
         counts = allocate(1, &self.shape[self.axis], INT64, True, self.cause, self.cause_value)
         gather, self.ids.gather = self.ids.gather, None
@@ -221,13 +218,10 @@ cdef class Segments:
         residuals = sums.real / self.counts()
         return means, residuals, np.maximum(sums.imag - sums.real * residuals, 0)
 
-    cdef cnp.ndarray variance(self, intp ddof):
-        return divide_squares(self.moments()[2], self.counts(), ddof)
-
     cdef cnp.ndarray extreme_positions(self, Op op):
-        cdef cnp.dtype wide = widest(self.kind)
+        cdef cnp.dtype wide = self.widest()
         positions = self.reduce(table.MIN, INT64, table.MATCH_POSITION, self.reduce(op, wide), wide)
-        positions[positions == identity_of(table.MIN, INT64)] = -1
+        positions[positions == INT64_MAX] = -1
         return positions
 
     cdef tuple peaks_and_log_sums(self):
@@ -236,31 +230,118 @@ cdef class Segments:
         return peaks, log_in_place(
             self.reduce(table.ADD, FLOAT64, table.SHIFTED_EXP, peaks, FLOAT64))
 
-    cdef cnp.ndarray compute(self, str op, intp ddof):
-        """The result in its accumulator's dtype."""
-        if op == "sum" or op == "prod":
-            return self.reduce(table.ADD if op == "sum" else table.MUL, widest(self.kind))
-        if op == "min" or op == "max":
-            return self.reduce(table.MIN if op == "min" else table.MAX,
-                               FLOAT32 if is_half(self.kind) else self.dtype)
-        if op == "argmin" or op == "argmax":
-            return self.extreme_positions(table.MIN if op == "argmin" else table.MAX)
-        if op == "count":
-            return self.full_counts()
-        with np.errstate(all="ignore"):
-            if op == "mean":
-                return self.mean()
-            if op == "logsumexp":
-                peaks, log_sums = self.peaks_and_log_sums()
-                return np.add(peaks, log_sums, out=peaks, where=np.isfinite(peaks))
-            return self.variance(ddof) if op == "var" else np.sqrt(self.variance(ddof))
 
-    cdef cnp.dtype result_dtype(self, str op):
-        if op == "count" or op == "argmin" or op == "argmax":
-            return INT64
-        if is_inexact(self.kind) or op == "min" or op == "max":
-            return self.dtype
-        return widest(self.kind) if op == "sum" or op == "prod" else FLOAT64
+# What a reduction computes, in its accumulator's dtype.
+ctypedef cnp.ndarray (*Compute)(Segments segments, Op op, intp ddof)
+
+
+cdef cnp.ndarray accumulated(Segments segments, Op op, intp ddof):
+    return segments.reduce(op, segments.widest())
+
+
+cdef cnp.ndarray extremes(Segments segments, Op op, intp ddof):
+    return segments.reduce(op, FLOAT32 if is_half(segments.kind) else segments.dtype)
+
+
+cdef cnp.ndarray positions(Segments segments, Op op, intp ddof):
+    return segments.extreme_positions(op)
+
+
+cdef cnp.ndarray counts(Segments segments, Op op, intp ddof):
+    return segments.full_counts()
+
+
+cdef cnp.ndarray means(Segments segments, Op op, intp ddof):
+    with np.errstate(all="ignore"):
+        return segments.mean()
+
+
+cdef cnp.ndarray variances(Segments segments, Op op, intp ddof):
+    with np.errstate(all="ignore"):
+        return divide_squares(segments.moments()[2], segments.counts(), ddof)
+
+
+cdef cnp.ndarray deviations(Segments segments, Op op, intp ddof):
+    return np.sqrt(variances(segments, op, ddof))
+
+
+cdef cnp.ndarray log_sums_of_exps(Segments segments, Op op, intp ddof):
+    peaks, log_sums = segments.peaks_and_log_sums()
+    with np.errstate(all="ignore"):
+        return np.add(peaks, log_sums, out=peaks, where=np.isfinite(peaks))
+
+
+# The dtype of a reduction's result.
+ctypedef cnp.dtype (*Typing)(Segments segments)
+
+
+cdef cnp.dtype as_sum(Segments segments):
+    return segments.dtype if is_inexact(segments.kind) else segments.widest()
+
+
+cdef cnp.dtype as_mean(Segments segments):
+    return segments.dtype if is_inexact(segments.kind) else FLOAT64
+
+
+cdef cnp.dtype as_values(Segments segments):
+    return segments.dtype
+
+
+cdef cnp.dtype as_int64(Segments segments):
+    return INT64
+
+
+@cython.final
+@cython.internal
+cdef class Reduction:
+    cdef str name
+    cdef Compute compute
+    cdef Op op  # that `compute` is given
+    cdef Typing dtype
+    cdef bint takes_complex
+
+
+cdef dict REDUCTIONS = {}
+
+
+cdef int define(str name, Compute compute, Op op, Typing dtype, bint takes_complex) except -1:
+    cdef Reduction record = REDUCTIONS.setdefault(name, Reduction())
+    record.name, record.compute, record.op = name, compute, op
+    record.dtype, record.takes_complex = dtype, takes_complex
+    return 0
+
+
+define("sum", accumulated, table.ADD, as_sum, takes_complex=True)
+define("prod", accumulated, table.MUL, as_sum, takes_complex=True)
+define("count", counts, table.NO_OP, as_int64, takes_complex=True)
+define("mean", means, table.NO_OP, as_mean, takes_complex=True)
+define("var", variances, table.NO_OP, as_mean, takes_complex=False)
+define("std", deviations, table.NO_OP, as_mean, takes_complex=False)
+define("min", extremes, table.MIN, as_values, takes_complex=False)
+define("max", extremes, table.MAX, as_values, takes_complex=False)
+define("argmin", positions, table.MIN, as_int64, takes_complex=False)
+define("argmax", positions, table.MAX, as_int64, takes_complex=False)
+define("logsumexp", log_sums_of_exps, table.NO_OP, as_mean, takes_complex=False)
+
+
+cdef Reduction reduction_for(object op, bint scaled):
+    if not isinstance(op, str) or op not in REDUCTIONS:
+        raise ValueError(f"op must be one of {', '.join(REDUCTIONS)}, not {op!r}")
+    cdef Reduction reduction = REDUCTIONS[op]
+    if scaled and not (reduction.compute == accumulated and rules_of(reduction.op).linear):
+        raise ValueError(f"scale needs op='sum', not {reduction.name!r}")
+    return reduction
+
+
+cdef int require_takes(Reduction reduction, Segments segments) except -1:
+    if is_complex(segments.kind) and not reduction.takes_complex:
+        raise TypeError(
+            f"values has dtype {segments.dtype}, but op {reduction.name!r} needs a real dtype")
+    return 0
+
+
+def check_op(op, bint scaled, /):
+    reduction_for(op, scaled)
 
 
 cdef cnp.ndarray reduce_small(object values, object ids, intp length, bint averaged):
@@ -282,9 +363,7 @@ def segment_reduce(
     values, segment_ids, num_segments, op, axis, mode, ignore, gather, scale, fill_value, skipna,
     ddof, dtype, /
 ):
-    if not isinstance(op, str) or op not in OPS:
-        raise ValueError(f"op must be one of {', '.join(OPS)}, not {op!r}")
-    op = str(op)
+    cdef Reduction reduction = reduction_for(op, scale is not None)
     if (op in ("sum", "mean") and values is not None and type(num_segments) is int
             and 0 < num_segments < 1 << 16 and type(axis) is int and axis == 0
             and ignore is gather is scale is fill_value is dtype is None and skipna is False
@@ -295,24 +374,21 @@ def segment_reduce(
     cdef Segments segments = Segments(
         "values", values, segment_ids, num_segments, axis, mode, ignore, gather)
     if scale is not None:
-        if op != "sum":
-            raise ValueError(f"scale needs op='sum', not {op!r}")
         segments.scale = as_scale(scale, segments.dtype)
         segments.dtype = product_dtype(segments.dtype, segments.scale.dtype)
         segments.kind = kind_of(segments.dtype)
-    if is_complex(segments.kind) and op not in COMPLEX_OPS:
-        raise TypeError(f"values has dtype {segments.dtype}, but op {op!r} needs a real dtype")
+    require_takes(reduction, segments)
     segments.skipna = bool(skipna) and is_inexact(segments.kind)
-    cdef cnp.dtype natural = segments.result_dtype(op)
+    cdef cnp.dtype natural = reduction.dtype(segments)
     cdef cnp.dtype wanted = natural if dtype is None else as_dtype(dtype)
     number_kind(wanted, "dtype")
     require_convertible(natural, wanted, "the result")
-    if fill_value is None and wanted != natural and op in ("min", "max"):
-        fill_value = identity_of(table.MIN if op == "min" else table.MAX,
-                                 FLOAT64 if is_complex(kind_of(wanted)) else wanted)
+    if fill_value is None and wanted != natural and reduction.compute == extremes:
+        fill_value = rules_of(reduction.op).identity(
+            FLOAT64 if is_complex(kind_of(wanted)) else wanted)
     fill = None if fill_value is None else value_as(fill_value, wanted, "fill_value")
 
-    cdef cnp.ndarray result = segments.compute(op, as_size(ddof, "ddof"))
+    cdef cnp.ndarray result = reduction.compute(segments, reduction.op, as_size(ddof, "ddof"))
     if fill is None:
         return converted(result, wanted, "the result")
     try:
@@ -333,6 +409,7 @@ def segment_moments(values, segment_ids, num_segments, *, axis, mode, ignore, ga
     """The counts and `Segments.moments`: what a variance over several chunks needs of each."""
     cdef Segments segments = Segments(
         "values", values, segment_ids, num_segments, axis, mode, ignore, gather)
+    require_takes(REDUCTIONS["var"], segments)
     segments.skipna = bool(skipna) and is_inexact(segments.kind)
     with np.errstate(all="ignore"):
         moments = segments.moments()
@@ -348,7 +425,7 @@ def segment_softmax(scores, segment_ids, num_segments, axis, mode, ignore, log, 
     cdef cnp.ndarray norms = np.empty(peaks.shape, COMPLEX128)
     norms.real, norms.imag = peaks, log_sums
     cdef cnp.ndarray out = allocate(
-        segments.values.ndim, <intp*>segments.values.shape, segments.result_dtype("mean"), False,
+        segments.values.ndim, <intp*>segments.values.shape, as_mean(segments), False,
         "scores has shape {}", shape_of(segments.values))
     if segments.ids.mode == table.DROP or ignore is not None:
         out.fill(-np.inf if log else 0)

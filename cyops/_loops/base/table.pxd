@@ -14,7 +14,7 @@ cdef enum:
     COUNT_COPIES = 8
     WIDEST_DIRECT = 4  # cells in a row
 
-# Keyed by kind and size, not by type number: long and long long are one kind.
+# Each has its record in _core/base/dtypes.pyx.
 cdef enum Kind:
     BOOL
     I8
@@ -34,6 +34,7 @@ cdef enum Kind:
     OPAQUE  # any other fixed width; it can only be moved
     KINDS
 
+# Each has its record in _core/scatter/ops.pyx.
 cdef enum Op:
     ADD
     SUB
@@ -44,6 +45,7 @@ cdef enum Op:
     ASSIGN
     ADD_SCALED
     SUB_SCALED
+    NO_OP
     OPS
 
 cdef enum Mode:

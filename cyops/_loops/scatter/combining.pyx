@@ -1,4 +1,5 @@
 # cell = op(cell, update), for every op and pair of dtypes.
+# The including module says with `enter` what to do with each.
 from libc.stdint cimport (
     int8_t,
     int16_t,
@@ -11,6 +12,7 @@ from libc.stdint cimport (
 )
 from libc.string cimport memcpy
 
+from cyops._loops.base cimport table
 from cyops._loops.base.numbers cimport (
     Complex128,
     Complex64,
@@ -25,6 +27,13 @@ from cyops._loops.base.numbers cimport (
     round_to_odd,
 )
 from cyops._loops.base.support cimport as_float, float_bits, intp, unaliased, unfused
+
+
+cdef extern from * nogil:
+    """
+    #define cyops_unwritten() _Static_assert(0, "an op has no arithmetic for one of its dtypes")
+    """
+    void unwritten "cyops_unwritten"()
 
 # An op is a type, so that only its own branch of `combine` is compiled.
 cdef struct Add:
@@ -189,8 +198,10 @@ cdef inline real_t real_op(op_t* op, real_t cell, real_t update) noexcept nogil:
     elif op_t is Max:
         cell = update if update > cell else cell
         return cell if update == update else update
-    else:
+    elif op_t is Assign:
         return update
+    else:
+        unwritten()
 
 
 cdef inline real_t times(real_t a, real_t b) noexcept nogil:
@@ -233,8 +244,10 @@ cdef inline void combine(op_t* op, pair_t* p, bint lone) noexcept nogil:
             p.cell = min(p.cell, p.update)
         elif op_t is Max:
             p.cell = max(p.cell, p.update)
-        else:
+        elif op_t is Assign:
             p.cell = p.update
+        elif not (op_t is Div or op_t is AddScaled or op_t is SubScaled):  # only floats have these
+            unwritten()
     elif pair_t is PairF32:
         if not lone and (op_t is Min or op_t is Max):  # a mask vectorises in unrolled code too
             p.cell = as_float(choose(
@@ -265,6 +278,23 @@ cdef inline void combine(op_t* op, pair_t* p, bint lone) noexcept nogil:
         p.cell.re, p.cell.im = wide[0], wide[1]
     else:
         p.cell = real_op(op, <double>p.cell, <double>p.update)
+
+
+cdef void enter_ops(pair_t* types, int cell, int update) noexcept:
+    """Which ops exist for which types."""
+    if pair_t not in signed_pair:
+        enter(<Add*>NULL, types, table.ADD, cell, update)
+        enter(<Sub*>NULL, types, table.SUB, cell, update)
+        enter(<Mul*>NULL, types, table.MUL, cell, update)
+        enter(<Assign*>NULL, types, table.ASSIGN, cell, update)
+    if pair_t not in complex_pair:
+        enter(<Min*>NULL, types, table.MIN, cell, update)
+        enter(<Max*>NULL, types, table.MAX, cell, update)
+    if pair_t not in signed_pair and pair_t not in unsigned_pair:
+        enter(<Div*>NULL, types, table.DIV, cell, update)
+    if pair_t in scalable_pair:
+        enter(<AddScaled*>NULL, types, table.ADD_SCALED, cell, update)
+        enter(<SubScaled*>NULL, types, table.SUB_SCALED, cell, update)
 
 
 # Integers also stand for strings and records, which may be unaligned. Floats must be read as

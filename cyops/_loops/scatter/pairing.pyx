@@ -1,23 +1,7 @@
-# Which ops exist for which dtypes. The including module says with `enter` what to do with each.
+# Which pairs of dtypes have loops, for applying.pyx and direct.pyx.
 from cyops._loops.base cimport table
 
 include "combining.pyx"
-
-
-cdef void enter_ops(pair_t* types, int cell, int update) noexcept:
-    if pair_t not in signed_pair:
-        enter(<Add*>NULL, types, table.ADD, cell, update)
-        enter(<Sub*>NULL, types, table.SUB, cell, update)
-        enter(<Mul*>NULL, types, table.MUL, cell, update)
-        enter(<Assign*>NULL, types, table.ASSIGN, cell, update)
-    if pair_t not in complex_pair:
-        enter(<Min*>NULL, types, table.MIN, cell, update)
-        enter(<Max*>NULL, types, table.MAX, cell, update)
-    if pair_t not in signed_pair and pair_t not in unsigned_pair:
-        enter(<Div*>NULL, types, table.DIV, cell, update)
-    if pair_t in scalable_pair:
-        enter(<AddScaled*>NULL, types, table.ADD_SCALED, cell, update)
-        enter(<SubScaled*>NULL, types, table.SUB_SCALED, cell, update)
 
 
 cdef void enter_integers(

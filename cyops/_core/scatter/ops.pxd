@@ -1,0 +1,21 @@
+cimport cython
+cimport numpy as cnp
+
+from cyops._loops.base.table cimport Kind, Op
+
+
+@cython.final
+cdef class OpRules:
+    cdef Op code
+    cdef str name
+    cdef object ufunc
+    cdef object identity
+    cdef Op merge, scaled
+    cdef bint picks, linear
+    cdef bytes letters
+    cdef str needs
+
+    cdef bint takes(self, Kind kind) noexcept
+
+cdef OpRules rules_of(Op op)
+cdef OpRules rules_for(object key)

@@ -1,0 +1,88 @@
+"""One record for each scatter op. Whatever depends on the op, but its arithmetic, is read here."""
+cimport cython
+cimport numpy as cnp
+
+from cyops._core.base.dtypes cimport is_inexact, kind_of, traits
+from cyops._loops.base cimport table
+from cyops._loops.base.table cimport Kind, Op
+
+import numpy as np
+
+cnp.import_array()
+
+cdef list by_code = [None] * table.OPS
+cdef dict by_key = {}
+
+
+@cython.final
+cdef class OpRules:
+    """An op's record. No field has a default, so that none can be forgotten.
+
+    ufunc: NumPy's equal, for `compat`, or None.
+    letters, needs: the kinds of target, by NumPy's letters, and how an error names them.
+    identity: from a dtype to the value that changes no cell; None if `merge` is NO_OP.
+    merge: the op that folds a private table into the target, or NO_OP if there can be none.
+    scaled: the op that multiplies by a factor in the same loop, or NO_OP.
+    picks: the result is the cell or the update. So nothing rounds, and no integer may wrap.
+    linear: it applies to each part of a complex number alone, and n equal steps make one.
+    """
+
+    def __init__(
+        self, Op code, str name, *, ufunc, bytes letters, str needs, identity, Op merge, Op scaled,
+        bint picks, bint linear
+    ):
+        self.code, self.name, self.ufunc = code, name, ufunc
+        self.letters, self.needs = letters, needs
+        self.identity, self.merge, self.scaled = identity, merge, scaled
+        self.picks, self.linear = picks, linear
+        by_code[code] = by_key[name] = by_key[ufunc] = self
+
+    cdef bint takes(self, Kind kind) noexcept:
+        return traits[<int>kind].letter in self.letters
+
+
+cdef OpRules rules_of(Op op):
+    if by_code[op] is None:
+        raise NotImplementedError(f"op {op} has no record in ops.pyx")
+    return by_code[op]
+
+
+cdef OpRules rules_for(object key):
+    """By the op's name, or by its ufunc."""
+    return by_key[key]
+
+
+def _zero(dtype):
+    return 0
+
+
+def _one(dtype):
+    return 1
+
+
+def _highest(cnp.dtype dtype):
+    if is_inexact(kind_of(dtype)):
+        return np.inf
+    return True if dtype.kind == c"b" else np.iinfo(dtype).max
+
+
+def _lowest(cnp.dtype dtype):
+    if is_inexact(kind_of(dtype)):
+        return -np.inf
+    return False if dtype.kind == c"b" else np.iinfo(dtype).min
+
+
+OpRules(table.ADD, "add", ufunc=np.add, letters=b"biufc", needs="bool or a numeric dtype",
+        identity=_zero, merge=table.ADD, scaled=table.ADD_SCALED, picks=False, linear=True)
+OpRules(table.SUB, "sub", ufunc=np.subtract, letters=b"iufc", needs="a numeric dtype",
+        identity=_zero, merge=table.ADD, scaled=table.SUB_SCALED, picks=False, linear=True)
+OpRules(table.MUL, "mul", ufunc=np.multiply, letters=b"biufc", needs="bool or a numeric dtype",
+        identity=_one, merge=table.MUL, scaled=table.NO_OP, picks=False, linear=False)
+OpRules(table.DIV, "div", ufunc=np.divide, letters=b"fc", needs="a float or complex dtype",
+        identity=None, merge=table.NO_OP, scaled=table.NO_OP, picks=False, linear=False)
+OpRules(table.MIN, "min", ufunc=np.minimum, letters=b"biuf", needs="a real dtype",
+        identity=_highest, merge=table.MIN, scaled=table.NO_OP, picks=True, linear=False)
+OpRules(table.MAX, "max", ufunc=np.maximum, letters=b"biuf", needs="a real dtype",
+        identity=_lowest, merge=table.MAX, scaled=table.NO_OP, picks=True, linear=False)
+OpRules(table.ASSIGN, "update", ufunc=None, letters=b"biufcV", needs="a fixed-width dtype",
+        identity=None, merge=table.NO_OP, scaled=table.NO_OP, picks=True, linear=False)
