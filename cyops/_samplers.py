@@ -8,6 +8,8 @@ import numpy as np
 
 from cyops._core.base.arguments import read_labels, read_reals, read_size
 from cyops._core.base.decoding import check_labels
+from cyops._core.base.errors import about_item
+from cyops._core.base.shapes import check_broadcast
 from cyops._core.bincount.api import bincount
 from cyops._core.candidates import api as candidates
 from cyops._core.candidates.distributions import Sampler
@@ -185,12 +187,8 @@ class LearnedUnigramSampler(CandidateSampler):
         """
         labels, size = read_labels(ids, "ids"), self.range_max
         amounts = np.ones(()) if weights is None else _read_weights(weights, "weights")
-        try:
-            amounts = np.broadcast_to(amounts, labels.shape)
-        except ValueError:
-            raise ValueError(
-                f"weights has shape {amounts.shape}, but must broadcast to {labels.shape}"
-            ) from None
+        check_broadcast("weights", amounts.shape, labels.shape)
+        amounts = np.broadcast_to(amounts, labels.shape)
         # For many ids, summing the whole tree again is cheaper than walking up from each.
         if labels.size * size.bit_length() > 2 * size:
             check_labels(labels, "ids", size)
@@ -214,9 +212,8 @@ def _read_weights(weights: ArrayLike, name: str) -> Array:
     bad = ~((given >= 0) & (given < np.inf))
     if bad.any():
         where = np.argwhere(bad)[0].tolist()
-        raise ValueError(
-            f"{name}{where or ''} = {given[tuple(where)]}, but must be finite and non-negative"
-        )
+        needed = "but must be finite and non-negative"
+        raise about_item(ValueError, name, where, f"= {given[tuple(where)]}, {needed}")
     return given
 
 

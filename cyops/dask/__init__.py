@@ -15,7 +15,10 @@ import numpy as _np
 import cyops as _cyops
 from cyops._core.base import arguments as _arguments
 from cyops._core.base import conversions as _conversions
+from cyops._core.base import errors as _errors
+from cyops._core.categorical import api as _categorical
 from cyops._core.rng import seeds as _seeds
+from cyops._core.segment import api as _segment
 from cyops.dask import _chunks, _partials
 
 if _typing.TYPE_CHECKING:
@@ -70,10 +73,8 @@ def bincount(
             counts = _cyops.bincount(x, weights, length, longest, axis=axis, ignore=ignore)
             if counts.shape[axes[0]] > length:
                 place = _np.argwhere((x >= length) & (x != ignore))[0].tolist()
-                raise ValueError(
-                    f"x{place} = {x[tuple(place)]}, but must be below minlength = {length}; pass "
-                    "an equal maxlength to drop it"
-                )
+                text = f"but must be below minlength = {length}; pass an equal maxlength to drop it"
+                raise _errors.about_item(ValueError, "x", place, f"= {x[tuple(place)]}, {text}")
         return counts
 
     def finish(totals: Array) -> Array:
@@ -112,8 +113,7 @@ def segment_reduce(
     """
     if num_segments is None:
         raise ValueError("num_segments must be given, as it sets the shape of a lazy result")
-    if scale is not None and op != "sum":
-        raise ValueError(f"scale needs op='sum', not {op!r}")
+    _segment.check_op(op, scale is not None)
     grid, axes = _partials.lay_out(values, segment_ids, axis, gather, scale)
     return _partials.reduce(
         grid,
@@ -190,12 +190,9 @@ def categorical(
     >>> cyops.dask.categorical(probs=da.eye(3, chunks=2), seed=0).compute()
     array([0, 1, 2])
     """
-    if (logits is None) == (probs is None):
-        raise TypeError("give exactly one of logits and probs")
-    name, given = ("logits", logits) if probs is None else ("probs", probs)
-    rows = _chunks.lazy(given, name)
-    if rows.ndim == 0:
-        raise ValueError(f"{name} is a scalar, but must have an axis of classes")
+    name = _categorical.name_rows(logits, probs)
+    rows = _chunks.lazy(logits if probs is None else probs, name)
+    _categorical.check_classes(name, rows.ndim)
     if _np.isnan(rows.shape[-1]):
         raise ValueError(f"{name} has an unknown number of classes; call compute_chunk_sizes()")
     batch, last = rows.shape[:-1], rows.ndim - 1
@@ -208,9 +205,10 @@ def categorical(
             by_row[setting] = _chunks.stretch(value, setting, batch)[..., None]
         else:
             options[setting] = value
-    if isinstance(seed, list):
-        by_row["seed"] = _row_seeds(seed, rows, name)[..., None]
-    entropy = None if isinstance(seed, list) else _seeds.entropy_of(seed)
+    seeds = _categorical.row_seeds(seed, name, rows)
+    if seeds is not None:
+        by_row["seed"] = _fixed_seeds(seeds, rows)[..., None]
+    entropy = _seeds.entropy_of(seed) if seeds is None else None
     no_rows: dict[str, Any] = {name: _np.zeros((0, rows.shape[-1]), rows.dtype)}
     trial = _cyops.categorical(**options, **no_rows)
     pair = _np.dtype([("samples", trial.dtype), ("logprobs", _np.float64)])
@@ -238,13 +236,8 @@ def _quiet_sum(parts: Array, axis: tuple[int, ...], keepdims: bool) -> Any:
         return _np.sum(parts, axis, keepdims=keepdims)
 
 
-def _row_seeds(seeds: list[Any], rows: _da.Array, name: str) -> _da.Array:
+def _fixed_seeds(seeds: list[Any], rows: _da.Array) -> _da.Array:
     """Seeds that give the same draws whenever and wherever they are used."""
-    if rows.ndim != 2 or len(seeds) != rows.shape[0]:
-        raise ValueError(
-            f"seed is a list of {len(seeds)}, so {name} must have shape ({len(seeds)}, classes), "
-            f"not {rows.shape}"
-        )
     fixed = _np.empty(len(seeds), object)
     for row, seed in enumerate(seeds):
         entropy = _seeds.entropy_of(seed)

@@ -4,14 +4,16 @@ from __future__ import annotations
 
 import contextlib
 import math
-import re
+import operator
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import dask.array as da
 import numpy as np
 from dask import is_dask_collection
 
+from cyops._core.base import errors
 from cyops._core.base.arguments import read_array
+from cyops._core.base.shapes import check_broadcast
 
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -19,8 +21,6 @@ if TYPE_CHECKING:
     from numpy.typing import DTypeLike
 
     from cyops._types import Array
-
-_POSITION = re.compile(r"(^\w+\[|\brow )(\d+(?:, \d+)*)(?=\]| of )")
 
 
 class Origin(NamedTuple):
@@ -31,18 +31,14 @@ class Origin(NamedTuple):
 @contextlib.contextmanager
 def located(origin: Origin, axis: int = 0) -> Iterator[None]:
     """Move the position in an error, which starts at `axis`, from the chunk to the whole array."""
-
-    def shifted(match: re.Match[str]) -> str:
-        places = zip(match[2].split(", "), origin.starts[axis:], strict=False)
-        return match[1] + ", ".join(str(int(at) + int(start)) for at, start in places)
-
     try:
         yield
     except (IndexError, ValueError) as error:
-        if math.isnan(sum(origin.starts)):
+        position = errors.position_of(error)
+        if position and math.isnan(sum(origin.starts)):
             error.args = (f"{error} (counted from the start of chunk {origin.block})",)
-        else:
-            error.args = (_POSITION.sub(shifted, str(error), count=1),)
+        elif position:
+            errors.move(error, map(operator.add, position, origin.starts[axis:]))
         raise
 
 
@@ -61,21 +57,11 @@ def empty_like(array: da.Array | None, dtype: DTypeLike | None = None, ndim: int
     return np.zeros((0,) * (ndim or array.ndim), array.dtype if dtype is None else dtype)
 
 
-def agree(shape: Sequence[float], needed: Sequence[float]) -> bool:
-    """Whether two shapes are equal, as far as their lengths are known."""
-    return len(shape) == len(needed) and all(
-        a == b or math.isnan(a + b) for a, b in zip(shape, needed, strict=True)
-    )
-
-
 def stretch(value: object, name: str, shape: Sequence[float]) -> da.Array:
     """The value at the rank of `shape`. Axes of length 1 are left for the kernel to broadcast."""
     given = lazy(value, name)
-    array = given[(None,) * (len(shape) - given.ndim)]
-    stretched = [b if a == 1 else a for a, b in zip(array.shape, shape, strict=False)]
-    if given.ndim > len(shape) or not agree(stretched, shape):
-        raise ValueError(f"{name} has shape {given.shape}, but must broadcast to {tuple(shape)}")
-    return array
+    check_broadcast(name, given.shape, shape)
+    return given[(None,) * (len(shape) - given.ndim)]
 
 
 class Grid:

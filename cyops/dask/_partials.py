@@ -10,9 +10,10 @@ import numpy as np
 
 from cyops._core.base.arguments import read_labels, read_size
 from cyops._core.base.conversions import convert_result, convert_value, read_scale
-from cyops._core.segment.api import divide_squares, divide_sums, segment_moments
+from cyops._core.base.shapes import check_gather, check_scale
+from cyops._core.segment.api import check_cover, divide_squares, divide_sums, segment_moments
 from cyops._segments import segment_reduce
-from cyops.dask._chunks import Grid, Origin, agree, empty_like, lazy, located, stretch
+from cyops.dask._chunks import Grid, Origin, empty_like, lazy, located, stretch
 
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike
@@ -44,22 +45,14 @@ def lay_out(
     axes = tuple(range(axis, axis + ids.ndim))
     if gather is not None:
         gather = lazy(gather, "gather", read_labels)
-        if not agree(gather.shape, ids.shape):
-            raise ValueError(
-                f"gather has shape {gather.shape}, but must have the shape of segment_ids, "
-                f"{ids.shape}"
-            )
+        check_gather(gather.shape, "segment_ids", ids.shape)
         values = values[(slice(None),) * (axis + 1) + (None,) * (ids.ndim - 1)]
-    elif not agree(values.shape[axis : axis + ids.ndim], ids.shape):
-        raise ValueError(
-            f"segment_ids has shape {ids.shape}, but must match the axes of values, of shape "
-            f"{values.shape}, from axis {axis}"
-        )
+    else:
+        check_cover("values", values.shape, ids.shape, axis)
     if scale is not None:
         scale = lazy(scale, "scale", lambda given, _: read_scale(given, values.dtype))
         shape = (*values.shape[:axis], *ids.shape, *values.shape[axes[-1] + 1 :])
-        if scale.ndim not in (0, len(shape)):
-            raise ValueError(f"scale must be a scalar, or broadcast at full rank to {shape}")
+        check_scale(scale.shape, shape)
         scale = stretch(scale, "scale", shape)
     place = tuple(slice(None) if d in axes else None for d in range(values.ndim))
     if gather is None:

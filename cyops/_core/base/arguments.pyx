@@ -15,6 +15,8 @@ import sys
 
 import numpy as np
 
+from cyops._core.base.errors import refusal
+
 cnp.import_array()
 
 
@@ -141,7 +143,8 @@ cdef int require_writable(object array, str name, bint writable, bint contiguous
     if not writable:
         raise ValueError(f"{name} is read-only, but must be writable")
     if not contiguous and overlaps_itself(array):
-        raise ValueError(f"{name} has elements that share memory, but each must have its own")
+        raise refusal(
+            ValueError, f"{name} has elements that share memory, but each must have its own")
     return 0
 
 

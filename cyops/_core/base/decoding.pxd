@@ -18,8 +18,11 @@ cdef class Indices:
     cdef cnp.ndarray gather
     cdef intp gather_size
 
+    cdef Indices copy(self)
+    cdef Indices with_gather(self, object gather, intp size)
+    cdef Indices as_batch(self)
+    cdef Indices apart_from(self, cnp.ndarray target)
     cdef int read_shape(self, intp* shape) except -1
-    cdef int read_gather(self, object gather) except -1
     cdef Bounds bounds(self, intp axis, intp size) except *
     cdef list ignored_words(self)
     cdef int verify(self, const intp* sizes) except -1

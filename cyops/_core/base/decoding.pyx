@@ -5,10 +5,12 @@ from libc.stdint cimport int64_t, uint64_t
 from libc.string cimport memcpy
 
 from cyops._core.base.arguments cimport (
+    apart_from,
     as_index_array,
     as_integer,
     as_mode,
     can_fail,
+    may_overlap,
     scratch,
     shape_of,
 )
@@ -38,6 +40,9 @@ from cyops._loops.base.table cimport (
     loops,
 )
 
+from cyops._core.base.errors import about_item, refusal
+from cyops._core.base.shapes import check_gather
+
 cnp.import_array()
 
 
@@ -49,7 +54,44 @@ cdef struct BadIndexSearch:
 @cython.final
 @cython.no_gc
 cdef class Indices:
-    """The index arrays of one call, with what says how to read them."""
+    """The index arrays of one call, with what says how to read them. They never change."""
+
+    cdef Indices copy(self):
+        cdef Indices new = Indices.__new__(Indices)
+        new.name, new.arrays, new.ignores = self.name, self.arrays, self.ignores
+        new.mode, new.tupled, new.batched = self.mode, self.tupled, self.batched
+        new.gather, new.gather_size = self.gather, self.gather_size
+        return new
+
+    cdef Indices with_gather(self, object gather, intp size):
+        """Each entry names one of `size` rows too. With None, it names none."""
+        cdef intp[MAX_DIMS] shape
+        cdef int d
+        cdef Indices new = self.copy()
+        new.gather, new.gather_size = None, size
+        if gather is not None:
+            new.gather = as_index_array(gather, "gather", False)
+            needed = tuple([shape[d] for d in range(self.read_shape(shape))])
+            if shape_of(new.gather) != needed:
+                check_gather(shape_of(new.gather), self.name, needed)
+        return new
+
+    cdef Indices as_batch(self):
+        cdef Indices new = self.copy()
+        new.batched = True
+        return new
+
+    cdef Indices apart_from(self, cnp.ndarray target):
+        """With a copy of each array that writing to the target could change."""
+        cdef bint overlapping = self.gather is not None and may_overlap(self.gather, target)
+        for array in self.arrays:
+            overlapping |= may_overlap(<cnp.ndarray>array, target)
+        if not overlapping:
+            return self
+        cdef Indices new = self.copy()
+        new.arrays = tuple([apart_from(array, target) for array in self.arrays])
+        new.gather = apart_from(self.gather, target)
+        return new
 
     cdef int read_shape(self, intp* shape) except -1:
         """Write the shape that the arrays broadcast to, and return its rank."""
@@ -68,23 +110,14 @@ cdef class Indices:
                     shape[at] = array.shape[d]
                 elif array.shape[d] != 1 and array.shape[d] != shape[at]:
                     shapes = ", ".join([str(each.shape) for each in self.arrays])
-                    raise ValueError(f"{self.name} has shapes {shapes}, which must broadcast")
+                    raise refusal(
+                        ValueError, f"{self.name} has shapes {shapes}, which must broadcast")
         for d in range(ndim):
             count *= shape[d]
         if count >= 2.0 ** 62:
-            raise ValueError(f"{self.name} broadcasts to {count:.3g} entries, more than 2**62")
+            raise refusal(
+                ValueError, f"{self.name} broadcasts to {count:.3g} entries, more than 2**62")
         return ndim
-
-    cdef int read_gather(self, object gather) except -1:
-        cdef intp[MAX_DIMS] shape
-        cdef int d, ndim = self.read_shape(shape)
-        self.gather = as_index_array(gather, "gather", False)
-        needed = tuple([shape[d] for d in range(ndim)])
-        if shape_of(self.gather) != needed:
-            raise ValueError(
-                f"gather has shape {shape_of(self.gather)}, but must have the shape of "
-                f"{self.name}, {needed}")
-        return 0
 
     cdef Bounds bounds(self, intp axis, intp size) except *:
         cdef Kind kind = array_kind(<cnp.ndarray>self.arrays[axis])
@@ -345,13 +378,13 @@ cdef int check_one(str name, object array, tuple place, intp size, Mode mode) ex
     own = tuple([min(at, length - 1)
                  for at, length in zip(place[len(place) - array.ndim:], array.shape)])
     index = int(array[own])
-    where = f"{name}[{', '.join(map(str, own))}]" if own else name
     low = -size if mode == table.FROM_END else 0
     if mode == table.DROP_ABOVE:
         if index < 0:
-            raise ValueError(f"{where} = {index}, but must be non-negative or equal to ignore")
+            raise about_item(
+                ValueError, name, own, f"= {index}, but must be non-negative or equal to ignore")
     elif can_fail(mode, size) and not low <= index < size:
-        raise IndexError(f"{where} = {index} is not in [{low}, {size})")
+        raise about_item(IndexError, name, own, f"= {index} is not in [{low}, {size})")
     return 0
 
 

@@ -23,7 +23,6 @@ cdef bint attach_strides(
     Operand* operand, const Frame* frame, int end, int ndim, const intp* shape, const intp* strides
 ) noexcept
 cdef bint attach(Operand* operand, const Frame* frame, int end, cnp.ndarray array) noexcept
-cdef void frame_over(Frame* frame, cnp.ndarray array) noexcept
 cdef void attach_flat(Operand* operand, cnp.ndarray array) noexcept
 cdef void attach_unordered(Operand* operand, cnp.ndarray array) noexcept
 cdef void coalesce(Layout* layout) noexcept

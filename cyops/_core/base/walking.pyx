@@ -53,17 +53,13 @@ cdef bint attach(Operand* operand, const Frame* frame, int end, cnp.ndarray arra
         operand, frame, end, array.ndim, <intp*>array.shape, <intp*>array.strides)
 
 
-cdef void frame_over(Frame* frame, cnp.ndarray array) noexcept:
+cdef void attach_flat(Operand* operand, cnp.ndarray array) noexcept:
     """Take every element of the array as an entry."""
+    cdef Frame frame
     cdef int d
     frame.first, frame.last, frame.ndim = 0, array.ndim, array.ndim
     for d in range(array.ndim):
         frame.shape[d] = array.shape[d]
-
-
-cdef void attach_flat(Operand* operand, cnp.ndarray array) noexcept:
-    cdef Frame frame
-    frame_over(&frame, array)
     attach(operand, &frame, frame.ndim, array)
 
 

@@ -25,7 +25,6 @@ from cyops._core.base.dtypes cimport (
 )
 from cyops._core.base.walking cimport extent_of
 from cyops._core.scatter.counting cimport count_into
-from cyops._core.scatter.planning cimport require_broadcast
 from cyops._core.scatter.stages cimport Recipe, plain_recipe
 from cyops._core.scatter.strategy cimport scatter_into
 from cyops._loops.base cimport table
@@ -33,6 +32,8 @@ from cyops._loops.base.support cimport intp
 from cyops._loops.base.table cimport BLOCK, MAX_DIMS, Bounds, Extent, Kind, Run, loops
 
 import numpy as np
+
+from cyops._core.base.shapes import check_broadcast
 
 cnp.import_array()
 
@@ -143,7 +144,8 @@ cdef cnp.ndarray accumulate(Indices indices, cnp.ndarray weights, cnp.dtype dtyp
             largest = seen.high
     length, cause, value = choose_length(request.shortest, request.longest, largest)
     totals = new_totals(x, request.axis, length, dtype, cause, value)
-    indices.batched = request.axis >= 0
+    if request.axis >= 0:
+        indices = indices.as_batch()
     if weights is None:
         count_into(totals, max(request.axis, 0), indices)
         return totals
@@ -202,7 +204,7 @@ def check_bincount(x, weights, minlength, maxlength, dtype, axis, binary_output,
     indices, amounts, accumulator, result = read_operands(
         &request, x, weights, dtype, axis, binary_output, ignore)
     if amounts is not None:
-        require_broadcast(amounts, "weights", indices.arrays[0])
+        check_broadcast("weights", amounts.shape, indices.arrays[0].shape)
     return (request.shortest, request.longest, None if axis is None else request.axis,
             indices.ignored_words()[0], amounts, accumulator, result)
 

@@ -4,6 +4,9 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from cyops._types import Array, DType, Seed
 
+def name_rows(logits: object, probs: object) -> str: ...
+def check_classes(name: str, ndim: int) -> int: ...
+def row_seeds(seed: object, name: str, rows: object) -> list[Any] | None: ...
 def check_categorical(
     logits: Array | None,
     probs: Array | None,

@@ -17,6 +17,9 @@ from cyops._loops.base.xoroshiro cimport Stream
 
 import numpy as np
 
+from cyops._core.base.errors import about_item, refusal
+from cyops._core.base.shapes import check_broadcast
+
 cnp.import_array()
 
 
@@ -32,10 +35,34 @@ cdef struct Limits:
     bint whole
 
 
-cdef str row_name(str name, intp row, tuple batch):
-    if not batch:
-        return f"{name} (row 0)"
-    return f"row {', '.join(map(str, np.unravel_index(row, batch)))} of {name}"
+cdef object about_row(str before, str name, tuple position, str after):
+    if not position:
+        return ValueError(f"{before}{name} (row 0) {after}")
+    return refusal(ValueError, f"{before}row ", position, f" of {name} {after}")
+
+
+cpdef str name_rows(object logits, object probs):
+    if (logits is None) == (probs is None):
+        raise TypeError("give exactly one of logits and probs")
+    return "logits" if probs is None else "probs"
+
+
+cpdef int check_classes(str name, int ndim) except -1:
+    if ndim == 0:
+        raise ValueError(f"{name} is a scalar, but must have an axis of classes")
+    return 0
+
+
+cpdef list row_seeds(object seed, str name, object rows):
+    """One seed for each row, or None if the call has one. Only the shape of `rows` is read."""
+    if not isinstance(seed, list):
+        return None
+    seeds = list(seed)
+    if rows.ndim != 2 or rows.shape[0] != len(seeds):
+        raise ValueError(
+            f"seed is a list of {len(seeds)}, so {name} must have shape ({len(seeds)}, classes), "
+            f"not {rows.shape}")
+    return seeds
 
 
 cdef inline void fix(Setting* setting, double value) noexcept:
@@ -63,16 +90,12 @@ cdef object read_setting(Setting* setting, object value, str name, Limits limits
     if outside.any():
         where = np.argwhere(outside)[0].tolist()
         needed = "from 0 to 1" if limits.high == 1 else f"finite and at least {limits.low:g}"
-        raise ValueError(f"{name}{where or ''} = {given[tuple(where)]}, but must be {needed}")
+        raise about_item(ValueError, name, where, f"= {given[tuple(where)]}, but must be {needed}")
     if given.ndim == 0:
         setting.scalar = numbers
         return None
-    try:
-        given = np.ascontiguousarray(np.broadcast_to(numbers, batch))
-    except ValueError:
-        raise ValueError(
-            f"{name} has shape {numbers.shape}, but must broadcast to the batch shape {batch}"
-        ) from None
+    check_broadcast(name, numbers.shape, batch, "broadcast to the batch shape")
+    given = np.ascontiguousarray(np.broadcast_to(numbers, batch))
     setting.values, setting.step, setting.scalar = <double*>given.data, 1, 0
     return given
 
@@ -81,14 +104,10 @@ cdef object read_seeds(Draws* job, object seed, cnp.ndarray values, str name):
     """Returns what the caller must keep alive."""
     cdef intp row
     job.row_keys = NULL
-    if not isinstance(seed, list):
+    seeds = row_seeds(seed, name, values)
+    if seeds is None:
         job.key = key_of(seed)
         return None
-    seeds = tuple(seed)
-    if values.ndim != 2 or len(seeds) != job.rows:
-        raise ValueError(
-            f"seed is a list of {len(seeds)}, so {name} must have shape ({len(seeds)}, classes), "
-            f"not {shape_of(values)}")
     cdef cnp.ndarray keys = scratch(job.rows * sizeof(Stream), False)
     for row in range(job.rows):
         (<Stream*>keys.data)[row] = key_of(seeds[row])
@@ -108,19 +127,18 @@ cdef cnp.dtype class_dtype(object dtype, intp classes):
 
 
 cdef int explain(Fault fault, const Draws* job, cnp.ndarray values, str name) except -1:
-    batch = shape_of(values)[:values.ndim - 1]
-    where = row_name(name, fault.row, batch)
+    where = np.unravel_index(fault.row, shape_of(values)[:values.ndim - 1])
     if fault.flaw == TOO_FEW:
-        raise ValueError(
-            f"num_samples is {job.count} with replace=False, but {where} has only {fault.left} "
-            "classes that can be drawn")
-    row = values[np.unravel_index(fault.row, batch)].astype(np.float64)
+        raise about_row(f"num_samples is {job.count} with replace=False, but ", name, where,
+                        f"has only {fault.left} classes that can be drawn")
+    row = values[where].astype(np.float64)
     bad = np.flatnonzero(~(row < np.inf) | (False if job.logits else row < 0))
     if bad.size:
         needed = "finite or -inf" if job.logits else "finite and non-negative"
-        raise ValueError(f"{where} holds {row[bad[0]]} at class {bad[0]}, but must be {needed}")
-    raise ValueError(
-        f"{where} has nothing to draw: it needs a {'finite logit' if job.logits else 'weight > 0'}")
+        raise about_row(
+            "", name, where, f"holds {row[bad[0]]} at class {bad[0]}, but must be {needed}")
+    needed = "finite logit" if job.logits else "weight > 0"
+    raise about_row("", name, where, f"has nothing to draw: it needs a {needed}")
 
 
 cdef inline tuple read_job(
@@ -132,14 +150,11 @@ cdef inline tuple read_job(
     Returns the values, the result's dtype, and the settings and keys that the job points into.
     """
     cdef int d
-    if (logits is None) == (probs is None):
-        raise TypeError("give exactly one of logits and probs")
-    cdef str name = "logits" if job.logits else "probs"
+    cdef str name = name_rows(logits, probs)
     cdef cnp.ndarray values = as_array(logits if job.logits else probs, name)
     if is_complex(number_kind(values.descr, name)):
         raise TypeError(f"{name} has dtype {values.dtype}, but must be real")
-    if values.ndim == 0:
-        raise ValueError(f"{name} is a scalar, but must have an axis of classes")
+    check_classes(name, values.ndim)
     cdef int last = values.ndim - 1
     job.rows, job.classes = 1, values.shape[last]
     for d in range(last):

@@ -178,7 +178,7 @@ def one_hot(
     if out is None:
         return write_new(labels, ndim, shape, new_axis, on, off, depth)
     labels.verify(&shape[new_axis])
-    labels.arrays = (apart_from(array, result),)
+    labels = labels.apart_from(result)
     on, off = apart_from(on, result), apart_from(off, result)
     cdef bint strided = not cnp.PyArray_IS_C_CONTIGUOUS(result)
     if strided:

@@ -111,13 +111,8 @@ cdef int scatter_checked(
         rules_of(op).ufunc(target, steps, out=target)
         return 0
     cdef Recipe recipe = recipe_for(op, array_kind(target), updates, scale)
-    for array in indices.arrays:
-        if may_overlap(<cnp.ndarray>array, target):
-            indices.arrays = tuple([apart_from(each, target) for each in indices.arrays])
-            break
-    indices.gather = apart_from(indices.gather, target)
-    return scatter_into(&recipe, target, axis, indices, apart_from(updates, target), "updates",
-                        apart_from(scale, target), None)
+    return scatter_into(&recipe, target, axis, indices.apart_from(target),
+                        apart_from(updates, target), "updates", apart_from(scale, target), None)
 
 
 cdef int require_op(Op op, cnp.dtype dtype) except -1:
@@ -155,9 +150,9 @@ cdef cnp.ndarray workable(cnp.ndarray target):
 
 
 cdef inline tuple read_operands(
-    Op op, cnp.ndarray cells, Indices entries, updates, axis, gather, scale
+    Op op, cnp.ndarray cells, Indices entries, updates, axis, int first_axis, gather, scale
 ):
-    """The updates, and their factors or None."""
+    """The entries with what they gather, the updates, and their factors or None."""
     cdef cnp.ndarray source = as_updates(op, updates, cells.dtype)
     cdef cnp.ndarray factors = None
     if scale is not None:
@@ -167,12 +162,13 @@ cdef inline tuple read_operands(
     else:
         require_convertible(source.dtype, cells.dtype, "updates")
     if gather is not None:
-        entries.read_gather(gather)
         rank = cells.ndim - len(entries.arrays) + 1
         if source.ndim != rank and axis >= 0:
             raise ValueError(
                 f"updates has shape {shape_of(source)}, but with gather it must have {rank} axes")
-    return source, factors
+        gathered = first_axis + source.ndim - rank  # the plan refuses one that is missing
+        entries = entries.with_gather(gather, source.shape[gathered] if gathered >= 0 else 0)
+    return entries, source, factors
 
 
 cdef object scatter(Op op, target, indices, updates, axis, mode, ignore, gather, scale):
@@ -184,7 +180,8 @@ cdef object scatter(Op op, target, indices, updates, axis, mode, ignore, gather,
     cdef int first_axis = as_axis(axis, written.ndim)
     cdef Indices entries = new_indices("indices", indices, True, False, <Mode>as_mode(mode), ignore)
     cdef cnp.ndarray cells = workable(written)
-    source, factors = read_operands(op, cells, entries, updates, axis, gather, scale)
+    entries, source, factors = read_operands(
+        op, cells, entries, updates, axis, first_axis, gather, scale)
     scatter_checked(op, cells, first_axis, entries, source, factors)
     if cells is not written:
         written[...] = cells
@@ -203,7 +200,8 @@ def check_scatter(
     require_op(op, target.dtype)
     cdef int first_axis = as_axis(axis, target.ndim)
     cdef Indices entries = new_indices("indices", indices, True, False, <Mode>as_mode(mode), ignore)
-    source, factors = read_operands(op, target, entries, updates, axis, gather, scale)
+    entries, source, factors = read_operands(
+        op, target, entries, updates, axis, first_axis, gather, scale)
     cdef Kind cell = array_kind(target)
     cdef Plan plan
     cdef Recipe recipe = recipe_for(op, cell, source, factors)

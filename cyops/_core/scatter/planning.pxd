@@ -8,5 +8,4 @@ from cyops._loops.base.table cimport Kind, Op, apply_loop
 cdef object make_plan(
     Plan* plan, const Recipe* recipe, cnp.ndarray target, int axis, Indices indices,
     cnp.ndarray source, str source_name, cnp.ndarray scale, cnp.ndarray sink)
-cdef int require_broadcast(cnp.ndarray array, str name, cnp.ndarray model) except -1
 cdef apply_loop find_apply(Op op, Kind cell, Kind update) except NULL

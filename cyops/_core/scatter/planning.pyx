@@ -26,7 +26,6 @@ from cyops._core.base.walking cimport (
     attach_strides,
     coalesce,
     count_of,
-    frame_over,
     is_packed,
 )
 from cyops._core.scatter.ops cimport rules_of
@@ -45,6 +44,8 @@ from cyops._loops.base.table cimport (
     loops,
 )
 
+from cyops._core.base.shapes import FULL_RANK, refuse_shape
+
 cnp.import_array()
 
 cdef enum:
@@ -52,19 +53,9 @@ cdef enum:
     FAR_BYTES = 1 << 20  # beyond this, prefetching a target's rows pays
 
 
-cdef int refuse_shape(str name, cnp.ndarray array, const Frame* frame, str demand) except -1:
+cdef int refuse(str name, cnp.ndarray array, const Frame* frame, str demand) except -1:
     cdef int d
-    needed = tuple([frame.shape[d] for d in range(frame.ndim)])
-    raise ValueError(f"{name} has shape {shape_of(array)}, but must {demand} {needed}")
-
-
-cdef int require_broadcast(cnp.ndarray array, str name, cnp.ndarray model) except -1:
-    """Raise what `make_plan` would if the array does not broadcast to the model's shape."""
-    cdef Frame frame
-    cdef Operand operand
-    frame_over(&frame, model)
-    if not attach(&operand, &frame, frame.ndim, array):
-        refuse_shape(name, array, &frame, "broadcast to")
+    refuse_shape(name, shape_of(array), demand, [frame.shape[d] for d in range(frame.ndim)])
     return 0
 
 
@@ -242,16 +233,15 @@ cdef object make_plan(
     if indices.gather is not None:
         gathered = source.ndim - 1 - (frame.ndim - frame.last)
         if gathered < 0 or not attach_around(&plan.source, &frame, source, gathered, 1):
-            refuse_shape(source_name, source, &frame, "after gather broadcast to")
-        indices.gather_size = source.shape[gathered]
+            refuse(source_name, source, &frame, "after gather broadcast to")
         plan.gather_step = source.strides[gathered]
     elif not attach(&plan.source, &frame, frame.ndim, source):
-        refuse_shape(source_name, source, &frame, "broadcast to")
+        refuse(source_name, source, &frame, "broadcast to")
     operands[0], operands[1] = &plan.target, &plan.source
     plan.scale.data = plan.sink.data = NULL
     if scale is not None:
         if scale.ndim not in (0, frame.ndim) or not attach(&plan.scale, &frame, frame.ndim, scale):
-            refuse_shape("scale", scale, &frame, "be a scalar, or broadcast at full rank to")
+            refuse("scale", scale, &frame, FULL_RANK)
         operands[count] = &plan.scale
         count += 1
     if sink is not None:

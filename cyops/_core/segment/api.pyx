@@ -45,6 +45,8 @@ from cyops._loops.base.table cimport MAX_DIMS, Bounds, Extent, Kind, Mode, Op, T
 
 import numpy as np
 
+from cyops._core.base.shapes import agree, check_broadcast
+
 cnp.import_array()
 
 cdef enum:
@@ -85,6 +87,13 @@ cdef cnp.ndarray log_in_place(cnp.ndarray sums):
     return sums
 
 
+def check_cover(str name, tuple shape, tuple ids_shape, int axis, /):
+    if not agree(shape[axis:axis + len(ids_shape)], ids_shape):
+        raise ValueError(
+            f"segment_ids has shape {ids_shape}, but must match the axes of {name}, of shape "
+            f"{shape}, from axis {axis}")
+
+
 def divide_sums(sums, counts, /):
     """The means, in place of the sums."""
     counts = counts.astype(np.float64)
@@ -123,12 +132,9 @@ cdef class Segments:
         cdef int d, covered = ids.ndim if gather is None else 1
         self.axis = as_axis(axis, self.values.ndim + (covered == 0))
         if gather is not None:
-            self.ids.read_gather(gather)
-            self.ids.gather_size = self.values.shape[self.axis]
+            self.ids = self.ids.with_gather(gather, self.values.shape[self.axis])
         elif shape_of(self.values)[self.axis:self.axis + covered] != shape_of(ids):
-            raise ValueError(
-                f"segment_ids has shape {shape_of(ids)}, but must match the axes of {name}, of "
-                f"shape {shape_of(self.values)}, from axis {self.axis}")
+            check_cover(name, shape_of(self.values), shape_of(ids), self.axis)
         self.ndim = self.values.ndim - covered + 1
         for d in range(self.ndim):
             if d != self.axis:
@@ -188,9 +194,7 @@ cdef class Segments:
                 table.ADD, INT64, table.IS_NUMBER, None, self.widest())
             return self.known_counts
         counts = allocate(1, &self.shape[self.axis], INT64, True, self.cause, self.cause_value)
-        gather, self.ids.gather = self.ids.gather, None
-        count_into(counts, 0, self.ids)
-        self.ids.gather = gather
+        count_into(counts, 0, self.ids.with_gather(None, 0))
         self.known_counts = counts.reshape(
             [counts.size if d == self.axis else 1 for d in range(self.ndim)])
         return self.known_counts
@@ -391,12 +395,7 @@ def segment_reduce(
     cdef cnp.ndarray result = reduction.compute(segments, reduction.op, as_size(ddof, "ddof"))
     if fill is None:
         return converted(result, wanted, "the result")
-    try:
-        fill = np.broadcast_to(fill, shape_of(result))
-    except ValueError:
-        raise ValueError(
-            f"fill_value has shape {fill.shape}, but must broadcast to {shape_of(result)}"
-        ) from None
+    check_broadcast("fill_value", fill.shape, shape_of(result))
     empty = segments.counts() == 0
     if is_integer(array_kind(result)):  # what stands in an empty segment need not fit the dtype
         np.copyto(result, 0, where=empty)

@@ -1,0 +1,43 @@
+"""Checks that need only shapes. A length may be NaN, which is how Dask says that it is unknown."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, NoReturn, TypeAlias
+
+from cyops._core.base.errors import refusal
+
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+Shape: TypeAlias = "Sequence[float]"
+
+FULL_RANK = "be a scalar, or broadcast at full rank to"
+
+
+def agree(shape: Shape, needed: Shape) -> bool:
+    """Whether two shapes are equal, as far as their lengths are known."""
+    return len(shape) == len(needed) and not any(
+        a < b or a > b for a, b in zip(shape, needed, strict=True)
+    )
+
+
+def refuse_shape(name: str, shape: Shape, demand: str, needed: Shape) -> NoReturn:
+    raise refusal(ValueError, f"{name} has shape {tuple(shape)}, but must {demand} {tuple(needed)}")
+
+
+def check_broadcast(name: str, shape: Shape, needed: Shape, demand: str = "broadcast to") -> None:
+    last = needed[max(len(needed) - len(shape), 0) :]
+    stretched = [b if a == 1 else a for a, b in zip(shape, last, strict=False)]
+    if len(shape) > len(needed) or not agree(stretched, last):
+        refuse_shape(name, shape, demand, needed)
+
+
+def check_scale(shape: Shape, needed: Shape) -> None:
+    if len(shape) not in (0, len(needed)):
+        refuse_shape("scale", shape, FULL_RANK, needed)
+    check_broadcast("scale", shape, needed, FULL_RANK)
+
+
+def check_gather(shape: Shape, indices_name: str, indices_shape: Shape) -> None:
+    if not agree(shape, indices_shape):
+        refuse_shape("gather", shape, f"have the shape of {indices_name},", indices_shape)
