@@ -28,7 +28,8 @@ SANITIZERS = os.environ.get("CYOPS_SANITIZE")
 
 
 def extension(name: str, source: str, flags: list[str]) -> Extension:
-    sanitize = [f"-fsanitize={SANITIZERS}", "-g1"] if SANITIZERS else []
+    # Python's own flags make signed overflow wrap, which would hide it from UBSan.
+    sanitize = [f"-fsanitize={SANITIZERS}", "-g1", "-fno-wrapv"] if SANITIZERS else []
     return Extension(
         name,
         [source],

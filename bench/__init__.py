@@ -3,6 +3,7 @@
     python -m bench                     every workload, every installed library
     python -m bench.report FILE.json    the tables and the chart of a saved run
     python -m bench.sweep               one dimension at a time, in search of cliffs
+    python -m bench.costs               the costs that choose thread counts, against the clock
     pytest bench                        the same workloads under pytest-benchmark
 
 To add a workload, list it in `workloads.py`. If its kind is new, also give its inputs in

@@ -3,22 +3,10 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from cyops import compat
-from cyops._core.bincount import bincount
-from cyops._core.one_hot import one_hot
-from cyops._core.scatter import (
-    scatter_add,
-    scatter_div,
-    scatter_max,
-    scatter_min,
-    scatter_mul,
-    scatter_sub,
-    scatter_update,
-)
-from cyops._segments import segment_reduce, segment_softmax
 from cyops._settings import __version__, get_num_threads, set_num_threads, show_config
 
 if TYPE_CHECKING:
+    from cyops import compat
     from cyops._candidates import (
         AccidentalHits,
         all_candidate_sampler,
@@ -27,7 +15,18 @@ if TYPE_CHECKING:
         log_uniform_candidate_sampler,
         uniform_candidate_sampler,
     )
+    from cyops._core.bincount import bincount
     from cyops._core.categorical import categorical
+    from cyops._core.one_hot import one_hot
+    from cyops._core.scatter import (
+        scatter_add,
+        scatter_div,
+        scatter_max,
+        scatter_min,
+        scatter_mul,
+        scatter_sub,
+        scatter_update,
+    )
     from cyops._generator import Xoroshiro128
     from cyops._samplers import (
         Candidates,
@@ -37,14 +36,21 @@ if TYPE_CHECKING:
         UniformSampler,
         UnigramSampler,
     )
+    from cyops._segments import segment_reduce, segment_softmax
 else:
+    # These load in turn on first use, which keeps the import short.
+    _HOMES = (
+        "_core.scatter", "_core.bincount", "_core.one_hot", "_segments", "_core.categorical",
+        "_samplers", "_candidates", "_generator",
+    )  # fmt: skip
 
     def __getattr__(name: str) -> Any:
-        # The sampling half loads on first use, which keeps the import short.
-        if name in __all__:
-            for part in "_core.categorical", "_samplers", "_candidates", "_generator":
-                if found := getattr(importlib.import_module(f"cyops.{part}"), name, None):
-                    return globals().setdefault(name, found)
+        if name == "compat":
+            return importlib.import_module("cyops.compat")
+        for home in _HOMES if name in __all__ else ():
+            if found := getattr(importlib.import_module(f"cyops.{home}"), name, None):
+                found.__module__ = __name__  # for pickles, which must outlive the layout
+                return globals().setdefault(name, found)
         raise AttributeError(f"module 'cyops' has no attribute {name!r}")
 
     def __dir__() -> list[str]:

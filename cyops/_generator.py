@@ -30,7 +30,7 @@ class Xoroshiro128(Engine):
 
     Parameters
     ----------
-    seed : None, int, SeedSequence, Generator or BitGenerator
+    seed : None, int, SeedSequence, Generator, BitGenerator or RandomState
         The state is the seed's ``SeedSequence.generate_state(2, np.uint64)``.
 
     Examples
@@ -80,7 +80,10 @@ class Xoroshiro128(Engine):
             ) from None
 
     def jumped(self, jumps: int = 1) -> Self:
-        """Give a copy that is ``jumps * 2**64`` steps ahead, for a stream that cannot overlap."""
+        """Give a copy that is ``jumps * 2**64`` steps ahead, for a stream that cannot overlap.
+
+        Its seed sequence is made from its state, so that it spawns children of its own.
+        """
         polynomial = 1
         for bit in f"{read_size(jumps, 'jumps'):b}":
             polynomial = _multiply(polynomial, polynomial)

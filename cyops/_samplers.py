@@ -80,9 +80,9 @@ class CandidateSampler:
         unique : bool
             Draw without replacement along the last axis.
         exclude : array_like of int
-            Ids that a row must not get, of shape ``size[:-1]`` or that and one more axis. Ids
-            out of range are padding.
-        seed : None, int, SeedSequence, Generator or BitGenerator
+            Ids that a row must not get, of shape ``size[:-1]`` or that and one more axis. A
+            scalar, or an axis of length 1, serves every row. Ids out of range are padding.
+        seed : None, int, SeedSequence, Generator, BitGenerator or RandomState
 
         Examples
         --------
@@ -105,7 +105,7 @@ class CandidateSampler:
         unique : bool
             If true, draw without replacement; the counts are then unbiased estimates of each
             id's chance to be in the sample. If false, they are ``num_sampled * probability``.
-        seed : None, int, SeedSequence, Generator or BitGenerator
+        seed : None, int, SeedSequence, Generator, BitGenerator or RandomState
 
         Examples
         --------

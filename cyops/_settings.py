@@ -11,14 +11,16 @@ import sys
 
 import numpy as np
 
+from cyops._cgroups import ControlGroups
 from cyops._core.base import cyops_pool
-from cyops._core.base.arguments import read_size
+from cyops._core.base.arguments import limit_memory, read_size
 from cyops._loops.base import table
 from cyops._loops.scatter import direct
 
 __version__ = "0.1.0"
 
 _INSTRUCTION_SETS = ("baseline", "avx2", "avx512")
+_GROUPS = ControlGroups()
 _in_use = "baseline"
 
 
@@ -62,33 +64,6 @@ def use_instruction_set(cap: str) -> None:
     importlib.import_module(f"cyops._loops.{_in_use}").install()
 
 
-def _words_of(path: str) -> list[str]:
-    try:
-        with open(path, encoding="utf-8") as file:
-            return file.read().split()
-    except OSError:
-        return []
-
-
-def cgroup_cpus(root: str = "/sys/fs/cgroup", membership: str = "/proc/self/cgroup") -> float:
-    """The tightest CPU quota on this process's control group and those above it."""
-    folders = {root, f"{root}/cpu"}
-    for line in _words_of(membership):
-        controllers, _, path = line.partition(":")[2].partition(":")
-        if not controllers or "cpu" in controllers.split(","):
-            while path:
-                folders.add(f"{root}/cpu{path}" if controllers else f"{root}{path}")
-                path = path.rpartition("/")[0]
-    cpus = math.inf
-    for folder in folders:
-        quota = _words_of(f"{folder}/cpu.max") or (
-            _words_of(f"{folder}/cpu.cfs_quota_us") + _words_of(f"{folder}/cpu.cfs_period_us")
-        )
-        if len(quota) == 2 and quota[0].isdecimal():
-            cpus = min(cpus, int(quota[0]) / int(quota[1]))
-    return cpus
-
-
 def _default_threads() -> int:
     ours = os.environ.get("CYOPS_NUM_THREADS", "").strip()
     if ours and not (ours.isdecimal() and int(ours)):
@@ -98,7 +73,7 @@ def _default_threads() -> int:
     if chosen.isdecimal() and int(chosen):
         return int(chosen)
     if sys.platform == "linux":
-        return math.ceil(min(len(os.sched_getaffinity(0)), cgroup_cpus()))
+        return math.ceil(min(len(os.sched_getaffinity(0)), _GROUPS.cpus()))
     return os.cpu_count() or 1
 
 
@@ -121,8 +96,11 @@ def _register_with_threadpoolctl() -> None:
     register(Controller)
 
 
+for _function in get_num_threads, set_num_threads, show_config:
+    _function.__module__ = "cyops"  # for pickles, which must outlive the layout
 direct.install()
 use_instruction_set(os.environ.get("CYOPS_ISA") or _INSTRUCTION_SETS[-1])
 set_num_threads(_default_threads())
+limit_memory(_GROUPS.memory())
 with contextlib.suppress(ImportError):
     _register_with_threadpoolctl()

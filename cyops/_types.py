@@ -20,5 +20,6 @@ Seed: TypeAlias = (
     | np.random.SeedSequence
     | np.random.Generator
     | np.random.BitGenerator
+    | np.random.RandomState
     | None
 )

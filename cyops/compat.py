@@ -32,7 +32,7 @@ class _Ufunc:
         self._ufunc = ufunc
         self.__doc__ = ufunc.__doc__
 
-    def at(self, a: Array, indices: _typing.Any, b: _typing.Any = None, /) -> None:
+    def at(self, a: Array, indices: _typing.Any, /, *b: _typing.Any) -> None:
         """``ufunc.at(a, indices, b)``."""
         return _kernels.at(self._ufunc, a, indices, b)
 

@@ -4,7 +4,7 @@ import pytest
 
 import cyops
 from cyops import _settings
-from cyops._core.base.cyops_pool import tune
+from cyops._core.base.cyops_pool import trace, tune
 from cyops._loops.base.table import pin_words
 
 SPLIT_ALL = 0.001  # a grain so small that any work is shared between threads
@@ -20,6 +20,12 @@ STRATEGIES = {
     "queues": (3, {"grain": SPLIT_ALL, "strategy": "queues", "dealt": True}),
     "copies": (3, {"grain": SPLIT_ALL, "strategy": "copies", "dealt": True}),
     "copies-staged": (8, {"grain": SPLIT_ALL, "strategy": "copies", "direct": False}),
+}
+PROOFS = {
+    "staged": ["stages", "counters"],
+    "free": ["threads"],
+    "copies": ["copies", "counters"],
+    **{name: [name] for name in ("planes", "columns", "owners", "queues")},
 }
 
 
@@ -39,22 +45,48 @@ def force():
     cyops.set_num_threads(before)
 
 
+@pytest.fixture
+def must_take(request):
+    """Name paths, of which some call of the test must take one.
+
+    A test whose calls do not all suit a path that it forces says so with the mark `may_miss`.
+    """
+    demands = []
+    trace()
+    yield lambda *paths: demands.append(paths)
+    taken, _ = trace()
+    excused = {path for mark in request.node.iter_markers("may_miss") for path in mark.args}
+    for paths in demands:
+        assert (taken | excused).intersection(paths), f"the calls took {taken}, but none of {paths}"
+
+
 @pytest.fixture(params=STRATEGIES)
-def strategy(request, force):
+def any_tuning(request, force):
+    """For a rule that no tuning may break, even where the input is too small for its strategy."""
     count, settings = STRATEGIES[request.param]
     force(count, **settings)
     return request.param
 
 
+@pytest.fixture
+def strategy(any_tuning, must_take):
+    if any_tuning != "default":
+        must_take(*PROOFS[any_tuning.split("-")[0]])
+    return any_tuning
+
+
 @pytest.fixture(params=THREAD_COUNTS)
-def threads(request, force):
+def threads(request, force, must_take):
     force(request.param, grain=SPLIT_ALL)
+    if request.param > 1:
+        must_take("threads")
     return request.param
 
 
 @pytest.fixture(params=["search", "rejection", "alias"])
-def method(request, force):
+def method(request, force, must_take):
     force(strategy=request.param)
+    must_take(request.param)
     return request.param
 
 

@@ -79,10 +79,17 @@ def resolve(indices, n, mode="raise", ignore=None):
     return np.where(keep & (wide >= 0) & (wide < n), wide.astype(np.int64), -1)
 
 
-def _operand(values, keep, axis, gather, scale):
+def _operand(values, keep, axis, gather, scale, cells):
+    """The values, gathered and scaled, and the dtype that NumPy would give them."""
     if gather is not None:
         values = np.take(values, np.where(keep, gather, 0).astype(np.intp), axis)
-    return values if scale is None else values * scale
+    if scale is None:
+        return values, values.dtype
+    product = np.asarray(values * scale)
+    if product.dtype.kind not in "iu":
+        return product, product.dtype
+    wide = np.float64 if cells is not None and kind(cells) in "fc" else accumulator(product.dtype)
+    return np.asarray(values.astype(wide) * np.asarray(scale).astype(wide)), product.dtype
 
 
 def _combine(op, old, new):
@@ -91,7 +98,7 @@ def _combine(op, old, new):
     if op in UFUNCS:
         return UFUNCS[op](old, new)
     # np.minimum and np.maximum do not say which zero wins a tie.
-    wins = new < old if op == "min" else new > old
+    wins = {"min": np.less, "max": np.greater}[op](new, old)
     return np.where(wins | (new != new), new, old)
 
 
@@ -112,10 +119,12 @@ def scatter(
 
     if type(updates) in (bool, int, float, complex):
         updates = np.array(updates, result.dtype)
-    updates = np.asarray(_operand(native(updates), keep, axis, gather, scale))
+    updates, numpys = _operand(native(updates), keep, axis, gather, scale, result.dtype)
     work = result.dtype
     if kind(work) in "fc":
-        work = (np.zeros(0, work) + np.zeros(0, updates.dtype)).dtype
+        work = (np.zeros(0, work) + np.zeros(0, numpys)).dtype
+        if updates.dtype != numpys:  # a half would round the wide product
+            work = np.promote_types(work, np.float32)
 
     before, after = result.shape[:axis], result.shape[axis + len(slots) :]
     outer, inner = math.prod(before), math.prod(after)
@@ -237,10 +246,10 @@ def segment_reduce(
     axis %= values.ndim
     n = _length(segment_ids, ignore) if num_segments is None else num_segments
     slots = resolve(segment_ids, n, mode, ignore)
-    values = _operand(values, slots >= 0, axis, gather, scale)
+    values, numpys = _operand(values, slots >= 0, axis, gather, scale, None)
     rows, before, after = _as_rows(values, axis, slots.ndim)
     valid = rows == rows if skipna else np.full(rows.shape, True)
-    result = np.empty((n, rows.shape[1]), dtype or reduced_dtype(op, values.dtype))
+    result = np.empty((n, rows.shape[1]), dtype or reduced_dtype(op, numpys))
     empty = np.empty(result.shape, bool)
     for segment in range(n):
         positions = np.flatnonzero(slots == segment)

@@ -1,4 +1,4 @@
-"""pytest runs the examples of Python modules. These are the ones in compiled functions."""
+"""The examples of the public names, which pytest would look for in the wrong module."""
 
 import doctest
 
@@ -7,14 +7,22 @@ import pytest
 
 import cyops
 
-COMPILED = ["bincount", "one_hot", "categorical", *(n for n in cyops.__all__ if "scatter" in n)]
+PUBLIC = {name: getattr(cyops, name) for name in cyops.__all__}
+FOUND = [
+    examples
+    for name, item in PUBLIC.items()
+    if callable(item)
+    for examples in doctest.DocTestFinder().find(item, name, False, PUBLIC | {"np": np})
+    if examples.examples
+]
 
 
-@pytest.mark.parametrize("name", COMPILED)
-def test_examples(name):
-    function = getattr(cyops, name)
-    names = {name: function, "np": np}
-    examples = doctest.DocTestParser().get_doctest(function.__doc__, names, name, "", 0)
-    failed, attempted = doctest.DocTestRunner().run(examples)
-    assert attempted
-    assert not failed
+@pytest.mark.parametrize("examples", FOUND, ids=lambda examples: examples.name)
+def test_examples(examples):
+    assert not doctest.DocTestRunner().run(examples).failed
+
+
+def test_every_kernel_has_an_example():
+    kernels = {name for name in PUBLIC if name.islower()}
+    settings = {"__version__", "compat", "get_num_threads", "set_num_threads", "show_config"}
+    assert kernels - {examples.name for examples in FOUND} == settings

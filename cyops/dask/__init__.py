@@ -60,6 +60,8 @@ def bincount(
         maxlength, axis=axis, binary_output=binary_output, ignore=ignore,
     )  # fmt: skip
     partial, result = trial().dtype, trial(dtype).dtype
+    if amounts is not None and partial.kind in "iu" and result.kind not in "iu":
+        partial = _np.dtype(_np.float64)  # a sum of integers could wrap
     length = _arguments.read_size(minlength or 0, "minlength")
     if not length and maxlength != 0:
         raise ValueError("minlength must be given, and maxlength too to drop larger values")
@@ -70,7 +72,7 @@ def bincount(
 
     def count(origin: _chunks.Origin, x: Array, weights: Array | None) -> Array:
         with _chunks.located(origin):
-            counts = _cyops.bincount(x, weights, length, longest, axis=axis, ignore=ignore)
+            counts = _cyops.bincount(x, weights, length, longest, partial, axis=axis, ignore=ignore)
             if counts.shape[axes[0]] > length:
                 place = _np.argwhere((x >= length) & (x != ignore))[0].tolist()
                 text = f"but must be below minlength = {length}; pass an equal maxlength to drop it"
@@ -168,8 +170,8 @@ def one_hot(
 def categorical(
     logits: ArrayLike | None = None,
     num_samples: int | None = None,
-    dtype: DTypeLike = _np.int64,
-    seed: Seed | list[Any] = None,
+    dtype: DTypeLike | None = _np.int64,
+    seed: Seed | list[Any] | Array = None,
     *,
     probs: ArrayLike | None = None,
     replace: bool = True,

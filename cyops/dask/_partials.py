@@ -86,8 +86,8 @@ def reduce(
         fill_value = empty[0]
     fields = [*_FIELDS.get(op, [op]), *([] if fill_value is None else ["count"])]
     dtypes = {name: _widened(of_nothing(name).dtype) for name in fields}
-    if op == "mean":
-        dtypes["sum"] = _widened(of_nothing("mean").dtype)
+    if fields[0] in ("sum", "prod") and empty.dtype.kind not in "iu":  # integers could wrap
+        dtypes[fields[0]] = np.promote_types(dtypes[fields[0]], np.float64)
     elif op in ("var", "std"):
         dtypes = dict(_MOMENTS)
     report = np.dtype(list(dtypes.items()))
@@ -97,8 +97,6 @@ def reduce(
         shape = (*values.shape[: axes[0]], length, *values.shape[axes[-1] + 1 :])
         if gather is not None:
             values, gather = values.squeeze(axes[1:]), gather[own]
-        if op == "mean" and values.dtype.kind in "biu":  # a sum of integers could wrap
-            values = values.astype(np.float64)
         part = np.empty(shape, report)
         shared = {"axis": axes[0], "gather": gather, **options}
         with located(origin, axes[0]):

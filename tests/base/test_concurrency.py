@@ -12,10 +12,13 @@ import numpy as np
 import pytest
 
 import cyops
+from cyops import compat
 from cyops._core.base.cyops_pool import tune
 from tests.calls import digest, good_calls
 from tests.conftest import SPLIT_ALL
 from tests.processes import apart, linux_only, output_of, posix_only
+
+ENDLESS = np.broadcast_to(np.arange(1024), (2**34, 1024))
 
 
 @contextlib.contextmanager
@@ -37,6 +40,7 @@ def meanwhile(*chores):
         chore.result()
 
 
+@pytest.mark.may_miss("planes")
 def test_eight_threads_call_at_once(strategy):
     calls = good_calls(4000)
     want = digest(calls)
@@ -69,6 +73,7 @@ def test_a_sampler_is_updated_while_others_draw(force):
     assert sampler.probability(7) == 401 / 464
 
 
+@pytest.mark.may_miss("planes")
 @pytest.mark.racy
 @pytest.mark.parametrize("dtype", ["i1", "i4", "i8"])
 def test_rewritten_indices_never_write_outside_the_target(dtype, strategy):
@@ -89,6 +94,7 @@ def test_rewritten_indices_never_write_outside_the_target(dtype, strategy):
         lambda: cyops.scatter_update(target, indices, ones),
         lambda: cyops.scatter_add(target, (indices, indices % 3), 1.0, mode="drop"),
         lambda: cyops.scatter_add(target, good, ones[:size], gather=indices),
+        lambda: compat.add.at(flat, indices, ones[:, 0]),
         lambda: cyops.one_hot(indices, size, out=codes[2:-2]),
         lambda: cyops.bincount(indices, maxlength=2 * size),
         lambda: cyops.segment_softmax(ones, indices, size),
@@ -135,24 +141,106 @@ def test_fork_while_other_threads_are_in_calls(forks, with_torch):
     assert apart(fork_under_load, forks, with_torch) == repr((forks, forks))
 
 
-@posix_only
-def test_fork_after_a_threaded_call_gives_no_warning():
-    code = """if True:
-        import os, warnings, numpy as np, cyops
-        warnings.simplefilter("error")
+@linux_only
+@pytest.mark.parametrize("planted", [0, 1])
+def test_no_worker_is_alive_at_a_fork(planted):
+    """Python warns of a fork with live threads, but turns no such warning into an error."""
+    code = f"""if True:
+        import os, threading, time, numpy as np
+        alive = lambda: print(len(os.listdir("/proc/self/task")) - others, flush=True)
+        others = len(os.listdir("/proc/self/task"))
+        os.register_at_fork(before=lambda: (time.sleep(0.2), alive()))  # runs after cyops's own
+        import warnings, cyops
+        warnings.simplefilter("ignore" if {planted} else "always")
         x = np.ones(10**7, "i1")
         cyops.bincount(x)
+        alive()
+        if {planted}:
+            threading.Thread(target=time.sleep, args=[99], daemon=True).start()
         if not os.fork():
             os._exit(int(cyops.bincount(x)[1] != x.size))
         print(os.wait()[1], cyops.bincount(x)[1])
     """
-    assert output_of(code, CYOPS_NUM_THREADS="2", OPENBLAS_NUM_THREADS="1") == "0 10000000"
+    seen = output_of(code, CYOPS_NUM_THREADS="2", OPENBLAS_NUM_THREADS="1").split()
+    assert seen == ["1", str(planted), "0", "10000000"]
+
+
+def fork_in_a_handler(threads):
+    """What becomes of an endless call in the child. The parent is interrupted."""
+    warnings.simplefilter("ignore", DeprecationWarning)
+    cyops.set_num_threads(threads)
+    calls, statuses = good_calls(100_000), []
+    want = digest(calls)
+
+    def handler(number, frame):
+        if child := os.fork():
+            statuses.append(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]))
+            raise KeyboardInterrupt
+        signal.signal(signal.SIGALRM, lambda *_: os._exit(7))
+        signal.setitimer(signal.ITIMER_REAL, 0.2 if threads == 1 else 120)
+
+    signal.signal(signal.SIGALRM, handler)
+    signal.setitimer(signal.ITIMER_REAL, 0.05)
+    try:
+        cyops.scatter_add(np.zeros(1024, int), ENDLESS, np.arange(1024), mode="wrap")
+    except RuntimeError as error:
+        os._exit(5 if "forked" in str(error) and digest(calls) == want else 1)
+    except KeyboardInterrupt:
+        return statuses, digest(calls) == want
+
+
+@posix_only
+@pytest.mark.parametrize(("threads", "status"), [(1, 7), (3, 5)])
+def test_a_fork_in_a_signal_handler_goes_on_alone_or_raises(threads, status):
+    assert apart(fork_in_a_handler, threads) == f"([{status}], True)"
+
+
+def errors_of_a_handler():
+    """compat must not take them for its own, and hand the call to NumPy."""
+    seen = []
+    for error in ValueError, IndexError:
+
+        def handler(number, frame, error=error):
+            raise error("from the handler")
+
+        signal.signal(signal.SIGALRM, handler)
+        signal.setitimer(signal.ITIMER_REAL, 0.05)
+        with pytest.raises(error) as raised:
+            compat.add.at(np.zeros(1024), ENDLESS, 1.0)
+        seen.append(str(raised.value))
+    return seen
+
+
+@posix_only
+def test_compat_passes_on_what_a_signal_handler_raises():
+    assert apart(errors_of_a_handler) == repr(["from the handler"] * 2)
+
+
+@posix_only
+@pytest.mark.parametrize(
+    "prelude",
+    [
+        # What gevent's patch_all() does: the main thread gets the id of a greenlet.
+        "import threading; threading.main_thread()._ident = 1",
+        "import threading; t = threading.Thread(target=__import__, args=['cyops']); t.start(); "
+        "t.join()",
+    ],
+)
+def test_ctrl_c_wherever_cyops_was_imported(prelude):
+    code = f"""if True:
+        {prelude}
+        import os, signal, numpy as np, cyops
+        signal.signal(signal.SIGALRM, lambda *_: os._exit(0))
+        signal.setitimer(signal.ITIMER_REAL, 0.05)
+        cyops.scatter_add(np.zeros(9), np.broadcast_to(range(9), (2**40, 9)), 1.0, mode="wrap")
+    """
+    assert output_of(code) == ""
 
 
 def interrupt_endless_calls(threads):
     """Each call would take hours. Gives the number that Ctrl-C ended."""
     cyops.set_num_threads(threads)
-    ids = np.broadcast_to(np.arange(1024), (2**34, 1024))
+    ids = ENDLESS
     logits = np.broadcast_to(np.float32(0), (2**20, 2**24))
     wide = np.zeros((1, 2**22), "f4")
     endless = [

@@ -44,22 +44,6 @@ def test_affinity_limits_the_threads():
     assert output_of(f"{pin}; {THREADS}") == "1"
 
 
-@pytest.mark.parametrize(
-    ("membership", "files", "cpus"),
-    [
-        ("0::/", {"cpu.max": "max 100000"}, float("inf")),
-        ("0::/a/b", {"a/cpu.max": "150000 100000", "a/b/cpu.max": "400000 100000"}, 1.5),
-        ("3:cpu,cpuacct:/a", {"cpu/a/cpu.cfs_quota_us": "6", "cpu/a/cpu.cfs_period_us": "2"}, 3),
-        ("3:cpu:/", {"cpu/cpu.cfs_quota_us": "-1", "cpu/cpu.cfs_period_us": "2"}, float("inf")),
-    ],
-)
-def test_cgroup_quotas(membership, files, cpus, tmp_path):
-    for name, text in (files | {"membership": membership}).items():
-        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
-        (tmp_path / name).write_text(text)
-    assert _settings.cgroup_cpus(str(tmp_path), str(tmp_path / "membership")) == cpus
-
-
 @pytest.mark.parametrize("cap", ["baseline", "avx2", "avx512"])
 def test_the_instruction_set_is_capped(cap):
     usable = _settings.usable_instruction_sets()

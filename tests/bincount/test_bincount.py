@@ -108,6 +108,7 @@ def random_cases():
     return [(x, options, oracles.bincount(x, **options)) for x, options in calls]
 
 
+@pytest.mark.may_miss("columns")
 def test_random_calls(strategy):
     for x, options, want in random_cases():
         assert_close(cyops.bincount(x, **options), want, inputs.describe(x, **options))
@@ -202,7 +203,7 @@ def test_the_first_negative_value_is_reported(options, threads):
         (TypeError, r"\bx\b.*float64", [1.0], {}),
         (TypeError, r"\bx\b.*object", np.array([1], object), {}),
         (TypeError, r"\bx\b", np.ma.array([1]), {}),
-        (TypeError, r"cyops\.cuda", inputs.GpuArray(), {}),
+        (TypeError, "is on a GPU", inputs.GpuArray(), {}),
         (TypeError, "weights", [1], {"weights": np.ma.array([1])}),
         (TypeError, "weights.*object", [1], {"weights": np.array([1], object)}),
         (TypeError, "weights", [1], {"weights": ["a"]}),
@@ -237,3 +238,10 @@ def test_bad_arguments(error, match, x, options):
 def test_bad_sizes(name, size, error, words):
     with pytest.raises(error, match=f"{name}.*{words}"):
         cyops.bincount([1], **{name: size})
+
+
+@pytest.mark.parametrize("axis", [None, 1])
+def test_integer_weights_do_not_wrap_on_their_way_to_a_float(axis):
+    weights = [2**62, 2**62, 2**62, 2**62, 1, -(2**62)]
+    got = cyops.bincount([[0, 0, 0, 1, 1, 1]], weights, dtype=float, axis=axis)
+    assert_same_bits(got.ravel(), np.float64([3 * 2**62, 1]))

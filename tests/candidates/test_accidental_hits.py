@@ -40,6 +40,7 @@ def test_empty_lists():
     assert pairs([], []) == pairs([1], []) == pairs([], [1]) == []
 
 
+@pytest.mark.may_miss("threads")  # the join is serial
 @pytest.mark.parametrize(
     ("batch", "num_true", "num_sampled"),
     [(0, 2, 5), (4, 0, 5), (4, 2, 0), (1, 1, 1), (500, 1, 64), (200, 7, 1000), (3, 300, 300)],

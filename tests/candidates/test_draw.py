@@ -361,3 +361,20 @@ def test_updates_from_many_threads_are_all_counted():
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(work, range(24)))
     assert_probability(sampler, normalised(1 + 24 * np.bincount(ids, minlength=1000)))
+
+
+def test_exclude_broadcasts_over_the_rows():
+    sampler = UniformSampler(4)
+    for exclude, full in (2, [[2] * 3] * 2), ([[0, 1, 2]], [[0, 1, 2]] * 2), ([[[0, 3]]], None):
+        full = np.broadcast_to(exclude, (2, 3, 2)) if full is None else full
+        drawn = [sampler.draw((2, 3, 50), exclude=ids, seed=1) for ids in (exclude, full)]
+        assert np.array_equal(*drawn)
+    assert set(sampler.draw((9, 9), exclude=[[0, 1, 3]]).ravel()) == {2}
+
+
+def test_a_mask_is_not_read_as_ids():
+    sampler, mask = UniformSampler(5), np.array([0, 0, 0, 1, 1], bool)
+    for size, exclude in (8, mask), ((2, 8), mask[None]), ((2, 8), [mask.tolist()] * 2):
+        with pytest.raises(TypeError, match=r"np\.nonzero"):
+            sampler.draw(size, exclude=exclude)
+    assert (sampler.draw((5, 99), exclude=mask) != mask[:, None]).all()  # one label a row

@@ -39,11 +39,14 @@ def draw_from(kind, weights, dtype, num_samples, **options):
 
 @pytest.mark.parametrize("kind", ["logits", "probs"])
 @pytest.mark.parametrize("classes", [1, 2, 7, 33, 511, 512, 513, 5000])
-def test_law(method, kind, classes):
+def test_law(method, kind, classes, request):
+    if kind == "probs" or classes <= 512:  # rejection is for logits, in several blocks
+        request.applymarker(pytest.mark.may_miss("rejection"))
     weights = some_weights(classes)
     assert_law(draw_from(kind, weights, np.float32, DRAWS, seed=1), normalised(weights))
 
 
+@pytest.mark.may_miss("rejection")
 @pytest.mark.parametrize("classes", [7, 513, 5000])
 def test_law_check_rejects_weights_two_percent_off(method, classes):
     weights = some_weights(classes)
@@ -110,6 +113,7 @@ def test_one_huge_row(method, threads):
     assert_law(categorical(logits, 50_000, seed=4), softmax(logits))
 
 
+@pytest.mark.may_miss("rejection")
 @pytest.mark.parametrize("dtype", FLOATS + INTEGERS)
 def test_every_real_dtype(method, dtype):
     values = np.array([101.5, 100, 103, 0, 102] * 9).astype(dtype)
@@ -122,6 +126,7 @@ def test_half_precision_sums_do_not_stall(method, dtype):
     assert_uniform(categorical(np.zeros(5000, dtype), 100_000, seed=6), 5000)
 
 
+@pytest.mark.may_miss("rejection")
 @pytest.mark.parametrize(
     ("given", "law"),
     [
@@ -150,6 +155,7 @@ def test_extreme_values(method, given, law):
     assert_law(categorical(**rows, seed=7), normalised(law))
 
 
+@pytest.mark.may_miss("rejection")
 @pytest.mark.parametrize("rare", [0, 1, 2])
 def test_one_rare_class(method, rare):
     logits = np.float32([0, 0, 0])
@@ -157,6 +163,7 @@ def test_one_rare_class(method, rare):
     assert_share(categorical(logits, 3_000_000, seed=8) == rare, softmax(logits)[rare])
 
 
+@pytest.mark.may_miss("rejection")
 @pytest.mark.parametrize("kind", ["logits", "probs"])
 @pytest.mark.parametrize("heavy", [0, -1])
 def test_a_tail_that_float32_sums_would_lose(method, kind, heavy):
@@ -314,6 +321,7 @@ def test_the_first_bad_row_is_named(threads, kind, where, value):
                 categorical(**{kind: values}, **options)
 
 
+@pytest.mark.may_miss("search", "rejection", "alias")  # the survey fails before any draw
 @pytest.mark.parametrize("value", [np.nan, -np.nan, INF])
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
 def test_a_bad_logit_anywhere_in_a_block(method, value, dtype):
@@ -364,7 +372,7 @@ class OnGpu:
         ({"logits": np.array([0, 1], object)}, TypeError, "object"),
         ({"logits": ["a", "b"]}, TypeError, "logits"),
         ({"logits": np.ma.array([0.0, 1.0], mask=[0, 1])}, TypeError, "logits"),
-        ({"logits": OnGpu()}, TypeError, r"cyops\.cuda"),
+        ({"logits": OnGpu()}, TypeError, "is on a GPU"),
         ({"num_samples": -1}, ValueError, "num_samples.*must be non-negative"),
         ({"num_samples": [1, 2]}, ValueError, "num_samples.*must be a scalar"),
         ({"num_samples": 2.0}, TypeError, "num_samples"),
@@ -377,3 +385,7 @@ class OnGpu:
 def test_bad_arguments(arguments, error, message):
     with pytest.raises(error, match=message):
         categorical(**{"logits": [0.0, 1.0], **arguments})
+
+
+def test_a_dtype_of_none_is_int64():
+    assert categorical([0.0, 1.0], 2, None).dtype == np.int64

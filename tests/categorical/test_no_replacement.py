@@ -197,6 +197,7 @@ def test_temperature_zero_leaves_one_class():
         categorical([1, 3, 3], 2, replace=False, temperature=0)
 
 
+@pytest.mark.may_miss("threads")
 @pytest.mark.parametrize("classes", [9, 100, 1024, 1025, 20_000])
 @pytest.mark.parametrize("spacing", ["even", "cubic", "one far", "whole range"])
 def test_logits_far_apart_are_drawn_in_order(threads, classes, spacing):

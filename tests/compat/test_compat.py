@@ -107,6 +107,7 @@ def test_every_index_form(name, threads):
             check_at(name, start, index, pick(rng, [b, b, 1.1]), layout)
 
 
+@pytest.mark.may_miss("columns", "planes")
 def test_flat_targets_and_block_edges(strategy):
     rng = seeded("flat")
     for shape in [(), (1,), (4, 3), (2, 3, 4), *((size,) for size in inputs.BLOCK_EDGES)]:
@@ -170,7 +171,7 @@ def test_array_ufunc_overrides_are_honoured():
         assert compat.add.at(*args) == np.add.at(*args) == (np.add, "at")
 
 
-def test_overlapping_inputs(strategy):
+def test_overlapping_inputs(any_tuning):
     start = seeded("overlap").permutation(700)
     for call in (lambda a: (a, start, a), lambda a: (a, a, start), lambda a: (a, a[::-1], a)):
         got, want = start.copy(), start.copy()
@@ -258,6 +259,7 @@ def test_everything_else_is_numpys(name):
     assert not hasattr(ours, "no_such_attribute")
 
 
+@pytest.mark.may_miss("columns", "planes")
 def test_bincount_on_random_calls(strategy):
     rng = seeded("bincount")
     weight_dtypes = [t for t in inputs.REALS if t != inputs.BFLOAT16]
@@ -326,3 +328,11 @@ def test_a_length_that_overflows(layout, weights):
     # Not compared with NumPy, which writes out of bounds here.
     with pytest.raises(ValueError, match=r"length|large|big"):
         compat.bincount(layout(np.array([0, 2**63 - 1])), weights)
+
+
+@pytest.mark.parametrize("operands", [(), (None,), (1, 2)])
+def test_a_missing_operand_raises_as_in_numpy(operands):
+    with pytest.raises((TypeError, ValueError)) as want:
+        np.add.at(np.zeros(2), [0], *operands)
+    with pytest.raises(want.type):
+        compat.add.at(np.zeros(2), [0], *operands)

@@ -198,6 +198,32 @@ def test_a_list_of_seeds_gives_the_draws_of_the_whole_array(count, rng):
         assert_same_bits(ours, theirs)
 
 
+def test_an_array_of_seeds(rng):
+    logits, seeds = rng.normal(size=(20, 30)), np.arange(20)
+    got = lazy.categorical(cut(logits), 3, None, seeds).compute()
+    assert_same_bits(got, cyops.categorical(logits, 3, seed=seeds))
+
+
+def test_integers_do_not_wrap_on_their_way_to_a_float():
+    big, ids = np.full(30, 2**62), np.zeros(30, int)
+    check("bincount", ids, big, 1, 1, float)
+    check("segment_reduce", big, ids, 1, dtype="f4")
+    check("segment_reduce", np.full(30, 99), ids, 1, "prod", dtype=float)
+    check("segment_reduce", np.full(30, 200, "u1"), ids, 1, scale=2)
+
+
+@pytest.mark.parametrize("op", OPS[4:])
+def test_complex_chunks_that_claim_to_be_real(op):
+    values = da.ones(4, chunks=2).map_blocks(lambda block: block * 1j, dtype=float)
+    with pytest.raises(TypeError, match="complex128"):
+        lazy.segment_reduce(values, [0, 1, 0, 1], 2, op).compute()
+
+
+def test_every_op_is_tested_here():
+    with pytest.raises(ValueError, match=f"one of {', '.join(OPS)}, not"):
+        cyops.segment_reduce([], [], op="")
+
+
 def test_one_row():
     assert lazy.categorical(probs=cut(np.eye(20)[17])).compute() == 17
 
@@ -218,7 +244,7 @@ def spoiled(value, dtype=int):
         ("segment_reduce", (np.ones(9), spoiled(1), 3, "count"), {"gather": spoiled(9)}),
         ("categorical", (spoiled(np.nan, float),), {}),
         ("categorical", (spoiled(-np.inf, float)[..., None],), {}),
-        ("categorical", (np.ones((20, 30, 2)),), {"top_k": spoiled(0)}),
+        ("categorical", (np.ones((20, 30, 2)),), {"top_k": spoiled(-2)}),
     ],
 )
 def test_an_error_gives_the_position_in_the_whole_array(name, args, options):

@@ -183,7 +183,7 @@ def test_a_bad_index_leaves_out_unchanged(axis, threads):
         (IndexError, exactly("indices[0] = 1 is not in [0, 0)"), {"depth": 0, "mode": "clip"}),
         (TypeError, "indices.*float64", {"indices": [1.5, 1.0]}),
         (TypeError, "indices", {"indices": np.ma.array([0])}),
-        (TypeError, r"cyops\.cuda", {"indices": inputs.GpuArray()}),
+        (TypeError, "is on a GPU", {"indices": inputs.GpuArray()}),
         *((error, f"depth.*{words}", {"depth": n}) for n, error, words in inputs.BAD_SIZES),
         (MemoryError, str(2**44), {"depth": 2**44}),
         (MemoryError, str(2**62), {"depth": 2**62}),

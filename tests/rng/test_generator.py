@@ -178,3 +178,13 @@ def test_pickles_with_its_seed_sequence(clone):
     np.testing.assert_equal(twin.state, generator.state)
     assert words_of(twin.spawn(1)[0]) == words_of(generator.spawn(1)[0])
     assert np.array_equal(twin_rng.random(5, np.float32), rng.random(5, np.float32))
+
+
+def test_jumped_generators_spawn_children_of_their_own():
+    def first_words():
+        bits = Xoroshiro128(7)
+        parents = [bits.jumped(1), bits.jumped(2), bits.jumped().jumped(2), bits]
+        return [child.random_raw() for parent in parents for child in parent.spawn(2)]
+
+    assert len(set(first_words())) == 8
+    assert first_words() == first_words()

@@ -9,6 +9,7 @@ import pytest
 
 import cyops
 from cyops import LogUniformSampler, UniformSampler, UnigramSampler, Xoroshiro128, categorical
+from tests import inputs
 from tests.candidates.test_draw import KINDS, make
 from tests.laws import assert_independent, assert_uniform, log_uniform
 
@@ -72,9 +73,32 @@ def test_bad_seeds(call):
     for seed in -1, np.int8(-1), -(2**70):
         with pytest.raises(ValueError, match="seed"):
             call(seed)
-    for seed in 1.0, "1", b"1", np.random.RandomState(1), object():
+    for seed in 1.0, "1", b"1", np.float64([1.5]), object():
         with pytest.raises(TypeError, match="seed"):
             call(seed)
+
+
+def test_a_random_state_is_advanced_as_its_bit_generator_is(call):
+    legacy, bits = np.random.RandomState(np.random.MT19937(5)), np.random.MT19937(5)
+    first = call(legacy)
+    assert np.array_equal(first, call(bits))
+    assert not np.array_equal(first, call(legacy))
+
+
+def test_another_librarys_generator_is_named_in_full():
+    foreign = type("Generator", (), {"__module__": "torch._C"})()
+    with pytest.raises(TypeError, match=r"not torch\._C\.Generator; .*default_rng"):
+        categorical([0, 1], seed=foreign)
+
+
+def test_an_array_of_seeds_draws_as_a_list_does():
+    logits, seeds = np.zeros((3, 99)), np.uint64([7, 2**63, 0])
+    want = categorical(logits, 9, seed=seeds.tolist())
+    for layout in inputs.backwards, inputs.as_pandas:
+        assert np.array_equal(categorical(logits, 9, seed=layout(seeds)), want)
+    for bad in [1, 2], [1, 2, -3], [[1, 2, 3]]:
+        with pytest.raises(ValueError, match="seed"):
+            categorical(logits, seed=np.array(bad))
 
 
 def test_only_categorical_takes_a_list_of_seeds():
@@ -249,7 +273,11 @@ def test_pattern_check_sees_a_repeated_lane_or_block():
 
 @pytest.mark.parametrize("shape", [(1, 2**17), (32, 4096), (2**12, 32), (2**17, 1)], ids=str)
 def test_lanes_blocks_and_rows_of_categorical_are_independent(method, shape):
-    assert_no_pattern(categorical(np.zeros((shape[0], 8)), shape[1], seed=10))
+    row = np.full(8 if method == "alias" else 520, -np.inf, "f4")  # rejection needs two blocks
+    places = np.linspace(0, len(row) - 1, 8).astype(int)
+    row[places] = 0
+    drawn = categorical(np.broadcast_to(row, (shape[0], len(row))), shape[1], seed=10)
+    assert_no_pattern(np.searchsorted(places, drawn))
 
 
 @pytest.mark.parametrize(

@@ -50,19 +50,19 @@ BAD_INDICES = [
 
 
 @pytest.mark.parametrize("op", OPS)
-def test_bad_indices(op, strategy):
+def test_bad_indices(op, any_tuning):
     for shape, indices, options, message in BAD_INDICES:
         refuses(IndexError, exactly(message), np.full(shape, 3.0), indices, 2, op, **options)
 
 
 @pytest.mark.parametrize("dtype", inputs.INTEGERS, ids=str)
-def test_extreme_indices_are_reported_as_they_are(dtype, strategy):
+def test_extreme_indices_are_reported_as_they_are(dtype, any_tuning):
     for bad in {np.iinfo(dtype).min, np.iinfo(dtype).max} - {0}:
         message = exactly(f"indices[1] = {bad} is not in [0, 6)")
         refuses(IndexError, message, np.zeros(6), np.array([1, bad], dtype), np.ones(2))
 
 
-def test_the_first_bad_index_is_reported_wherever_it_lies(strategy):
+def test_the_first_bad_index_is_reported_wherever_it_lies(any_tuning):
     rng = inputs.seeded("first")
     for position in [0, *inputs.BLOCK_EDGES, 8999]:
         indices = inputs.indices(rng, 9000, 50, inputs.pick(rng, ["i1", "i4", "i8"]))
@@ -84,7 +84,7 @@ def test_the_last_of_millions_is_bad(n, threads):
 
 
 @pytest.mark.parametrize("mode", inputs.MODES)
-def test_a_bad_gather_raises_in_every_mode(mode, strategy):
+def test_a_bad_gather_raises_in_every_mode(mode, any_tuning):
     for bad in (-1, 4):
         gather = np.zeros(5000, int)
         gather[-1] = bad
@@ -94,7 +94,7 @@ def test_a_bad_gather_raises_in_every_mode(mode, strategy):
 
 
 @pytest.mark.parametrize("op", ["min", "max", "update"])
-def test_integer_updates_must_fit(op, strategy):
+def test_integer_updates_must_fit(op, any_tuning):
     for dtype, source, bad in [
         ("u1", "i8", 256),
         ("u1", "i1", -1),
@@ -216,7 +216,7 @@ def test_masked_and_gpu_arrays(name):
     call = {"target": np.zeros(2), "indices": [0, 1], "updates": [1, 1]}
     with pytest.raises(TypeError, match=name):
         cyops.scatter_add(**call | {name: np.ma.array([0, 1], mask=[0, 1])})
-    with pytest.raises(TypeError, match=r"cyops\.cuda"):
+    with pytest.raises(TypeError, match="is on a GPU"):
         cyops.scatter_add(**call | {name: inputs.GpuArray()})
 
 

@@ -17,19 +17,19 @@ def check(got, want):
     assert_same_bits(got, np.array(want, got.dtype))
 
 
-def test_repeats_accumulate_in_input_order(strategy):
+def test_repeats_accumulate_in_input_order(any_tuning):
     check(cyops.scatter_add(np.zeros(3), [2, 0, 2], [1.0, 4.0, 8.0]), [4, 0, 9])
     check(cyops.scatter_update(np.zeros(2), [1, 1, 1], [4.0, 5.0, 6.0]), [0, 6])
     check(cyops.scatter_add(np.zeros(1), [0, 0, 0, 0], [1e16, 1, -1e16, 1]), [1])
 
 
-def test_every_step_is_rounded_to_the_target(strategy):
+def test_every_step_is_rounded_to_the_target(any_tuning):
     check(cyops.scatter_add(np.zeros(1, "f2"), np.zeros(3000, int), 1), [2048])
     check(cyops.scatter_add(np.zeros(1, inputs.BFLOAT16), np.zeros(3000, int), 1), [256])
     check(cyops.scatter_add(np.array([2**24 - 2], "f4"), [0] * 9, 1), [2**24])
 
 
-def test_arrays_promote_but_python_scalars_are_converted_first(strategy):
+def test_arrays_promote_but_python_scalars_are_converted_first(any_tuning):
     # As a float32 this is half a unit in the last place of 1, a tie that rounds down.
     step = 2.0**-24 + 2.0**-50
     check(cyops.scatter_add(np.ones(1, "f4"), [0], step), [1])
@@ -37,11 +37,11 @@ def test_arrays_promote_but_python_scalars_are_converted_first(strategy):
         check(cyops.scatter_add(np.ones(1, "f4"), [0], typed), [1 + 2.0**-23])
 
 
-def test_float64_updates_round_straight_to_float16(strategy):
+def test_float64_updates_round_straight_to_float16(any_tuning):
     check(cyops.scatter_add(np.ones(1, "f2"), [0], [2.0**-11 + 2.0**-40]), [1 + 2.0**-10])
 
 
-def test_integers_wrap(strategy):
+def test_integers_wrap(any_tuning):
     check(cyops.scatter_add(np.array([250], "u1"), [0, 0], [300, -1]), [37])
     check(cyops.scatter_sub(np.array([-128], "i1"), [0], 1), [127])
     check(cyops.scatter_mul(np.array([65535], "u2"), [0], 65535), [1])
@@ -50,7 +50,7 @@ def test_integers_wrap(strategy):
     check(cyops.scatter_max(np.zeros(1, "u8"), [0], 2**64 - 1), [2**64 - 1])
 
 
-def test_bool_ops_are_logical(strategy):
+def test_bool_ops_are_logical(any_tuning):
     old, new = np.array([False, False, True, True]), [False, True] * 4
     for op, want in [("add", "0111"), ("max", "0111"), ("mul", "0001"), ("min", "0001")]:
         got = getattr(cyops, f"scatter_{op}")(old.copy(), [0, 1, 2, 3] * 2, new)
@@ -58,7 +58,7 @@ def test_bool_ops_are_logical(strategy):
 
 
 @pytest.mark.parametrize("op", ["min", "max"])
-def test_min_and_max_keep_ties_and_spread_nan(op, strategy):
+def test_min_and_max_keep_ties_and_spread_nan(op, any_tuning):
     scatter, loser = getattr(cyops, f"scatter_{op}"), inf if op == "min" else -inf
     for dtype in inputs.FLOATS:
         for row in [(), (37,)]:
@@ -73,12 +73,12 @@ def test_min_and_max_keep_ties_and_spread_nan(op, strategy):
             assert_same_bits(got, spread([0.0, -0.0, nan, nan, -0.0, 0.0]))
 
 
-def test_untouched_and_skipped_slots_keep_their_bits(strategy):
+def test_untouched_and_skipped_slots_keep_their_bits(any_tuning):
     got = cyops.scatter_add(np.full(3, -0.0), [1, 7, 0], [-0.0, nan, nan], mode="drop", ignore=0)
     check(got, [-0.0, -0.0, -0.0])
 
 
-def test_no_floating_point_errors_and_subnormals_survive(strategy):
+def test_no_floating_point_errors_and_subnormals_survive(any_tuning):
     with np.errstate(all="raise"):
         check(cyops.scatter_div(np.array([1.0, 0.0]), [0, 1], 0.0), [inf, nan])
         check(cyops.scatter_add(np.zeros(1, "f4"), [0], [1e300]), [inf])
@@ -104,7 +104,7 @@ def test_complex_division_does_not_overflow_on_the_way():
         ({"mode": "wrap", "ignore": 2}, [8, 6, 1]),
     ],
 )
-def test_modes(options, want, strategy):
+def test_modes(options, want, any_tuning):
     check(cyops.scatter_add(np.zeros(3), [-1, -5, 1, 3], [1, 2, 4, 8], **options), want)
 
 
@@ -115,7 +115,7 @@ def test_ignore_compares_values_not_bits():
         check(got, [1])
 
 
-def test_narrow_indices_do_not_wrap(strategy):
+def test_narrow_indices_do_not_wrap(any_tuning):
     got = cyops.scatter_add(np.zeros((20, 20), int), (np.uint8([19]), np.uint8([7])), 1)
     assert got[19, 7] == got.sum() == 1
     got = cyops.scatter_add(np.zeros((128, 300), int), np.int8([127]), 1)
@@ -128,7 +128,7 @@ def test_long_and_long_long_are_alike():
             check(cyops.scatter_add(np.zeros(2, a), np.ones(2, b), np.ones(2, b)), [0, 2])
 
 
-def test_an_ignored_coordinate_hides_a_bad_one(strategy):
+def test_an_ignored_coordinate_hides_a_bad_one(any_tuning):
     got = cyops.scatter_add(np.zeros((2, 2)), ([255, 1], [99, 0]), 1, ignore=(255, None))
     check(got, [[0, 0], [1, 0]])
     got = cyops.scatter_add(np.zeros((2, 2)), ([99, 1], [255, 0]), 1, ignore=(None, 255))
@@ -140,15 +140,22 @@ def test_a_list_is_one_array_and_a_tuple_is_coordinates():
     check(cyops.scatter_add(np.zeros((2, 2)), (0, 1), 1), [[0, 1], [0, 0]])
 
 
-def test_skipped_entries_may_gather_from_anywhere(strategy):
+def test_skipped_entries_may_gather_from_anywhere(any_tuning):
     gather = [2**62, 1, -(2**62)]
     got = cyops.scatter_add(np.zeros(2), [9, 1, 0], [3, 5], gather=gather, mode="drop", ignore=0)
     check(got, [0, 5])
     check(cyops.scatter_add(np.zeros(2), [-1], np.zeros(0), gather=[0], ignore=-1), [0, 0])
 
 
-def test_scale_multiplies_in_numpys_result_dtype(strategy):
-    check(cyops.scatter_add(np.zeros(1, int), [0], np.int8([100]), scale=np.int8([2])), [-56])
+@pytest.mark.parametrize("dtype", ["i2", "u4", "i8", "f2", "f4", "f8", "c8"])
+def test_a_product_of_integers_wraps_no_sooner_than_the_target(dtype):
+    for scale in 2, np.uint8(2), np.uint8([2]):
+        check(cyops.scatter_add(np.zeros(1, dtype), [0], np.uint8([200]), scale=scale), [400])
+    check(cyops.scatter_add(np.zeros(1, "u1"), [0], np.uint8([200]), scale=2), [144])
+    check(cyops.scatter_sub(np.zeros(1), [0], np.int64([2**62]), scale=4), [-(2.0**64)])
+
+
+def test_scale_multiplies_in_numpys_result_dtype(any_tuning):
     check(cyops.scatter_add(np.zeros(1), [0], np.float16([6e4]), scale=np.float16([2])), [inf])
     x = np.float32([3])
     check(cyops.scatter_add(np.zeros(1), [0], x, scale=0.1), x * 0.1)
@@ -157,7 +164,7 @@ def test_scale_multiplies_in_numpys_result_dtype(strategy):
 
 
 @pytest.mark.parametrize("op", OPS)
-def test_empty_calls_do_nothing(op, strategy):
+def test_empty_calls_do_nothing(op, any_tuning):
     scatter = getattr(cyops, f"scatter_{op}")
     for mode in inputs.MODES:
         check(scatter(np.ones(2), [], [], mode=mode), [1, 1])
@@ -170,7 +177,7 @@ def test_empty_calls_do_nothing(op, strategy):
 
 
 @pytest.mark.parametrize("op", ["add", "mul", "min", "update"])
-def test_overlapping_inputs_act_as_copies(op, strategy):
+def test_overlapping_inputs_act_as_copies(op, any_tuning):
     n = 700
     start = inputs.seeded("overlap").permutation(n)
     calls = [
@@ -190,19 +197,19 @@ def test_overlapping_inputs_act_as_copies(op, strategy):
 
 
 @pytest.mark.parametrize("name", ["gather", "scale"])
-def test_gather_and_scale_may_overlap_the_target(name, strategy):
+def test_gather_and_scale_may_overlap_the_target(name, any_tuning):
     target, indices = inputs.seeded(name).permutation(700), np.arange(700)[::-1]
     want = oracles.scatter("add", target, indices, indices, **{name: target})
     assert_same_bits(cyops.scatter_add(target, indices, indices, **{name: target}), want)
 
 
-def test_a_view_is_written_without_its_surroundings(strategy):
+def test_a_view_is_written_without_its_surroundings(any_tuning):
     base = np.zeros((4, 6))
     cyops.scatter_add(base[1:3, 1::2], [0, 1, 1], 1)
     check(base, [[0] * 6, [0, 1] * 3, [0, 2] * 3, [0] * 6])
 
 
-def test_odd_strides_that_share_no_memory_are_accepted(strategy):
+def test_odd_strides_that_share_no_memory_are_accepted(any_tuning):
     check(cyops.scatter_add(np.zeros(2)[None], [0], 1), [[1, 1]])
     interleaved = np.lib.stride_tricks.as_strided(np.zeros(8), (3, 2), (16, 24))
     check(cyops.scatter_add(interleaved, [2, 0], [1, 2]), [[1, 2], [0, 0], [1, 2]])
@@ -249,7 +256,7 @@ def test_calls_from_many_python_threads(threads):
 
 
 @pytest.mark.parametrize(("dtype", "step"), [("f2", 2**-10), (inputs.BFLOAT16, 2**-7)])
-def test_float64_is_rounded_once_into_a_half(dtype, step, strategy):
+def test_float64_is_rounded_once_into_a_half(dtype, step, any_tuning):
     past_the_tie = np.array([step / 2 + 2**-40])
     assert cyops.scatter_add(np.ones(1, dtype), [0], past_the_tie).tolist() == [1 + step]
     assert cyops.scatter_update(np.ones(1, dtype), [0], 1 + past_the_tie).tolist() == [1 + step]

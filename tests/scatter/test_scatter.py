@@ -11,7 +11,7 @@ from tests import inputs, oracles
 from tests.inputs import any_layout, chance, pick, seeded
 from tests.oracles import assert_close, assert_same_bits, kind
 
-OPS = ["add", "sub", "mul", "div", "min", "max", "update"]
+OPS = [name.removeprefix("scatter_") for name in cyops.__all__ if name.startswith("scatter_")]
 TARGET_KINDS = {"sub": "iufc", "div": "fc", "min": "biuf", "max": "biuf"}
 UPDATE_KINDS = {"b": "b", "i": "biu", "u": "biu", "f": "biuf", "c": "biufc"}
 
@@ -69,7 +69,9 @@ def under_every_strategy(build):
     cases = functools.cache(lambda op: list(build(op, seeded(build.__name__, op))))
 
     @pytest.mark.parametrize("op", OPS)
-    def test(op, strategy):
+    def test(op, strategy, request):
+        if op in ("div", "update"):  # these have no private tables
+            request.applymarker(pytest.mark.may_miss("copies"))
         for case in cases(op):
             case.check()
 
@@ -124,6 +126,7 @@ def test_random_calls(op, rng):
         yield random_case(op, rng)
 
 
+@pytest.mark.may_miss("planes", "threads")
 @under_every_strategy
 def test_every_pair_of_dtypes(op, rng):
     for dtype in target_dtypes(op):
@@ -133,6 +136,7 @@ def test_every_pair_of_dtypes(op, rng):
             yield Case(op, target, inputs.indices(rng, 40, 13, pick(rng, ["i4", "i8"])), updates)
 
 
+@pytest.mark.may_miss("columns", "planes", "copies", "threads")
 @under_every_strategy
 def test_every_index_dtype_and_mode(op, rng):
     # 300 slots are more than a narrow index can name.
@@ -142,6 +146,7 @@ def test_every_index_dtype_and_mode(op, rng):
         yield Case(op, target, indices, updates, mode=mode, ignore=ignore)
 
 
+@pytest.mark.may_miss("planes")
 @under_every_strategy
 def test_sizes_around_block_edges(op, rng):
     for size in inputs.BLOCK_EDGES:
@@ -153,6 +158,7 @@ def test_sizes_around_block_edges(op, rng):
         yield Case(op, target, indices, any_layout(rng, updates), mode=mode, ignore=ignore)
 
 
+@pytest.mark.may_miss("planes")
 @under_every_strategy
 def test_row_widths(op, rng):
     for width, dtype in itertools.product(inputs.WIDTHS, target_dtypes(op)):
@@ -180,6 +186,7 @@ def test_pairs_of_plain_indices(op, rng):
         yield Case(op, target, tuple(pair), updates, layout, axis=-2, **options)
 
 
+@pytest.mark.may_miss("planes", "copies")
 @under_every_strategy
 def test_rows_that_are_prefetched(op, rng):
     for width in [1, 2, 3, 4, 5, 8, 16, 17, 40]:
@@ -189,6 +196,7 @@ def test_rows_that_are_prefetched(op, rng):
         yield Case(op, target, inputs.indices(rng, 1300, n, "i2", "zipf"), updates, mode="drop")
 
 
+@pytest.mark.may_miss("planes", "threads")
 @under_every_strategy
 def test_python_scalars(op, rng):
     scalars = {"b": [True, False], "i": [True, 1, -3], "u": [1, 3], "f": [True, 1, 3, 0.7]}
@@ -199,6 +207,7 @@ def test_python_scalars(op, rng):
             yield Case(op, target, inputs.indices(rng, 30, 6, pick(rng, inputs.INTEGERS)), scalar)
 
 
+@pytest.mark.may_miss("copies")
 @under_every_strategy
 def test_layouts(op, rng):
     for layout, row in itertools.product(inputs.LAYOUTS, [(), (4,)]):
@@ -228,11 +237,13 @@ def long_broadcast_cases():
     return cases
 
 
+@pytest.mark.may_miss("copies", "planes")
 def test_long_broadcast_inputs(strategy):
     for case in long_broadcast_cases():
         case.check()
 
 
+@pytest.mark.may_miss("columns", "planes", "queues")
 @pytest.mark.parametrize("width", inputs.WIDTHS)
 def test_gather_and_scale_stand_for_their_temporaries(width, strategy):
     rng = seeded("fused", width)
@@ -247,6 +258,7 @@ def test_gather_and_scale_stand_for_their_temporaries(width, strategy):
             assert_same_bits(got, want, inputs.describe(table, scale))
 
 
+@pytest.mark.may_miss("copies")
 def test_update_moves_any_fixed_width_dtype(strategy):
     rng = seeded("opaque")
     for dtype, row in itertools.product(inputs.OPAQUE, [(), (3,)]):
@@ -258,6 +270,7 @@ def test_update_moves_any_fixed_width_dtype(strategy):
             Case("update", target, indices, updates, layout, mode=mode, ignore=ignore).check()
 
 
+@pytest.mark.may_miss("columns", "planes", "copies")
 @pytest.mark.parametrize("pattern", inputs.PATTERNS)
 @pytest.mark.parametrize(("n", "size"), [(10, 50_000), (1_500_000, 200_000)])
 def test_large_calls_keep_input_order(n, size, pattern, strategy):

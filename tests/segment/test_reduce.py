@@ -113,11 +113,14 @@ def test_block_edges_and_row_widths(op, rng):
 
 
 @pytest.mark.parametrize("op", OPS)
-def test_every_strategy(op, strategy):
+def test_every_strategy(op, strategy, request):
+    if op == "count":  # it is of the ids alone
+        request.applymarker(pytest.mark.may_miss("columns", "planes"))
     rng = seeded("strategy", op)
     for dtype, row in [("f8", ()), ("i4", ()), ("f4", (5,))]:
         values = make_values(rng, op, (2, 5000, *row), np.dtype(dtype), 0.001)
         Case(values, inputs.indices(rng, 5000, 7, "i4", "zipf"), op=op, axis=1).check()
+    Case(values[0, :, :2], inputs.indices(rng, 5000, 2000), op=op).check()  # queues take one plane
 
 
 @pytest.mark.parametrize("layout", inputs.LAYOUTS)
@@ -277,7 +280,7 @@ def test_the_first_bad_id_is_reported(op, threads):
         (ValueError, "segment_ids", {"segment_ids": np.zeros((2, 3, 1), int)}),
         (TypeError, "segment_ids", {"segment_ids": np.ma.array([0, 1])}),
         (TypeError, "values", {"values": np.ma.ones(2)}),
-        (TypeError, r"cyops\.cuda", {"values": inputs.GpuArray()}),
+        (TypeError, "is on a GPU", {"values": inputs.GpuArray()}),
         (TypeError, "values.*object", {"values": np.ones(2, object)}),
         (TypeError, "values", {"values": ["a", "b"], "op": "max"}),
         *((TypeError, "complex", {"values": [1j, 1j], "op": op}) for op in OPS[len(COMPLEX_OPS) :]),
@@ -321,3 +324,25 @@ def test_short_vectors_add_in_order(op, dtype, index):
         ids[-1] = 9
         with pytest.raises(IndexError, match=rf"segment_ids\[{size - 1}\] = 9 "):
             cyops.segment_reduce(values, ids, 9, op)
+
+
+def test_a_product_of_narrow_integers_does_not_wrap():
+    assert_same_bits(cyops.segment_reduce(np.uint8([200, 200]), [0, 0], scale=2), np.uint64([800]))
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f8", "c16"])
+@pytest.mark.parametrize(
+    ("values", "options", "want"),
+    [
+        ([2**62] * 3, {}, 3 * 2**62),
+        ([-(2**63)] * 2, {}, -(2**64)),
+        (np.uint64([2**63] * 4), {}, 2**65),
+        ([2**62, 1, -(2**62)], {}, 1),
+        ([2**40, 2**40], {"scale": 2**30}, 2**71),
+        (np.int8([64] * 12), {"op": "prod"}, 2**72),
+        ([2**62] * 20 + [0], {"op": "prod"}, 0),
+    ],
+)
+def test_integers_do_not_wrap_on_their_way_to_a_float(values, options, want, dtype):
+    got = cyops.segment_reduce(values, [1] * len(values), dtype=dtype, fill_value=5, **options)
+    assert_same_bits(got, np.array([5, float(want)], dtype))

@@ -39,6 +39,7 @@ def test_random_calls(threads):
         )
 
 
+@pytest.mark.may_miss("planes")
 def test_block_edges_and_row_widths(strategy):
     rng = seeded("edges")
     shapes = [(size,) for size in inputs.BLOCK_EDGES]
@@ -127,7 +128,7 @@ def test_same_bits_in_every_setup_and_layout(every_setup):
         (TypeError, "scores.*complex", {"scores": [1j, 1j]}),
         (TypeError, "scores.*object", {"scores": np.ones(2, object)}),
         (TypeError, "scores", {"scores": np.ma.ones(2)}),
-        (TypeError, r"cyops\.cuda", {"scores": inputs.GpuArray()}),
+        (TypeError, "is on a GPU", {"scores": inputs.GpuArray()}),
         (ValueError, "mode", {"mode": "nearest"}),
         (AxisError, "axis", {"axis": 1}),
         *((e, f"num_segments.*{words}", {"num_segments": n}) for n, e, words in inputs.BAD_SIZES),

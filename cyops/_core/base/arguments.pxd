@@ -10,6 +10,7 @@ cdef cnp.ndarray as_array(object value, str name)
 cdef cnp.ndarray as_index_array(object value, str name, bint labels)
 cdef cnp.ndarray as_writable(object value, str name)
 cdef cnp.ndarray unbroadcast(cnp.ndarray array)
+cdef list stretches_of(cnp.ndarray records)
 cdef bint may_overlap(cnp.ndarray a, cnp.ndarray b) noexcept
 cdef cnp.ndarray apart_from(cnp.ndarray array, cnp.ndarray target)
 cdef object as_integer(object value, str name)

@@ -39,8 +39,9 @@ cdef dict MODES = {RAISE: table.RAISE, DROP: table.DROP, "clip": table.CLIP, "wr
 cdef tuple DLPACK_HOSTS = (1, 3, 11)  # the CPU, and CUDA's and ROCm's pinned memory
 
 # Windows commits memory as it is allocated, so there NumPy's own refusal is immediate.
-cdef double MEMORY = (
+cdef double memory = (
     os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") if os.name == "posix" else 2 ** 62)
+cdef str memory_owner = "machine"
 
 
 cdef Kind number_kind(cnp.dtype dtype, str name) except? OPAQUE:
@@ -48,7 +49,8 @@ cdef Kind number_kind(cnp.dtype dtype, str name) except? OPAQUE:
     if kind == table.OPAQUE:
         raise TypeError(
             f"{name} has dtype {dtype} ({(<object>dtype).type.__name__}), but must be bool, an "
-            "integer, a float of up to 64 bits or a complex number of up to 128")
+            "integer, a float of up to 64 bits or a complex number of up to 128"
+            + advice_for(dtype, "float, na_value=np.nan"))
     return kind
 
 
@@ -58,19 +60,70 @@ cdef int require_fixed_width(cnp.dtype dtype, str name) except -1:
     return 0
 
 
+cdef object masked_array_type():
+    """None until it exists. Another thread may be midway through importing it."""
+    return getattr(sys.modules.get("numpy.ma.core"), "MaskedArray", None)
+
+
+cdef int refuse_mask(str name, str how) except -1:
+    raise TypeError(
+        f"{name} {how} a masked array, whose mask would be lost; pass its .filled(...) or "
+        ".compressed()")
+
+
+cdef bint hides_values(object value, int depth, object masked) except -1:
+    """Whether an array, or one within `depth` levels of lists, has masked values."""
+    if isinstance(value, masked):
+        return np.ma.is_masked(value)
+    if depth > 0 and isinstance(value, (list, tuple)):
+        for item in value:
+            if hides_values(item, depth - 1, masked):
+                return True
+    return False
+
+
+cdef bint is_on_gpu(object value) except -1:
+    if hasattr(value, "__dlpack_device__"):
+        try:
+            return value.__dlpack_device__()[0] not in DLPACK_HOSTS
+        except (BufferError, TypeError):  # JAX for a sharded array, Arrow for one of bools
+            return False
+    return hasattr(value, "__cuda_array_interface__")
+
+
 cdef int refuse_foreign(object value, str name) except -1:
-    masked = sys.modules.get("numpy.ma")
-    if masked is not None and isinstance(value, masked.MaskedArray):
+    masked = masked_array_type()
+    if masked is not None and isinstance(value, masked):
+        refuse_mask(name, "is")
+    if is_on_gpu(value):
         raise TypeError(
-            f"{name} is a masked array, whose mask would be lost; pass its .filled(...) or "
-            ".compressed()")
-    device = getattr(value, "__dlpack_device__", None)
-    if (device is not None and device()[0] not in DLPACK_HOSTS
-            or hasattr(value, "__cuda_array_interface__")):
-        raise TypeError(
-            f"{name} is on a GPU, but this function needs host memory; GPU arrays are for "
-            "cyops.cuda")
+            f"{name} is on a GPU, but this function needs host memory; pass a copy, from .get() in "
+            "CuPy, .cpu() in PyTorch or jax.device_get")
     return 0
+
+
+cdef cnp.ndarray from_other_type(object value, str name):
+    if not isinstance(value, (list, int, float)):
+        refuse_foreign(value, name)
+    cdef cnp.ndarray array
+    try:
+        array = cnp.PyArray_FROM_O(value)
+    except ValueError as error:
+        raise ValueError(f"{name} cannot be read as an array: {error}") from None
+    if type(array) is ndarray and array.ndim <= 1:
+        return array
+    masked = masked_array_type()
+    if masked is not None and (
+            hides_values(array, 0, masked) or hides_values(value, array.ndim - 1, masked)):
+        refuse_mask(name, "holds")
+    return cnp.PyArray_FROM_OF(array, cnp.NPY_ARRAY_ENSUREARRAY)
+
+
+cdef str advice_for(cnp.dtype dtype, str example):
+    """NumPy makes objects of what it cannot read as numbers."""
+    if dtype.kind != c"O":
+        return ""
+    return f"; of nullable pandas data pass .to_numpy({example}), and of a sparse matrix .toarray()"
 
 
 cdef cnp.ndarray unbroadcast(cnp.ndarray array):
@@ -89,16 +142,8 @@ cdef cnp.ndarray clean_copy(cnp.ndarray array):
 
 cdef cnp.ndarray as_array(object value, str name):
     """An aligned, native-order array, with any strides."""
-    cdef cnp.ndarray array
-    if type(value) is ndarray:
-        array = <cnp.ndarray>value
-    else:
-        if not isinstance(value, (list, int, float)):
-            refuse_foreign(value, name)
-        try:
-            array = cnp.PyArray_FROM_OF(value, cnp.NPY_ARRAY_ENSUREARRAY)
-        except ValueError as error:
-            raise ValueError(f"{name} cannot be read as an array: {error}") from None
+    cdef cnp.ndarray array = (
+        <cnp.ndarray>value if type(value) is ndarray else from_other_type(value, name))
     if cnp.PyArray_ISBEHAVED_RO(array):
         return array
     return clean_copy(array)
@@ -116,7 +161,10 @@ cdef cnp.ndarray as_index_array(object value, str name, bint labels):
             f"and for labels {name}.astype(np.uint8)")
     if isinstance(value, (list, tuple, range)) and cnp.PyArray_SIZE(array) == 0:
         return array.astype(np.int64)
-    raise TypeError(f"{name} has dtype {array.dtype}, but must hold integers")
+    advice = advice_for(array.dtype, "int, na_value=-1")
+    if kind == table.F64 and hasattr(value, "isna") and np.isnan(array).any():
+        advice = "; pandas makes floats of integers with gaps, so pass .to_numpy(int, na_value=-1)"
+    raise TypeError(f"{name} has dtype {array.dtype}, but must hold integers{advice}")
 
 
 cdef bint overlaps_itself(object array) except -1:
@@ -153,13 +201,29 @@ cdef cnp.ndarray as_writable(object value, str name):
     if type(value) is not ndarray:
         refuse_foreign(value, name)
         if not isinstance(value, ndarray):
+            shares = any([cls.__module__ == "torch" for cls in type(value).__mro__])
             raise TypeError(
                 f"{name} must be a numpy.ndarray, not {type(value).__name__}: a copy would lose "
-                "the writes (for a tensor, pass its .numpy())")
+                "the writes; " + ("pass its .detach().numpy(), which shares its memory" if shares
+                                  else "pass a dense NumPy array, and read the result from that"))
         value = np.asarray(value)
     cdef cnp.ndarray array = <cnp.ndarray>value
     require_writable(array, name, cnp.PyArray_ISWRITEABLE(array), cnp.PyArray_ISONESEGMENT(array))
     return array
+
+
+cdef list stretches_of(cnp.ndarray records):
+    """Views of the bytes that fields cover. In a view of some fields, the gaps hold the others."""
+    cdef intp size = cnp.PyArray_ITEMSIZE(records)
+    if size == 0 or not cnp.PyDataType_HASFIELDS(records.descr):
+        return [records]
+    covered = np.zeros(size, BYTES)
+    covered.view(records.dtype)[...] = np.full(size, 255, BYTES).view(records.dtype)
+    if covered.all():
+        return [records]
+    edges = np.flatnonzero(np.diff(covered != 0, prepend=False, append=False)).reshape(-1, 2)
+    views = [records.getfield(f"V{end - start}", start) for start, end in edges]
+    return views or [records.getfield([], 0)]
 
 
 cdef (size_t, size_t) address_range(cnp.ndarray array) noexcept:
@@ -234,8 +298,8 @@ def refuse_size(double size, double memory, str place, str cause, value, /):
 
 cdef int require_room(double size, str cause, object value) except -1:
     """Refuse at once what the system would grant lazily and then kill the process for."""
-    if size > MEMORY:
-        refuse_size(size, MEMORY, "machine", cause, value)
+    if size > memory:
+        refuse_size(size, memory, memory_owner, cause, value)
     return 0
 
 
@@ -260,6 +324,12 @@ cdef cnp.ndarray allocate(
 cdef cnp.ndarray scratch(intp size, bint zeroed):
     """Working memory. As an array it is freed on any exit, and gets NumPy's huge pages."""
     return allocate(1, &size, BYTES, zeroed, "the call needs {} bytes to work in", size)
+
+
+def limit_memory(double limit, /):
+    global memory, memory_owner
+    if limit < memory:
+        memory, memory_owner = limit, "process's control group"
 
 
 # The same rules, for the parts of the package that are written in Python.

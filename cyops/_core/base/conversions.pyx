@@ -103,7 +103,7 @@ cdef cnp.ndarray narrowed(cnp.ndarray wide, cnp.dtype dtype):
         wide.ndim, <intp*>wide.shape, dtype, False, "its dtype is {}", dtype)
     cdef Narrowing job = Narrowing(
         wide.data, narrow.data, array_kind(wide), kind_of(dtype), cnp.PyArray_SIZE(wide))
-    cdef double cost = 0.4 * job.count
+    cdef double cost = 0.4 * job.count  # 12 bytes at 30 GB/s
     require_conversion(job.wide_kind, job.narrow_kind)
     run(narrow_piece, &job, ceil_div(job.count, NARROWED_RUN), threads_for(cost), cost)
     return narrow
@@ -122,6 +122,21 @@ cdef cnp.ndarray converted(cnp.ndarray result, cnp.dtype dtype, str name):
         if is_half(array_kind(result)):  # the two half formats have no cast between them
             result = result.astype(np.float32)
         return result.astype(dtype)
+
+
+cdef bint may_wrap(cnp.ndarray integers, double count) except -1:
+    """Whether a sum of `count` of these could pass 63 bits."""
+    if count * 2.0 ** (8 * cnp.PyArray_ITEMSIZE(integers)) < 2.0 ** 63:
+        return False
+    cdef Extent seen = extent_of(integers, NULL)
+    return count * max(-<double>seen.low, <double>seen.high) >= 2.0 ** 62
+
+
+cdef cnp.ndarray unwrapped(cnp.ndarray wrapped, cnp.ndarray rounded):
+    """Results in float64: the exact one where it has not wrapped, and else the rounded one."""
+    exact = wrapped.astype(np.float64)
+    with np.errstate(all="ignore"):
+        return np.where(abs(rounded - exact) >= 2.0 ** 63, rounded, exact)
 
 
 cdef cnp.ndarray python_scalar_as(object value, cnp.dtype dtype, str name):
@@ -161,9 +176,34 @@ cdef cnp.ndarray records_as(object tuples, object dtype, str name):
     return records
 
 
+cdef cnp.ndarray small_number_as(object value, cnp.dtype dtype, str name):
+    """For formats of one byte, such as int4 and float8, whose casts wrap, saturate or give NaN."""
+    cdef cnp.ndarray given = as_array(value, name)
+    if given.dtype == dtype:
+        return given
+    if isinstance(value, int) and given.dtype == object:
+        raise ValueError(f"{name} = {value} does not fit dtype {dtype}")
+    with np.errstate(all="ignore"):
+        held = np.arange(256, dtype=np.uint8).view(dtype).astype(np.float64)
+        whole = np.array_equal(held, np.round(held))
+        if given.size and not np.can_cast(given.dtype, np.int64 if whole else float, "same_kind"):
+            raise TypeError(f"{name} has dtype {given.dtype}, which cannot be converted to {dtype}")
+        wide = unbroadcast(given).astype(np.float64)
+        result = wide.astype(dtype)
+        back = result.astype(np.float64)
+        largest, below = np.unique(held[np.isfinite(held)])[::-1][:2]
+        rounded = not whole and np.isfinite(back) & (abs(wide) < largest + (largest - below) / 2)
+        kept = rounded | (back == wide) | np.isnan(back) & np.isnan(wide)
+    if not kept.all():
+        raise ValueError(f"{name} holds {wide[~kept][0]:g}, which does not fit dtype {dtype}")
+    return np.broadcast_to(result, (<object>given).shape)
+
+
 cdef cnp.ndarray opaque_as(object value, cnp.dtype dtype, str name):
     if dtype.kind in b"SU":
         return text_as(value, dtype, name)
+    if cnp.PyTypeNum_ISUSERDEF(dtype.type_num) and dtype.itemsize == 1:
+        return small_number_as(value, dtype, name)
     if isinstance(value, (list, tuple)) or not hasattr(value, "__array__"):
         if cnp.PyDataType_HASFIELDS(dtype):
             return records_as(value, dtype, name)

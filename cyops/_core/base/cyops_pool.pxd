@@ -16,6 +16,7 @@ cdef enum:
 cdef struct Call:
     atomic_llong stopped
     bint interrupted
+    bint shared  # workers are at it now
     long long last_poll
 
 # One thread's view of a call. The threads of one job are numbered from 0, for their scratch.
@@ -23,27 +24,48 @@ cdef struct Turn:
     Call* call
     int thread
     intp unpolled
+    char* room
+
+# A thread's stack may have only 64 KiB, so large buffers go in its room. A function that uses the
+# room must call no other that does.
+cdef extern from * nogil:
+    """
+    #define CYOPS_ROOM_BYTES (72 << 10)
+    #define cyops_room_for(turn, size) \\
+        ((void)sizeof(char[(size) <= CYOPS_ROOM_BYTES ? 1 : -1]), (void *)(turn)->room)
+    """
+    const size_t ROOM_BYTES "CYOPS_ROOM_BYTES"
+    void* room_for "cyops_room_for"(Turn* turn, size_t size)  # too large a size fails the build
 
 ctypedef void (*Task)(void* context, intp task, Turn* turn) noexcept nogil
 
-cdef enum Forced:
+# The ways of running that a test can force, or ask about.
+cdef enum Path:
     FREE
-    FORCE_PLANES
-    FORCE_COLUMNS
-    FORCE_OWNERS
-    FORCE_QUEUES
-    FORCE_COPIES
-    FORCE_SEARCH
-    FORCE_REJECTION
-    FORCE_ALIAS
+    BY_PLANES
+    BY_COLUMNS
+    BY_OWNERS
+    BY_QUEUES
+    BY_COPIES
+    BY_SEARCH
+    BY_REJECTION
+    BY_ALIAS
+    BY_TILES
+    BY_COUNTERS
+    BY_DIRECT_LOOP
+    BY_STAGES
+    ON_THREADS
+    PATHS
 
 # Only tests change these, to reach every path with small inputs.
 cdef struct Tuning:
     double grain  # nanoseconds of work that justify one more thread
-    Forced strategy
+    Path strategy
     bint direct
     bint backups
     bint dealt  # each thread gets its even share of the tasks, as if it had a core of its own
+    bint tracing
+    atomic_llong taken[<int>PATHS]
 
 cdef Tuning tuning
 
@@ -70,3 +92,8 @@ cdef inline intp cut(intp total, intp part, intp parts) noexcept nogil:
     if parts == 1:
         return total * part
     return total // parts * part + min(part, total % parts)
+
+
+cdef inline void note(Path path) noexcept nogil:
+    if tuning.tracing:
+        atomic_store(&tuning.taken[<int>path], 1)

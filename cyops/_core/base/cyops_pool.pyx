@@ -2,17 +2,21 @@
 
 threadpoolctl finds a library by its file name, hence the module's.
 """
+cimport cython
+from cpython.mem cimport PyMem_RawFree, PyMem_RawMalloc
 from cpython.pythread cimport PyThread_type_lock
 
+from cyops._loops.base.fetching cimport LINE
 from cyops._loops.base.support cimport intp, relax
 
 import os
-import threading
 import time
 
 
 cdef extern from "Python.h" nogil:
     int PyErr_CheckSignals()
+    void PyErr_SetString(object kind, const char* message)
+    int Py_AddPendingCall(int (*body)(void*) noexcept nogil, void* argument)
     unsigned long PyThread_get_thread_ident()
     unsigned long PyThread_start_new_thread(void (*body)(void*) noexcept nogil, void* argument)
     PyThread_type_lock PyThread_allocate_lock()
@@ -36,9 +40,9 @@ cdef extern from "<fenv.h>" nogil:
 cdef enum:
     # A sleeping thread takes 12 to 60 us to wake, so it first waits this long for the next job.
     SPIN_MICROS = 100
-    SIGNAL_MICROS = 100_000
+    SIGNAL_MICROS = 100_000  # so that Ctrl-C is seen well within a second
     GIL_NANOS = 20_000  # shorter calls keep the GIL: winning it back can take milliseconds
-    GRAIN_NANOS = 30_000
+    GRAIN_NANOS = 30_000  # of work for each thread: about what waking one costs
 
 cdef enum WorkerState:
     IDLE
@@ -61,13 +65,32 @@ cdef struct Worker:
     Job* job  # NULL tells the worker to exit
     PyThread_type_lock wake
     PyThread_type_lock done
-    char padding[96]
+    char* room
+    char padding[88]
 
-cdef Worker[MAX_THREADS] workers  # thread 0 stands for the caller, and is unused
+cdef dict PATH_NAMES = {
+    "planes": BY_PLANES, "columns": BY_COLUMNS, "owners": BY_OWNERS, "queues": BY_QUEUES,
+    "copies": BY_COPIES, "search": BY_SEARCH, "rejection": BY_REJECTION, "alias": BY_ALIAS,
+    "tiles": BY_TILES, "counters": BY_COUNTERS, "direct": BY_DIRECT_LOOP, "stages": BY_STAGES,
+    "threads": ON_THREADS}
+cdef Worker[MAX_THREADS] workers  # number 0 stands for the caller, and is unused
 cdef int started = 1
-cdef unsigned long main_thread = threading.main_thread().ident
-cdef atomic_llong busy, thread_limit
+cdef int forks = 0  # that led to this process
+cdef atomic_llong busy, thread_limit, main_thread
+cdef char* spare_room = NULL  # kept between calls, as allocating it would show in the shortest
+cdef object spare_room_guard = object()
+cdef double estimated_nanos = 0
 atomic_store(&thread_limit, 1)
+
+
+cdef int note_main_thread(void* unused) noexcept nogil:
+    """Python makes this call on the main thread. Under gevent, `threading` names a greenlet."""
+    atomic_store(&main_thread, <long long>PyThread_get_thread_ident())
+    return 0
+
+
+cdef inline char* aligned(char* room) noexcept nogil:
+    return room + -<size_t>room % LINE
 
 
 cdef long long micros() noexcept nogil:
@@ -86,6 +109,19 @@ cdef void spin_while(atomic_llong* state, long long value) noexcept nogil:
         relax()
 
 
+cdef int handle_signals(Call* call) noexcept:
+    """Returns -1 with an exception set, which `run` passes on."""
+    cdef int before = forks
+    if PyErr_CheckSignals() < 0:
+        return -1
+    if forks != before and call.shared:
+        PyErr_SetString(
+            RuntimeError, b"a signal handler forked during this call, and the child process has "
+            b"lost the threads that were working on it")
+        return -1
+    return 0
+
+
 cdef void poll(Turn* turn) noexcept nogil:
     """Now and then, let Python handle its signals.
 
@@ -94,7 +130,7 @@ cdef void poll(Turn* turn) noexcept nogil:
     """
     cdef Call* call = turn.call
     turn.unpolled = 0
-    if PyThread_get_thread_ident() != main_thread or call.interrupted:
+    if <long long>PyThread_get_thread_ident() != atomic_load(&main_thread) or call.interrupted:
         return
     cdef long long now = micros()
     if call.last_poll == 0:
@@ -102,13 +138,13 @@ cdef void poll(Turn* turn) noexcept nogil:
     elif not 0 <= now - call.last_poll < SIGNAL_MICROS:
         call.last_poll = now
         with gil:
-            call.interrupted = PyErr_CheckSignals() < 0
+            call.interrupted = handle_signals(call) < 0
         if call.interrupted:
             abandon(turn)
 
 
-cdef void drain(Job* job, int thread) noexcept nogil:
-    cdef Turn turn = Turn(job.call, thread, 0)
+cdef void drain(Job* job, int thread, char* room) noexcept nogil:
+    cdef Turn turn = Turn(job.call, thread, 0, room)
     cdef intp task = thread - job.threads
     while not stopped(&turn, 0):
         task = task + job.threads if tuning.dealt else atomic_fetch_add(&job.claimed, 1)
@@ -128,7 +164,7 @@ cdef void work(void* argument) noexcept nogil:
             leaving = worker.job == NULL
             if not leaving:
                 fesetenv(&worker.job.float_mode)  # flush-to-zero must not depend on the thread
-                drain(worker.job, <int>(worker - workers))
+                drain(worker.job, <int>(worker - workers), aligned(worker.room))
             if atomic_exchange(&worker.state, IDLE) == AWAITED:
                 PyThread_release_lock(worker.done)
 
@@ -150,8 +186,10 @@ cdef void start_workers(int threads) noexcept nogil:
             worker.wake = held_lock()
         if worker.done == NULL:
             worker.done = held_lock()
+        if worker.room == NULL:
+            worker.room = <char*>PyMem_RawMalloc(ROOM_BYTES + LINE)
         atomic_store(&worker.state, IDLE)
-        if (worker.wake == NULL or worker.done == NULL
+        if (worker.wake == NULL or worker.done == NULL or worker.room == NULL
                 or PyThread_start_new_thread(work, worker) == PYTHREAD_INVALID_THREAD_ID):
             return
         started += 1
@@ -164,6 +202,7 @@ cdef void assign(Worker* worker, Job* job) noexcept nogil:
 
 
 cdef void await_worker(Worker* worker, Turn* turn) noexcept nogil:
+    cdef int before = forks
     while tuning.dealt and atomic_load(&worker.state) == ASSIGNED:
         PyThread_acquire_lock_timed(worker.done, SPIN_MICROS, 0)  # a nap: nobody releases it yet
     if swap_state(&worker.state, ASSIGNED, IDLE):
@@ -172,6 +211,8 @@ cdef void await_worker(Worker* worker, Turn* turn) noexcept nogil:
     if swap_state(&worker.state, RUNNING, AWAITED):
         while not PyThread_acquire_lock_timed(worker.done, SIGNAL_MICROS, 0):
             poll(turn)
+            if forks != before:
+                return
         atomic_load(&worker.state)  # orders the worker's writes in a way that ThreadSanitizer sees
 
 
@@ -180,9 +221,10 @@ cdef void spread(Task task, void* context, intp tasks, int threads, Turn* turn) 
     cdef Job job
     cdef Turn alone
     cdef intp i
+    cdef int before = forks
     threads = <int>min(threads, tasks)
     if threads <= 1 or not swap_state(&busy, 0, 1):
-        alone = Turn(turn.call, 0, turn.unpolled)
+        alone = Turn(turn.call, 0, turn.unpolled, turn.room)
         for i in range(tasks):
             if stopped(&alone, 0):
                 break
@@ -195,31 +237,60 @@ cdef void spread(Task task, void* context, intp tasks, int threads, Turn* turn) 
     job.task, job.context, job.call, job.tasks = task, context, turn.call, tasks
     atomic_store(&job.claimed, 0)
     fegetenv(&job.float_mode)
+    note(ON_THREADS)
+    job.call.shared = True
     for i in range(1, threads):
         assign(&workers[i], &job)
-    drain(&job, 0)
+    drain(&job, 0, turn.room)
+    # A signal handler may have forked. In the child the workers are gone, and the pool is new.
     for i in range(1, threads):
-        await_worker(&workers[i], turn)
-    atomic_store(&busy, 0)
+        if forks == before:
+            await_worker(&workers[i], turn)
+    job.call.shared = False
+    if forks == before:
+        atomic_store(&busy, 0)
+
+
+cdef inline char* swap_spare_room(char* room) noexcept:
+    global spare_room
+    with cython.critical_section(spare_room_guard):  # with the GIL, this costs nothing
+        room, spare_room = spare_room, room
+    return room
 
 
 cdef int run(Task task, void* context, intp tasks, int threads, double nanoseconds) except -1:
     """`spread`, for a caller that holds the GIL. Returns 1 if a task abandoned the call."""
+    global estimated_nanos
     cdef Call call
-    cdef Turn turn = Turn(&call, 0, 0)
-    call.stopped, call.interrupted, call.last_poll = 0, False, 0
-    if threads <= 1 and nanoseconds < GIL_NANOS:
-        spread(task, context, tasks, 1, &turn)
-    elif PyErr_CheckSignals() < 0:  # a call may be many runs, each too short to look
+    cdef bint brief = threads <= 1 and nanoseconds < GIL_NANOS
+    if not brief and PyErr_CheckSignals() < 0:  # a call may be many runs, each too short to look
         return -1
+    cdef char* room = swap_spare_room(NULL)
+    if room == NULL:
+        room = <char*>PyMem_RawMalloc(ROOM_BYTES + LINE)
+    if room == NULL:
+        raise MemoryError(f"the call needs {ROOM_BYTES} bytes to work in")
+    cdef Turn turn = Turn(&call, 0, 0, aligned(room))
+    call.stopped, call.interrupted, call.shared, call.last_poll = 0, False, False, 0
+    if tuning.tracing:
+        estimated_nanos += nanoseconds
+    if brief:
+        spread(task, context, tasks, 1, &turn)
     else:
         with nogil:
             spread(task, context, tasks, threads, &turn)
+    room = swap_spare_room(room)
+    if room != NULL:
+        PyMem_RawFree(room)
     return -1 if call.interrupted else <int>atomic_load(&call.stopped)
 
 
 cdef int threads_for(double nanoseconds) noexcept nogil:
-    """How many threads are worth waking for this much serial work."""
+    """How many threads are worth waking for this much serial work.
+
+    The factors in the callers' costs are nanoseconds on one thread. They are rounded estimates, and
+    `python -m bench.costs` holds them against the clock.
+    """
     if nanoseconds < 2 * tuning.grain:
         return 1
     return <int>min(nanoseconds / tuning.grain, <double>atomic_load(&thread_limit))
@@ -236,11 +307,16 @@ def set_limit(threads):
 def tune(*, grain=GRAIN_NANOS, strategy=None, direct=True, backups=True, dealt=False):
     """For tests: force a way of running. Without arguments, restore the defaults."""
     tuning.grain, tuning.direct, tuning.backups, tuning.dealt = grain, direct, backups, dealt
-    tuning.strategy = {
-        None: FREE, "planes": FORCE_PLANES, "columns": FORCE_COLUMNS, "owners": FORCE_OWNERS,
-        "queues": FORCE_QUEUES, "copies": FORCE_COPIES, "search": FORCE_SEARCH,
-        "rejection": FORCE_REJECTION, "alias": FORCE_ALIAS,
-    }[strategy]
+    tuning.strategy = FREE if strategy is None else PATH_NAMES[strategy]
+
+
+def trace():
+    """For tests: the paths taken since the last call, and the nanoseconds that costs foretold."""
+    global estimated_nanos
+    tuning.tracing = True
+    nanos, estimated_nanos = estimated_nanos, 0
+    taken = {name for name, path in PATH_NAMES.items() if atomic_exchange(&tuning.taken[path], 0)}
+    return taken, nanos
 
 
 def _retire_workers():
@@ -263,14 +339,16 @@ def _retire_workers():
 
 
 def _forget_workers():
-    global started, main_thread
+    global started, forks
     cdef int thread
-    started, main_thread = 1, PyThread_get_thread_ident()
+    started, forks = 1, forks + 1
+    note_main_thread(NULL)
     for thread in range(MAX_THREADS):
         workers[thread].wake = workers[thread].done = NULL  # a lost thread may have left them held
     atomic_store(&busy, 0)
 
 
 tune()
+Py_AddPendingCall(note_main_thread, NULL)
 if os.name == "posix":
     os.register_at_fork(before=_retire_workers, after_in_child=_forget_workers)

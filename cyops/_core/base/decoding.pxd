@@ -21,7 +21,7 @@ cdef class Indices:
     cdef Indices copy(self)
     cdef Indices with_gather(self, object gather, intp size)
     cdef Indices as_batch(self)
-    cdef Indices apart_from(self, cnp.ndarray target)
+    cdef Indices clear_of(self, cnp.ndarray target)
     cdef int read_shape(self, intp* shape) except -1
     cdef Bounds bounds(self, intp axis, intp size) except *
     cdef list ignored_words(self)
@@ -35,7 +35,7 @@ cdef struct Coordinate:
     intp bias
 
 cdef enum:
-    INLINE_AXES = 3
+    INLINE_AXES = 3  # each takes 2 KiB of stack; more go on the heap
 
 # An entry's slot says where its row is: at origin + slot * unit bytes into the target.
 cdef struct Decoder:

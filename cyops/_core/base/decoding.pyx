@@ -14,7 +14,7 @@ from cyops._core.base.arguments cimport (
     scratch,
     shape_of,
 )
-from cyops._core.base.cyops_pool cimport Turn, run, stopped, tuning
+from cyops._core.base.cyops_pool cimport Turn, room_for, run, stopped, tuning
 from cyops._core.base.dtypes cimport array_kind, is_signed, size_of
 from cyops._core.base.walking cimport (
     Frame,
@@ -81,7 +81,7 @@ cdef class Indices:
         new.batched = True
         return new
 
-    cdef Indices apart_from(self, cnp.ndarray target):
+    cdef Indices clear_of(self, cnp.ndarray target):
         """With a copy of each array that writing to the target could change."""
         cdef bint overlapping = self.gather is not None and may_overlap(self.gather, target)
         for array in self.arrays:
@@ -340,7 +340,8 @@ cdef Decoded decode(
 
 cdef void search_bad(void* context, intp task, Turn* turn) noexcept nogil:
     cdef BadIndexSearch* search = <BadIndexSearch*>context
-    cdef intp[BLOCK] slots, spare
+    cdef intp* slots = <intp*>room_for(turn, 2 * BLOCK * sizeof(intp))
+    cdef intp* spare = slots + <intp>BLOCK
     cdef intp i, n, start = 0
     while start < search.decoder.count and not stopped(turn, BLOCK):
         n = min(<intp>BLOCK, search.decoder.count - start)
@@ -352,19 +353,23 @@ cdef void search_bad(void* context, intp task, Turn* turn) noexcept nogil:
         start += n
 
 
-cdef int raise_first_bad(Indices indices, const intp* sizes) except -1:
+cdef intp find_first_bad(Indices indices, const intp* sizes) except -2:
     cdef BadIndexSearch search
-    cdef intp axis
     _storage = prepare_flat(&search.decoder, indices, sizes)
     search.found = -1
     run(search_bad, &search, 1, 1, search.decoder.count)
-    if search.found < 0:
+    return search.found
+
+
+cdef int raise_first_bad(Indices indices, const intp* sizes) except -1:
+    cdef intp axis, entry = find_first_bad(indices, sizes)
+    if entry < 0:
         return 0
     cdef intp[MAX_DIMS] shape
     place = ()
     for axis in range(indices.read_shape(shape) - 1, -1, -1):
-        place = (search.found % shape[axis], *place)
-        search.found //= shape[axis]
+        place = (entry % shape[axis], *place)
+        entry //= shape[axis]
     for axis in range(len(indices.arrays)):
         name = f"{indices.name}[{axis}]" if indices.tupled else indices.name
         check_one(name, indices.arrays[axis], place, sizes[axis], indices.mode)

@@ -16,15 +16,32 @@ cdef struct Traits:
     intp size
     Rank rank
 
-cdef Traits traits[<int>KINDS]
+cdef extern from "numpy/arrayobject.h":
+    const int NPY_USERDEF
 
-cdef Kind kind_of(cnp.dtype dtype) noexcept
-cdef Kind kind_for(char letter, intp size) noexcept nogil
+cdef enum:
+    LARGEST_NUMBER = 16  # bytes
+
+cdef Traits traits[<int>KINDS]
+# Keyed by letter and size, not by type number: long and long long are one kind.
+cdef unsigned char own_kinds[128][LARGEST_NUMBER + 1]
+
+cdef Kind added_kind(cnp.dtype dtype) noexcept
 cdef cnp.dtype dtype_of(Kind kind)
 cdef Kind promoted(Kind a, Kind b) noexcept
 cdef Kind widest(Kind kind) noexcept
 cdef void* found(void* loop, Kind source, Kind target) except NULL
 cdef int require_conversion(Kind source, Kind target) except -1
+
+
+cdef inline Kind kind_for(char letter, intp size) noexcept nogil:
+    return <Kind>own_kinds[<int>letter & 127][size] if size <= LARGEST_NUMBER else Kind.OPAQUE
+
+
+cdef inline Kind kind_of(cnp.dtype dtype) noexcept:
+    if dtype.type_num >= NPY_USERDEF:
+        return added_kind(dtype)
+    return kind_for(dtype.kind, dtype.itemsize)
 
 
 cdef inline Kind array_kind(cnp.ndarray array) noexcept:
@@ -62,3 +79,10 @@ cdef inline bint is_complex(Kind kind) noexcept nogil:
 cdef inline Kind working_kind(Kind kind) noexcept nogil:
     """What the loops compute this kind in."""
     return Kind.F32 if is_half(kind) else kind
+
+
+cdef inline Kind product_kind(Kind numpys, Kind cell) noexcept nogil:
+    """Where NumPy would multiply integers, a kind that wraps no sooner than the cells do."""
+    if not is_integer(numpys):
+        return numpys
+    return cell if is_integer(cell) else Kind.F64

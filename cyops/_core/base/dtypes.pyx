@@ -10,13 +10,6 @@ import numpy as np
 
 cnp.import_array()
 
-
-cdef extern from "numpy/arrayobject.h":
-    const int NPY_USERDEF
-
-cdef enum:
-    LARGEST_NUMBER = 16  # bytes
-
 # NumPy's letter and size, and the name of a dtype that another package adds to NumPy.
 cdef dict RECORDS = {
     table.BOOL: ("b", 1, None),
@@ -39,8 +32,6 @@ cdef dict RECORDS = {
 cdef dict RANKS = {
     "b": TRUTH, "i": INTEGER, "u": INTEGER, "f": REAL, "c": COMPLEX, "V": NOT_A_NUMBER}
 
-# Keyed by letter and size, not by type number: long and long long are one kind.
-cdef unsigned char[128][LARGEST_NUMBER + 1] own_kinds
 cdef dict added_kinds = {}
 cdef list own_dtypes = [None] * KINDS
 
@@ -58,19 +49,13 @@ cdef int read_records() except -1:
     return 0
 
 
-cdef Kind kind_for(char letter, intp size) noexcept nogil:
-    return <Kind>own_kinds[<int>letter & 127][size] if size <= LARGEST_NUMBER else table.OPAQUE
-
-
-cdef Kind kind_of(cnp.dtype dtype) noexcept:
-    if dtype.type_num >= NPY_USERDEF:
-        return added_kinds.get((<object>dtype).type.__name__, table.OPAQUE)
-    return kind_for(dtype.kind, dtype.itemsize)
+cdef Kind added_kind(cnp.dtype dtype) noexcept:
+    return added_kinds.get((<object>dtype).type.__name__, table.OPAQUE)
 
 
 cdef cnp.dtype dtype_of(Kind kind):
     """For one of NumPy's own kinds."""
-    return own_dtypes[kind]
+    return own_dtypes[<int>kind]
 
 
 cdef intp float_size(Kind kind) noexcept:

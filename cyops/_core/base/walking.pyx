@@ -2,8 +2,8 @@
 cimport numpy as cnp
 
 from cyops._core.base.arguments cimport unbroadcast
-from cyops._core.base.cyops_pool cimport MAX_THREADS, Turn, cut, run, stopped, threads_for
-from cyops._core.base.dtypes cimport array_kind
+from cyops._core.base.cyops_pool cimport MAX_THREADS, Turn, cut, room_for, run, stopped, threads_for
+from cyops._core.base.dtypes cimport array_kind, size_of
 from cyops._loops.base.support cimport intp
 from cyops._loops.base.table cimport (
     BLOCK,
@@ -17,6 +17,9 @@ from cyops._loops.base.table cimport (
 )
 
 cnp.import_array()
+
+cdef enum:
+    COLLECTED = 512  # strided entries read at a time; a whole block would take 16 KiB of stack
 
 
 cdef bint attach_strides(
@@ -97,12 +100,17 @@ cdef void coalesce(Layout* layout) noexcept:
     layout.ndim = max(n, 1)
 
 
+cdef inline bint is_linear(const Layout* layout, intp start, intp count) noexcept nogil:
+    cdef intp length = layout.shape[layout.ndim - 1]
+    return layout.ndim == 1 or start % length + count <= length
+
+
 cdef bint locate(
     Rows* rows, const Layout* layout, intp start, intp count, intp* offsets
 ) noexcept nogil:
     """Advance `rows` to a block of entries. True if one stride walks it, with no offsets."""
     cdef int last = layout.ndim - 1
-    if last == 0 or start % layout.shape[last] + count <= layout.shape[last]:
+    if is_linear(layout, start, count):
         rows.data += offset_of(layout, start)
         rows.picks, rows.step = counting_numbers, layout.strides[last]
         return True
@@ -115,20 +123,28 @@ cdef const char* read_block(
     const Operand* operand, intp offset, intp start, intp count, Kind kind, void* buffer
 ) noexcept nogil:
     """Up to BLOCK real entries, packed and of this kind: in place if they are, else in `buffer`."""
-    cdef intp[BLOCK] offsets
-    cdef double[BLOCK] collected
-    cdef Rows rows = Rows(operand.data + offset, NULL, 0, 0)
-    cdef bint linear = locate(&rows, &operand.entries, start, count, offsets)
-    cdef bint packed = linear and rows.step == operand.size
-    if kind == operand.kind:
-        if packed:
-            return rows.data
-        loops.collect[operand.size](buffer, &rows, count, 1, 0)
-    elif packed:
-        loops.convert[<int>operand.kind][<int>kind](buffer, rows.data, count)
-    else:
-        loops.collect[operand.size](collected, &rows, count, 1, 0)
-        loops.convert[<int>operand.kind][<int>kind](buffer, collected, count)
+    cdef intp[COLLECTED] offsets
+    cdef double[COLLECTED] collected
+    cdef const Layout* layout = &operand.entries
+    cdef const char* packed
+    cdef char* out = <char*>buffer
+    cdef Rows rows
+    cdef intp n, end = start + count
+    if layout.strides[layout.ndim - 1] == operand.size and is_linear(layout, start, count):
+        packed = operand.data + offset + offset_of(layout, start)
+        if kind == operand.kind:
+            return packed
+        loops.convert[<int>operand.kind][<int>kind](buffer, packed, count)
+        return out
+    while start < end:
+        n = min(end - start, <intp>COLLECTED)
+        rows = Rows(operand.data + offset, NULL, 0, 0)
+        locate(&rows, layout, start, n, offsets)
+        loops.collect[operand.size](
+            out if kind == operand.kind else <char*>collected, &rows, n, 1, 0)
+        if kind != operand.kind:
+            loops.convert[<int>operand.kind][<int>kind](out, collected, n)
+        start, out = start + n, out + n * size_of(kind)
     return <char*>buffer
 
 
@@ -143,7 +159,7 @@ cdef struct ExtentScan:
 cdef void scan_part(void* context, intp task, Turn* turn) noexcept nogil:
     cdef ExtentScan* scan = <ExtentScan*>context
     cdef Operand* values = &scan.values
-    cdef intp[BLOCK] buffer
+    cdef void* buffer = room_for(turn, BLOCK * sizeof(intp))
     cdef Extent seen = Extent(0, 0, False)
     cdef intp start = cut(scan.count, task, scan.tasks)
     cdef intp n, end = cut(scan.count, task + 1, scan.tasks)
@@ -169,7 +185,7 @@ cdef Extent extent_of(cnp.ndarray integers, const Bounds* bounds) except *:
     integers = unbroadcast(integers)
     scan.count = cnp.PyArray_SIZE(integers)
     attach_unordered(&scan.values, integers)
-    cdef double each = 0.04 * scan.values.size if is_packed(&scan.values) else 1
+    cdef double each = 0.04 * scan.values.size if is_packed(&scan.values) else 1  # 25 GB/s
     cdef double cost = each * scan.count
     scan.tasks = threads_for(cost)
     run(scan_part, &scan, scan.tasks, <int>scan.tasks, cost)

@@ -11,7 +11,13 @@ from cyops._core.base.arguments cimport (
     number_kind,
     require_room,
 )
-from cyops._core.base.conversions cimport as_dtype, converted, require_convertible
+from cyops._core.base.conversions cimport (
+    as_dtype,
+    converted,
+    may_wrap,
+    require_convertible,
+    unwrapped,
+)
 from cyops._core.base.cyops_pool cimport tuning
 from cyops._core.base.decoding cimport Indices, new_indices
 from cyops._core.base.dtypes cimport (
@@ -39,7 +45,7 @@ cnp.import_array()
 
 cdef enum:
     FEWEST_TO_GUESS = 1 << 17  # shorter input is still in the cache for a second pass
-    LONGEST_GUESS = 1 << 16
+    LONGEST_GUESS = 1 << 16  # bins; their 32-bit counters stay in L2
 
 cdef cnp.dtype INT64 = np.dtype(np.int64), FLOAT64 = np.dtype(np.float64)
 cdef str LARGEST = "x holds {}; pass maxlength to drop the larger values"
@@ -261,6 +267,10 @@ def bincount(
     indices, amounts, accumulator, result = read_operands(
         &request, x, weights, dtype, axis, binary_output, ignore)
     totals = accumulate(indices, amounts, accumulator, request)
+    if (amounts is not None and is_integer(array_kind(totals)) and is_inexact(kind_of(result))
+            and may_wrap(amounts, cnp.PyArray_SIZE((<Indices>indices).arrays[0]))):
+        request.shortest = request.longest = totals.shape[max(request.axis, 0)]
+        totals = unwrapped(totals, accumulate(indices, amounts, FLOAT64, request))
     if binary_output:
         return (totals != 0).astype(result)
     return converted(totals, result, "the result")

@@ -4,8 +4,18 @@ from libc.math cimport INFINITY
 from libc.stdint cimport int64_t, uint64_t
 
 from cyops._core.base.arguments cimport allocate, as_index_array, as_size, scratch, shape_of
-from cyops._core.base.cyops_pool cimport MAX_THREADS, Turn, abandon, cut, run, stopped, threads_for
+from cyops._core.base.cyops_pool cimport (
+    MAX_THREADS,
+    Turn,
+    abandon,
+    cut,
+    room_for,
+    run,
+    stopped,
+    threads_for,
+)
 from cyops._core.base.decoding cimport SOME_BAD, Decoder, Indices, decode, new_indices, prepare_flat
+from cyops._core.base.dtypes cimport array_kind
 from cyops._core.base.walking cimport Operand, attach_flat, read_block
 from cyops._core.candidates.distributions cimport (
     LEARNED,
@@ -40,7 +50,7 @@ import numpy as np
 cnp.import_array()
 
 cdef enum:
-    DRAWS_IN_A_PIECE = 1 << 15  # a longer row with repeats is drawn in pieces, for the threads to share
+    DRAWS_IN_A_PIECE = 1 << 15  # threads share a longer row with repeats
 
 cdef cnp.dtype INT64 = np.dtype(np.int64)
 cdef cnp.dtype FLOAT32 = np.dtype(np.float32), FLOAT64 = np.dtype(np.float64)
@@ -81,6 +91,7 @@ cdef struct Sampling:
 
 
 cdef double draw_cost(const Source* source) noexcept:
+    """Nanoseconds for one id: a step for each level of a tree, or else one word and a lookup."""
     return 3.0 * source.depth if source.form == LEARNED else 1.5
 
 
@@ -89,7 +100,7 @@ cdef void draw_with_repeats(void* context, intp task, Turn* turn) noexcept nogil
     cdef intp block, total = job.rows * job.count, blocks = ceil_div(total, BLOCK)
     for block in range(cut(blocks, task, job.tasks), cut(blocks, task + 1, job.tasks)):
         propose(job.source, substream(job.key, block), job.out + block * BLOCK,
-                min(<intp>BLOCK, total - block * BLOCK))
+                min(<intp>BLOCK, total - block * BLOCK), turn)
         if stopped(turn, BLOCK):
             return
 
@@ -173,6 +184,27 @@ cdef int fill_draws(Drawing* job, tuple shape) except -1:
     return 0
 
 
+cdef cnp.ndarray read_exclude(object exclude, tuple rows_shape):
+    """With the rows' shape, and a last axis for the ids of each row."""
+    cdef cnp.ndarray ids = as_index_array(exclude, "exclude", True)
+    cdef int rank = <int>len(rows_shape)
+    given = shape_of(ids)
+    if ids.ndim == 0 or ids.ndim == rank:
+        ids = ids.reshape((given or (1,) * rank) + (1,))
+    leading, each = shape_of(ids)[:ids.ndim - 1], ids.shape[ids.ndim - 1]
+    if each > 2 and array_kind(ids) == table.BOOL:
+        raise TypeError(
+            f"exclude has {each} bools for a row, but must hold ids; for a mask pass "
+            "np.nonzero(mask)[0]")
+    if leading == rows_shape:
+        return ids
+    if len(leading) != rank or not all([a in (1, b) for a, b in zip(leading, rows_shape)]):
+        raise ValueError(
+            f"exclude has shape {given}, but must be a scalar, or broadcast at full rank to "
+            f"{rows_shape} or to that and one more axis")
+    return np.broadcast_to(ids, rows_shape + (each,))
+
+
 def draw(Sampler sampler not None, size, bint unique, exclude, seed, /):
     cdef Drawing job
     cdef intp[MAX_DIMS] shape
@@ -188,12 +220,8 @@ def draw(Sampler sampler not None, size, bint unique, exclude, seed, /):
     rows_shape = tuple([shape[d] for d in range(ndim - 1)])
     job.unique, job.count, job.excluded = unique, shape[ndim - 1] if ndim else 1, 0
     if exclude is not None:
-        excluded = as_index_array(exclude, "exclude", True)
-        if rows_shape not in (shape_of(excluded), shape_of(excluded)[:excluded.ndim - 1]):
-            raise ValueError(
-                f"exclude has shape {shape_of(excluded)}, but must have shape {rows_shape}, or "
-                "that and one more axis")
-        job.excluded = 1 if excluded.ndim == len(rows_shape) else excluded.shape[excluded.ndim - 1]
+        excluded = read_exclude(exclude, rows_shape)
+        job.excluded = excluded.shape[excluded.ndim - 1]
         attach_flat(&job.exclude, excluded)
     job.key = key_of(seed)
     cdef cnp.ndarray out
@@ -211,7 +239,9 @@ def draw(Sampler sampler not None, size, bint unique, exclude, seed, /):
     return out if ndim else out[()]
 
 
-cdef void expect_block(const Expectation* job, const int64_t* ids, intp start, intp n) noexcept nogil:
+cdef void expect_block(
+    const Expectation* job, const int64_t* ids, intp start, intp n
+) noexcept nogil:
     cdef double[BLOCK] weights
     cdef double[2] times
     cdef float* out = <float*>job.out + start
@@ -233,7 +263,8 @@ cdef void expect_block(const Expectation* job, const int64_t* ids, intp start, i
 
 cdef void expect_part(void* context, intp task, Turn* turn) noexcept nogil:
     cdef Expectation* job = <Expectation*>context
-    cdef intp[BLOCK] ids, spare
+    cdef intp* ids = <intp*>room_for(turn, 2 * BLOCK * sizeof(intp))
+    cdef intp* spare = ids + <intp>BLOCK
     cdef intp start = cut(job.decoder.count, task, job.tasks)
     cdef intp n, end = cut(job.decoder.count, task + 1, job.tasks)
     while start < end and not stopped(turn, BLOCK):
@@ -332,7 +363,8 @@ cdef tuple sample_from(const Source* source, Indices labels, wanted, bint unique
     else:
         if count:
             fill_draws(&job.drawing, ())
-        counts = expected_counts(&job.expectation, new_indices("ids", ids, False, True, table.RAISE, None))
+        counts = expected_counts(
+            &job.expectation, new_indices("ids", ids, False, True, table.RAISE, None))
     return ids, expected_counts(&job.expectation, labels), counts
 
 

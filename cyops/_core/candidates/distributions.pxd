@@ -1,6 +1,7 @@
 cimport numpy as cnp
 from libc.stdint cimport int64_t, uint64_t
 
+from cyops._core.base.cyops_pool cimport Turn
 from cyops._loops.base.support cimport intp
 from cyops._loops.base.xoroshiro cimport Stream
 
@@ -34,7 +35,9 @@ cdef class Sampler:
     cdef Distribution borrow(self)
     cdef void give_back(self, Distribution distribution) noexcept
 
-cdef void propose(const Source* source, Stream stream, int64_t* ids, intp count) noexcept nogil
+cdef void propose(
+    const Source* source, Stream stream, int64_t* ids, intp count, Turn* turn
+) noexcept nogil
 cdef void weigh_ids(
     const Source* source, const int64_t* ids, double* out, intp count) noexcept nogil
 cdef double mass_of(const Source* source, intp node, int height) noexcept nogil

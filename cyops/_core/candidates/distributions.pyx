@@ -5,7 +5,7 @@ from libc.stdint cimport int64_t, uint64_t
 from libc.string cimport memcpy
 
 from cyops._core.base.arguments cimport allocate, scratch
-from cyops._core.base.cyops_pool cimport Turn, run
+from cyops._core.base.cyops_pool cimport Turn, room_for, run
 from cyops._core.rng.alias cimport build_alias
 from cyops._loops.base.elementary cimport log1p_positive
 from cyops._loops.base.support cimport bit_length, intp, multiply_high
@@ -36,9 +36,11 @@ cdef inline int64_t refine(int64_t id, intp size, uint64_t word) noexcept nogil:
     return first + multiply_high(word, min(<int64_t>1 << shift, size - first))
 
 
-cdef void propose(const Source* source, Stream stream, int64_t* ids, intp count) noexcept nogil:
+cdef void propose(
+    const Source* source, Stream stream, int64_t* ids, intp count, Turn* turn
+) noexcept nogil:
     """Up to BLOCK independent draws."""
-    cdef uint64_t[2 * BLOCK] words
+    cdef uint64_t* words = <uint64_t*>room_for(turn, 2 * BLOCK * sizeof(uint64_t))
     cdef intp i, size = source.size
     cdef bint fine = not has_weights(source.form) and size >> COARSE_BITS
     loops.words(stream, words, count << fine)

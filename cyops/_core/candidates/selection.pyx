@@ -197,7 +197,8 @@ cdef void select(
                 return
             selector.next = 0
             selector.available = min(selector.expected + tries // 2 + 4, <intp>BLOCK)
-            propose(selector.source, next_stream(selector), selector.proposals, selector.available)
+            propose(selector.source, next_stream(selector), selector.proposals,
+                    selector.available, turn)
         before = selector.next
         done = accept_proposals(selector, out, done, count)
         tries += selector.next - before

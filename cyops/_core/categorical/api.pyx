@@ -1,11 +1,20 @@
 """categorical: its arguments, and the errors that name a row."""
 cimport cython
 cimport numpy as cnp
+from cpython.sequence cimport PySequence_Check
 from libc.float cimport DBL_MAX
 from libc.math cimport INFINITY
 from libc.stdint cimport int64_t
 
-from cyops._core.base.arguments cimport allocate, as_array, as_size, number_kind, scratch, shape_of
+from cyops._core.base.arguments cimport (
+    allocate,
+    as_array,
+    as_index_array,
+    as_size,
+    number_kind,
+    scratch,
+    shape_of,
+)
 from cyops._core.base.conversions cimport as_dtype
 from cyops._core.base.dtypes cimport array_kind, is_complex, is_integer, is_signed, kind_of
 from cyops._core.base.walking cimport attach_flat
@@ -27,12 +36,13 @@ cdef extern from "numpy/arrayobject.h":
     object PyArray_Scalar(void* data, cnp.dtype dtype, void* base)
 
 cdef object int64 = np.int64
+cdef tuple NO_ARRAYS = (None,) * 4
 cdef cnp.dtype INT64 = np.dtype(np.int64), FLOAT64 = np.dtype(np.float64)
 
 cdef struct Limits:
     double low
     double high
-    bint whole
+    bint whole  # a count, for which 0 and -1 stand for no limit
 
 
 cdef object about_row(str before, str name, tuple position, str after):
@@ -55,9 +65,17 @@ cpdef int check_classes(str name, int ndim) except -1:
 
 cpdef list row_seeds(object seed, str name, object rows):
     """One seed for each row, or None if the call has one. Only the shape of `rows` is read."""
-    if not isinstance(seed, list):
+    if not PySequence_Check(seed):
         return None
-    seeds = list(seed)
+    if isinstance(seed, list):
+        seeds = list(seed)
+    elif hasattr(seed, "__array__") and np.ndim(seed):
+        array = as_index_array(seed, "seed", True)
+        if array.ndim != 1:
+            raise ValueError(f"seed has shape {shape_of(array)}, but must have one axis")
+        seeds = array.tolist()
+    else:
+        return None
     if rows.ndim != 2 or rows.shape[0] != len(seeds):
         raise ValueError(
             f"seed is a list of {len(seeds)}, so {name} must have shape ({len(seeds)}, classes), "
@@ -73,7 +91,7 @@ cdef object read_setting(Setting* setting, object value, str name, Limits limits
     """Returns what the caller must keep alive."""
     cdef bint whole = limits.whole
     if whole and type(value) is int:
-        value = max(min(value, 2 ** 62), -2 ** 62)
+        value = 2 ** 62 if value in (0, -1) else max(min(value, 2 ** 62), -2 ** 62)
     elif type(value) is int and value.bit_length() > 62:
         value = float(value) if value.bit_length() < 1024 else np.inf
     if type(value) is int or type(value) is float and not whole:
@@ -86,10 +104,13 @@ cdef object read_setting(Setting* setting, object value, str name, Limits limits
             f"{name} has dtype {given.dtype}, but must be {'an integer' if whole else 'real'}")
     batch = shape_of(rows)[:rows.ndim - 1]
     numbers = given.astype(np.float64)
+    if whole:
+        numbers[(numbers == 0) | (numbers == -1)] = INFINITY
     outside = ~((numbers >= limits.low) & (numbers <= limits.high))
     if outside.any():
         where = np.argwhere(outside)[0].tolist()
         needed = "from 0 to 1" if limits.high == 1 else f"finite and at least {limits.low:g}"
+        needed = "at least 1, or 0 or -1 for no limit" if whole else needed
         raise about_item(ValueError, name, where, f"= {given[tuple(where)]}, but must be {needed}")
     if given.ndim == 0:
         setting.scalar = numbers
@@ -116,7 +137,7 @@ cdef object read_seeds(Draws* job, object seed, cnp.ndarray values, str name):
 
 
 cdef cnp.dtype class_dtype(object dtype, intp classes):
-    if dtype is int64:
+    if dtype is int64 or dtype is None:
         return INT64
     cdef cnp.dtype result = as_dtype(dtype)
     if not is_integer(kind_of(result)):
@@ -141,16 +162,11 @@ cdef int explain(Fault fault, const Draws* job, cnp.ndarray values, str name) ex
     raise about_row("", name, where, f"has nothing to draw: it needs a {needed}")
 
 
-cdef inline tuple read_job(
-    Draws* job, intp* shape, logits, probs, num_samples, dtype, seed, temperature, top_k, top_p,
-    min_p
-):
-    """Fill in what the arguments say of the job, and the shape of a result with a last axis.
-
-    Returns the values, the result's dtype, and the settings and keys that the job points into.
-    """
+cdef inline cnp.ndarray read_rows(Draws* job, intp* shape, logits, probs, num_samples, replace):
+    """Also writes the shape that the result has with a last axis."""
     cdef int d
     cdef str name = name_rows(logits, probs)
+    job.logits, job.replace = probs is None, replace
     cdef cnp.ndarray values = as_array(logits if job.logits else probs, name)
     if is_complex(number_kind(values.descr, name)):
         raise TypeError(f"{name} has dtype {values.dtype}, but must be real")
@@ -161,6 +177,11 @@ cdef inline tuple read_job(
         shape[d] = values.shape[d]
         job.rows *= shape[d]
     job.count = shape[last] = 1 if num_samples is None else as_size(num_samples, "num_samples")
+    return values
+
+
+cdef inline tuple read_settings(Draws* job, cnp.ndarray values, temperature, top_k, top_p, min_p):
+    """Returns, for each, None or the array of the rows' own values, which the job points into."""
     job.filtered = top_k is not None or top_p is not None or min_p is not None
     fix(&job.temperature, 1)
     fix(&job.top_k, INFINITY)
@@ -174,11 +195,15 @@ cdef inline tuple read_job(
         top_p = read_setting(&job.top_p, top_p, "top_p", Limits(0, 1, False), values)
     if min_p is not None:
         min_p = read_setting(&job.min_p, min_p, "min_p", Limits(0, 1, False), values)
-    wanted = class_dtype(dtype, job.classes)
-    keys = read_seeds(job, seed, values, name)
+    if temperature is top_k is top_p is min_p is None:
+        return NO_ARRAYS
+    return temperature, top_k, top_p, min_p
+
+
+cdef inline int require_classes(const Draws* job, cnp.ndarray values, str name) except -1:
     if job.rows and not job.replace and job.count > job.classes:
         explain(Fault(0, TOO_FEW, job.classes), job, values, name)
-    return values, wanted, (temperature, top_k, top_p, min_p), keys
+    return 0
 
 
 def check_categorical(
@@ -190,9 +215,12 @@ def check_categorical(
     """
     cdef Draws job
     cdef intp[MAX_DIMS] shape
-    job.logits, job.replace = probs is None, replace
-    _, wanted, by_row, keys = read_job(
-        &job, shape, logits, probs, num_samples, dtype, seed, temperature, top_k, top_p, min_p)
+    cdef cnp.ndarray values = read_rows(&job, shape, logits, probs, num_samples, replace)
+    cdef str name = "logits" if job.logits else "probs"
+    by_row = read_settings(&job, values, temperature, top_k, top_p, min_p)
+    cdef cnp.dtype wanted = class_dtype(dtype, job.classes)
+    keys = read_seeds(&job, seed, values, name)
+    require_classes(&job, values, name)
     scalars = job.temperature.scalar, job.top_k.scalar, job.top_p.scalar, job.min_p.scalar
     settings = [scalar if array is None else array for scalar, array in zip(scalars, by_row)]
     keys = (<int64_t>job.key.s0, <int64_t>job.key.s1) if keys is None else keys.view(INT64)
@@ -217,8 +245,10 @@ def categorical(
     num_samples : int
         Draws for each row, along a new last axis. By default one, with no such axis.
     dtype : integer data-type
-    seed : None, int, SeedSequence, Generator, BitGenerator, or a list of them
-        A list has one seed for each row of a 2-D input. A row then draws what it would alone.
+        None means int64.
+    seed : None, int, SeedSequence, Generator, BitGenerator or RandomState
+        Or a list or an integer array, with one seed for each row of a 2-D input. A row then draws
+        what it would alone.
     probs : array_like of real numbers
         In place of `logits`: non-negative weights, with any sum.
     replace : bool
@@ -226,7 +256,7 @@ def categorical(
     temperature : float
         Divides the logits. 0 takes the first largest.
     top_k : int
-        Keep the k largest, and all that tie with the k-th.
+        Keep the k largest, and all that tie with the k-th. 0 and -1 mean no limit.
     top_p : float
         Keep a class if the mass of strictly likelier ones is below this, and always the likeliest.
     min_p : float
@@ -254,13 +284,13 @@ def categorical(
     """
     cdef Draws job
     cdef intp[MAX_DIMS] shape
-    cdef cnp.ndarray values
-    cdef cnp.dtype wanted
     cdef Fault fault
-    job.logits, job.replace = probs is None, replace
+    cdef cnp.ndarray values = read_rows(&job, shape, logits, probs, num_samples, replace)
     cdef str name = "logits" if job.logits else "probs"
-    values, wanted, _settings, _keys = read_job(
-        &job, shape, logits, probs, num_samples, dtype, seed, temperature, top_k, top_p, min_p)
+    _settings = read_settings(&job, values, temperature, top_k, top_p, min_p)
+    cdef cnp.dtype wanted = class_dtype(dtype, job.classes)
+    _keys = read_seeds(&job, seed, values, name)
+    require_classes(&job, values, name)
     cdef int ndim = values.ndim - (num_samples is None)
 
     cause = "num_samples is {}"

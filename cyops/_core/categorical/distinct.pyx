@@ -6,7 +6,7 @@ from libc.math cimport INFINITY
 from libc.stdint cimport uint64_t
 from libc.string cimport memmove
 
-from cyops._core.base.cyops_pool cimport MAX_THREADS, Turn, cut, spread, stopped
+from cyops._core.base.cyops_pool cimport MAX_THREADS, Turn, cut, room_for, spread, stopped
 from cyops._core.categorical.ranking cimport Item, move_best_first, sort_items
 from cyops._core.categorical.rows cimport Row, block_size, read_class_block
 from cyops._loops.base cimport table
@@ -56,7 +56,7 @@ cdef void race_part(void* context, intp part, Turn* turn) noexcept nogil:
     cdef Race* race = <Race*>context
     cdef const Row* row = race.row
     cdef Item* items = race.items + part * race.room
-    cdef uint64_t[BLOCKS_PER_STREAM * CLASS_BLOCK] words
+    cdef uint64_t* words = <uint64_t*>room_for(turn, 8 * BLOCKS_PER_STREAM * CLASS_BLOCK)
     cdef double cutoff = -INFINITY
     cdef intp stream, first, block, count = 0, streams = ceil_div(row.blocks, BLOCKS_PER_STREAM)
     for stream in range(cut(streams, part, row.threads), cut(streams, part + 1, row.threads)):

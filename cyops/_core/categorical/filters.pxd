@@ -7,8 +7,8 @@ from cyops._loops.base.support cimport intp
 
 
 cdef enum:
-    BUCKETS = 2048
-    SHORTLIST = 2048
+    BUCKETS = 2048  # 11 bits of a rank in each pass, with a histogram that stays in L1
+    SHORTLIST = 2048  # so few are selected from in about the time of one more pass
 
 # One thread's workspace for the search of a threshold.
 cdef struct Sieve:

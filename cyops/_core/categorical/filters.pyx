@@ -4,7 +4,7 @@ from libc.math cimport INFINITY, ceil, frexp, ldexp, nextafter, nextafterf
 from libc.stdint cimport int64_t, uint64_t
 from libc.string cimport memcpy, memset
 
-from cyops._core.base.cyops_pool cimport Turn, cut, spread, stopped
+from cyops._core.base.cyops_pool cimport Turn, cut, room_for, spread, stopped
 from cyops._core.base.dtypes cimport size_of
 from cyops._core.categorical.ranking cimport Item, key_at_mass
 from cyops._core.categorical.rows cimport (
@@ -119,7 +119,7 @@ cdef double bound_for_top_k(const Row* row, intp k, Sieve* sieve, Turn* turn) no
     cdef intp groups = max(2 << bit_length(k), 32)
     cdef intp i, n, start = 0, end = row.classes // row.threads
     cdef double[CLASS_BLOCK] buffer
-    cdef double[SHORTLIST] maxima
+    cdef double* maxima = <double*>room_for(turn, SHORTLIST * sizeof(double))
     cdef Batch batch
     if groups > SHORTLIST or 2 * groups > end:
         return -INFINITY

@@ -6,16 +6,16 @@ from libc.math cimport INFINITY
 from libc.stdint cimport int64_t, uint16_t
 from libc.string cimport memcpy, memset
 
-from cyops._core.base.cyops_pool cimport Turn, cut, spread, stopped
+from cyops._core.base.cyops_pool cimport Turn, cut, room_for, spread, stopped
 from cyops._loops.base.support cimport intp, multiply_high
 from cyops._loops.base.xoroshiro cimport scramble
 
 cdef enum:
-    SHORT = 8
-    SAMPLE = 48
-    MOST_DEALT = 1024
-    FULLEST_BUCKET = 24
-    FEWEST_TO_SHARE = 4096
+    SHORT = 8  # items that an insertion sort finishes
+    SAMPLE = 48  # items that a pivot is chosen from
+    MOST_DEALT = 1024  # items; with their copy they take 48 KiB, about an L1
+    FULLEST_BUCKET = 24  # bounds the insertion sort that follows
+    FEWEST_TO_SHARE = 4096  # items, whose sort takes a few grains of the pool
 
 cdef struct Dealing:
     Item items[MOST_DEALT]
@@ -131,9 +131,9 @@ cdef void quicksort(Item* items, intp count, Dealing* room, Turn* turn) noexcept
 
 cdef void sort_part(void* context, intp part, Turn* turn) noexcept nogil:
     cdef Sorting* job = <Sorting*>context
-    cdef Dealing room
+    cdef Dealing* room = <Dealing*>room_for(turn, sizeof(Dealing))
     cdef intp start = cut(job.count, part, job.parts)
-    quicksort(job.items + start, cut(job.count, part + 1, job.parts) - start, &room, turn)
+    quicksort(job.items + start, cut(job.count, part + 1, job.parts) - start, room, turn)
 
 
 cdef void sort_items(Item* items, intp count, int threads, Turn* turn) noexcept nogil:

@@ -5,11 +5,14 @@ from libc.stdint cimport int64_t, uint64_t
 
 from cyops._core.base.arguments cimport scratch
 from cyops._core.base.cyops_pool cimport (
-    FORCE_ALIAS,
-    FORCE_REJECTION,
-    FORCE_SEARCH,
+    BY_ALIAS,
+    BY_REJECTION,
+    BY_SEARCH,
+    BY_TILES,
     Turn,
     cut,
+    note,
+    room_for,
     run,
     spread,
     stopped,
@@ -34,7 +37,6 @@ from cyops._core.categorical.rows cimport (
 )
 from cyops._core.rng.alias cimport build_alias
 from cyops._loops.base cimport table
-from cyops._loops.base.fetching cimport LINE
 from cyops._loops.base.support cimport bit_length, ceil_div, intp
 from cyops._loops.base.table cimport (
     BLOCK,
@@ -80,10 +82,9 @@ cdef void note_fault(Draws* job, Turn* turn, intp row, Flaw flaw, intp left) noe
 
 
 cdef bint draw_tile(Draws* job, intp first, intp rows, Turn* turn) noexcept nogil:
-    cdef double[BLOCK] buffer
-    cdef char[BLOCK * 8 + LINE] room
-    cdef double* sums = <double*>(room + -<size_t>room % LINE)
-    cdef int64_t[TILE_ROWS * FEW_DRAWS] ids
+    cdef double* sums = <double*>room_for(turn, 8 * (2 * BLOCK + TILE_ROWS * FEW_DRAWS))
+    cdef double* buffer = sums + <intp>BLOCK
+    cdef int64_t* ids = <int64_t*>(buffer + <intp>BLOCK)
     cdef Law law = Law(job.logits, job.temperature.scalar, -INFINITY)
     cdef Kind kind = reading_kind(job.values.kind, law.temperature)
     cdef Tile tile = Tile(sums, rows, job.classes)
@@ -146,6 +147,7 @@ cdef intp draw_block_by_rejection(const Row* row, Stream* stream) noexcept nogil
 cdef inline int64_t search_one(const Row* row, Stream* stream, Weighed* last) noexcept nogil:
     """One uniform picks a block and another a class in it, so rare classes keep all 53 bits."""
     cdef intp block = 0
+    note(BY_REJECTION if row.rough and row.blocks > 1 else BY_SEARCH)
     if row.blocks > 1:
         block = draw_block_by_rejection(row, stream) if row.rough else draw_block(row, stream)
     if block != last.block:
@@ -213,8 +215,8 @@ cdef void weigh_part(void* context, intp part, Turn* turn) noexcept nogil:
 
 cdef void alias_part(void* context, intp part, Turn* turn) noexcept nogil:
     cdef RowDraws* draws = <RowDraws*>context
-    cdef uint64_t[ALIAS_DRAWS] words
-    cdef int64_t[ALIAS_DRAWS] ids
+    cdef uint64_t* words = <uint64_t*>room_for(turn, 2 * ALIAS_DRAWS * sizeof(uint64_t))
+    cdef int64_t* ids = <int64_t*>words + <intp>ALIAS_DRAWS
     cdef intp chunk, count, chunks = ceil_div(draws.job.count, ALIAS_DRAWS)
     cdef int parts = draws.row.threads
     for chunk in range(cut(chunks, part, parts), cut(chunks, part + 1, parts)):
@@ -228,6 +230,7 @@ cdef void alias_part(void* context, intp part, Turn* turn) noexcept nogil:
 
 cdef void draw_by_alias(RowDraws* draws, char* workspace, Turn* turn) noexcept nogil:
     cdef int threads = draws.row.threads
+    note(BY_ALIAS)
     draws.bits, draws.columns = bit_length(draws.row.classes - 1), <uint64_t*>workspace
     spread(weigh_part, draws, threads, threads, turn)
     if not stopped(turn, 0):
@@ -321,8 +324,8 @@ cdef double choose_method(Draws* job) noexcept:
     if not job.replace and job.count > 1:
         job.method = DISTINCT
         return reading + job.classes + 100.0 * job.count
-    if tuning.strategy not in (FORCE_SEARCH, FORCE_REJECTION) and (
-        tuning.strategy == FORCE_ALIAS or job.count > FEW_DRAWS and tabling < searching
+    if tuning.strategy not in (BY_SEARCH, BY_REJECTION) and (
+        tuning.strategy == BY_ALIAS or job.count > FEW_DRAWS and tabling < searching
     ):
         job.method = ALIAS
         return reading + tabling
@@ -333,7 +336,7 @@ cdef double choose_method(Draws* job) noexcept:
         return 5 + job.classes * (1 + 0.3 * job.count)
     job.method = SEARCH
     job.bounds_serve = (job.count <= job.classes // (BLOCKS_PER_DRAW * CLASS_BLOCK)
-                        or tuning.strategy == FORCE_REJECTION)
+                        or tuning.strategy == BY_REJECTION)
     return reading + searching
 
 
@@ -367,6 +370,7 @@ cdef Fault draw_rows(Draws* job) except *:
     for thread in range(threads):
         job.faults[thread].row = job.rows
     if job.method == TILES:
+        note(BY_TILES)
         run(draw_tiles, job, job.tasks, threads, cost)
     else:
         _workspace = lay_out_workspace(job, threads)

@@ -25,6 +25,8 @@ from contextvars import copy_context
 
 import numpy as np
 
+from cyops._core.base.errors import is_refusal
+
 cnp.import_array()
 
 cdef object ndarray = np.ndarray, memmap = np.memmap, numpy_scalar = np.generic
@@ -39,10 +41,7 @@ cdef cnp.ndarray plain_array(object value):
             # Other types may override ufuncs, or index in their own way.
             if hasattr(value, "__array_ufunc__") or not isinstance(value, (complex, range)):
                 return None
-        try:
-            value = cnp.PyArray_FROM_OF(value, cnp.NPY_ARRAY_ENSUREARRAY)
-        except ValueError:
-            return None
+        value = cnp.PyArray_FROM_OF(value, cnp.NPY_ARRAY_ENSUREARRAY)
     return None if array_kind(<cnp.ndarray>value) == table.OPAQUE else as_array(value, None)
 
 
@@ -70,8 +69,9 @@ cdef inline bint is_full_slice(object item) noexcept:
             and (<slice>item).step is None)
 
 
-cdef bint run_at(Op op, cnp.ndarray target, object index, object b) except -1:
+cdef bint run_at(OpRules rules, cnp.ndarray target, object index, object b) except -1:
     """False, with nothing changed, if NumPy has to take the call."""
+    cdef Op op = rules.code
     cdef cnp.ndarray array, updates = plain_array(b)
     cdef tuple items = <tuple>index if type(index) is tuple else (index,)
     cdef Py_ssize_t axis = 0, end = len(items)
@@ -98,19 +98,23 @@ cdef bint run_at(Op op, cnp.ndarray target, object index, object b) except -1:
     indices.name, indices.mode, indices.arrays = "indices", table.FROM_END, tuple(arrays)
     try:
         scatter_checked(op, as_writable(target, "a"), <int>axis, indices, updates, None)
-    except (IndexError, ValueError):
-        return False  # NumPy raises its own error
+    except (IndexError, ValueError) as error:
+        if not is_refusal(error):
+            raise
+        # NumPy raises its own error. It checks the indices only once, so it gets a private copy.
+        rules.ufunc.at(target, (*items[:axis], *map(np.copy, arrays)), updates)
     return True
 
 
-def at(ufunc, a, indices, b, /):
+def at(ufunc, a, indices, tuple b, /):
+    """`b` is a tuple of the operands, which may be empty: for NumPy, None is an operand too."""
     if isinstance(a, ndarray):
         if not cnp.PyArray_ISWRITEABLE(<cnp.ndarray>a):
             raise ValueError("a is read-only, but must be writable")
-        if (cnp.PyArray_CheckExact(a) or type(a) is memmap) and run_at(
-                rules_for(ufunc).code, a, indices, b):
+        if (len(b) == 1 and (cnp.PyArray_CheckExact(a) or type(a) is memmap)
+                and run_at(rules_for(ufunc), a, indices, b[0])):
             return None
-    return ufunc.at(a, indices) if b is None else ufunc.at(a, indices, b)
+    return ufunc.at(a, indices, *b)
 
 
 def bincount(x, weights, minlength, /):

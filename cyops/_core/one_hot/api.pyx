@@ -12,6 +12,7 @@ from cyops._core.base.arguments cimport (
     as_writable,
     require_fixed_width,
     shape_of,
+    stretches_of,
 )
 from cyops._core.base.conversions cimport as_dtype, is_python_scalar, python_rank, value_as
 from cyops._core.base.decoding cimport Indices, new_indices
@@ -178,10 +179,12 @@ def one_hot(
     if out is None:
         return write_new(labels, ndim, shape, new_axis, on, off, depth)
     labels.verify(&shape[new_axis])
-    labels = labels.apart_from(result)
+    labels = labels.clear_of(result)
     on, off = apart_from(on, result), apart_from(off, result)
-    cdef bint strided = not cnp.PyArray_IS_C_CONTIGUOUS(result)
-    if strided:
-        result[...] = off
-    write_into(labels, result, new_axis, on, off, strided)
+    cdef bint strided
+    for part, on, off in zip(stretches_of(result), stretches_of(on), stretches_of(off)):
+        strided = part is not result or not cnp.PyArray_IS_C_CONTIGUOUS(result)
+        if strided:
+            part[...] = off
+        write_into(labels, part, new_axis, on, off, strided)
     return out

@@ -190,7 +190,7 @@ cdef int write_into(
     if (inner == 1 and cnp.PyArray_IS_C_CONTIGUOUS(out) and is_packed(&labels.index)
             and job.depth < 1LL << 31 and not is_ignored_inside(labels)):
         job.direct = direct_loop_for(labels.index.kind, job.out.size)
-    cdef double cost = 0.02 * size + job.decoder.count
+    cdef double cost = 0.02 * size + job.decoder.count  # a fill at 50 GB/s, and a poke for each
     cdef int threads = threads_for(cost)
     cdef bint failed
     job.tasks = threads if threads == 1 else 4 * threads  # page faults cost unevenly

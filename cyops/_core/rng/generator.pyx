@@ -4,6 +4,10 @@ from numpy.random cimport BitGenerator
 
 from cyops._loops.base.xoroshiro cimport Stream, step, unit_interval
 
+from numpy.random import SeedSequence
+
+cdef object JUMPED_MARK = int.from_bytes(b"jump", "big")
+
 
 cdef struct State:
     Stream stream
@@ -58,3 +62,5 @@ cdef class Engine(BitGenerator):
                 total = Stream(total.s0 ^ now.s0, total.s1 ^ now.s1)
             step(&now.s0, &now.s1)
         self.words = State(total, False, 0)
+        # Without the mark, `SeedSequence([s0, s1])` would spawn the same children.
+        self._seed_seq = SeedSequence([total.s0, total.s1], spawn_key=[JUMPED_MARK])

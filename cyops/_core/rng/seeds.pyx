@@ -79,12 +79,15 @@ cdef Stream key_of(object seed) except *:
         return key_of_bits(seed.bit_generator)
     if isinstance(seed, random.BitGenerator):
         return key_of_bits(seed)
+    if isinstance(seed, random.RandomState):
+        return key_of_bits(seed._bit_generator)
     if isinstance(seed, random.SeedSequence):
         key.s0, key.s1 = seed.generate_state(2, np.uint64)
         return key
     raise TypeError(
-        "seed must be None, an int, a SeedSequence, a Generator or a BitGenerator, not "
-        f"{type(seed).__name__}")
+        "seed must be None, an int, or NumPy's SeedSequence, Generator, BitGenerator or "
+        f"RandomState, not {type(seed).__module__}.{type(seed).__name__}; for one that advances, "
+        "make a np.random.default_rng() and pass it to each call")
 
 
 def entropy_of(seed):

@@ -13,6 +13,7 @@ from cyops._core.base.arguments cimport (
     number_kind,
     require_fixed_width,
     shape_of,
+    stretches_of,
 )
 from cyops._core.base.conversions cimport (
     as_scale,
@@ -24,7 +25,15 @@ from cyops._core.base.conversions cimport (
 )
 from cyops._core.base.cyops_pool cimport tuning
 from cyops._core.base.decoding cimport Indices, new_indices
-from cyops._core.base.dtypes cimport array_kind, dtype_of, is_inexact, is_integer, kind_of, promoted
+from cyops._core.base.dtypes cimport (
+    array_kind,
+    dtype_of,
+    is_inexact,
+    is_integer,
+    kind_of,
+    product_kind,
+    promoted,
+)
 from cyops._core.scatter.counting cimport count_into
 from cyops._core.scatter.ops cimport OpRules, rules_for, rules_of
 from cyops._core.scatter.planning cimport make_plan
@@ -39,7 +48,7 @@ import numpy as np
 cnp.import_array()
 
 cdef enum:
-    MOST_COUNTED_CELLS = 1 << 18
+    MOST_COUNTED_CELLS = 1 << 18  # 2 MB of counts, which bounds the scratch
 
 
 cdef inline bint is_vector(object value) noexcept:
@@ -96,7 +105,7 @@ cdef inline Recipe recipe_for(Op op, Kind cell, cnp.ndarray updates, cnp.ndarray
         value = kind_of(product_dtype(updates.dtype, scale.dtype))
     if is_inexact(cell):
         recipe.loaded = value if cell == table.F64 and value == table.F32 else promoted(cell, value)
-    recipe.product, recipe.transformed = value, recipe.loaded
+    recipe.product, recipe.transformed = product_kind(value, cell), recipe.loaded
     return recipe
 
 
@@ -111,7 +120,7 @@ cdef int scatter_checked(
         rules_of(op).ufunc(target, steps, out=target)
         return 0
     cdef Recipe recipe = recipe_for(op, array_kind(target), updates, scale)
-    return scatter_into(&recipe, target, axis, indices.apart_from(target),
+    return scatter_into(&recipe, target, axis, indices.clear_of(target),
                         apart_from(updates, target), "updates", apart_from(scale, target), None)
 
 
@@ -138,15 +147,9 @@ cdef cnp.ndarray as_updates(Op op, object updates, cnp.dtype dtype):
 
 cdef cnp.ndarray workable(cnp.ndarray target):
     """The target, or a stand-in if its bytes cannot be written as they are."""
-    cdef cnp.dtype dtype = target.dtype
-    if cnp.PyDataType_HASFIELDS(dtype):
-        # The gaps in a view of some fields hold the other fields.
-        from numpy.lib.recfunctions import repack_fields
-        packed = repack_fields(dtype, recurse=True)
-        return target if packed.itemsize == dtype.itemsize else target.astype(packed)
-    if cnp.PyArray_ISBEHAVED(target):
+    if cnp.PyArray_ISBEHAVED(target) or cnp.PyDataType_HASFIELDS(target.descr):
         return target
-    return target.astype(dtype.newbyteorder("="))
+    return target.astype(target.dtype.newbyteorder("="))
 
 
 cdef inline tuple read_operands(
@@ -182,7 +185,12 @@ cdef object scatter(Op op, target, indices, updates, axis, mode, ignore, gather,
     cdef cnp.ndarray cells = workable(written)
     entries, source, factors = read_operands(
         op, cells, entries, updates, axis, first_axis, gather, scale)
-    scatter_checked(op, cells, first_axis, entries, source, factors)
+    if cnp.PyDataType_HASFIELDS(cells.descr):
+        entries, source = entries.clear_of(cells), apart_from(source, cells)
+        for part, values in zip(stretches_of(cells), stretches_of(source)):
+            scatter_checked(op, part, first_axis, entries, values, None)
+    else:
+        scatter_checked(op, cells, first_axis, entries, source, factors)
     if cells is not written:
         written[...] = cells
     return target

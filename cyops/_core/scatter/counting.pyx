@@ -4,7 +4,8 @@ from libc.stdint cimport int64_t, uint8_t, uint32_t
 
 from cyops._core.base.arguments cimport scratch
 from cyops._core.base.cyops_pool cimport (
-    FORCE_COPIES,
+    BY_COPIES,
+    BY_COUNTERS,
     FREE,
     Turn,
     atomic_fetch_add,
@@ -12,6 +13,8 @@ from cyops._core.base.cyops_pool cimport (
     atomic_load,
     atomic_store,
     cut,
+    note,
+    room_for,
     run,
     stopped,
     threads_for,
@@ -38,7 +41,7 @@ from cyops._core.scatter.stages cimport Recipe, plain_recipe
 from cyops._core.scatter.strategy cimport scatter_into
 from cyops._loops.base cimport table
 from cyops._loops.base.support cimport ceil_div, intp
-from cyops._loops.base.table cimport BLOCK, COUNT_COPIES, loops
+from cyops._loops.base.table cimport BLOCK, BYTE_PAIRS, COUNT_COPIES, loops
 
 import numpy as np
 
@@ -47,8 +50,8 @@ cnp.import_array()
 cdef enum:
     MOST_BINS = 12 << 20  # a byte each, for each thread
     MOST_WORD_BINS = 1 << 17  # a larger table of 32-bit counters would outgrow L2
-    MOST_COPIED_BINS = 4096
-    BYTE_CHUNK = 8192
+    MOST_COPIED_BINS = 4096  # their copies take 128 KiB
+    BYTE_CHUNK = 8192  # entries, each of which may carry; the list must fit a thread's room
     CHUNK = 1 << 19  # entries in one task
     ROUND = 1 << 30  # entries between flushes, so that no counter overflows
 
@@ -72,14 +75,15 @@ cdef struct Tally:
 
 
 cdef void count_block(
-    Tally* tally, intp plane, const void* values, intp size, intp count, int thread
+    Tally* tally, intp plane, const void* values, intp size, intp count, Turn* turn
 ) noexcept nogil:
-    cdef char* bins = tally.tables + thread * tally.table_step
+    cdef char* bins = tally.tables + turn.thread * tally.table_step
     cdef atomic_llong* totals = <atomic_llong*>tally.totals + plane * tally.total_bins
-    cdef uint32_t[BYTE_CHUNK] carries
+    cdef uint32_t* carries = <uint32_t*>room_for(turn, BYTE_CHUNK * sizeof(uint32_t))
     cdef intp i
     if tally.counter_size == 4:
-        loops.count[size](values, count, <uint32_t*>bins, tally.bins, tally.copy_step)
+        loops.count[size](values, count, <uint32_t*>bins, tally.bins, tally.copy_step,
+                          <uint8_t*>room_for(turn, BYTE_PAIRS))
         return
     for i in range(loops.count_in_bytes[size](values, count, <uint8_t*>bins, tally.bins, carries)):
         atomic_fetch_add(&totals[carries[i]] if carries[i] < tally.bins else &tally.spilled, 256)
@@ -97,10 +101,10 @@ cdef void count_entries(
         n = min(end - start, most)
         if tally.direct:
             count_block(tally, plane, read_block(index, offset, start, n, index.kind, slots),
-                        index.size, n, turn.thread)
+                        index.size, n, turn)
         else:
             decode(&tally.decoder, plane, start, n, slots, spare)
-            count_block(tally, plane, slots, sizeof(intp), n, turn.thread)
+            count_block(tally, plane, slots, sizeof(intp), n, turn)
         if stopped(turn, n):
             return
         start += n
@@ -172,7 +176,7 @@ cdef int count_in_tables(Tally* tally, cnp.ndarray totals, int axis, Indices ind
     cdef bint copied = tally.bins <= MOST_COPIED_BINS and count >= 8 * COUNT_COPIES * tally.bins
     # An odd number of cache lines apart, the copies of a bin do not compete for one set.
     tally.copy_step = (tally.bins // 16 + 1 | 1) * 16 if copied else 0
-    cdef double each = 0.4 if tally.direct and tally.counter_size == 4 else 1
+    cdef double each = 0.4 if tally.direct and tally.counter_size == 4 else 1  # ns for an entry
     cdef double cost = each * count * tally.planes
     tally.threads = threads_for(cost)
     cdef bint by_plane = tally.planes >= 4 * tally.threads and count <= ROUND
@@ -196,11 +200,10 @@ cdef int count_in_tables(Tally* tally, cnp.ndarray totals, int axis, Indices ind
     return 0
 
 
-cdef int count_into(cnp.ndarray totals, int axis, Indices indices) except -1:
-    """Count the entries into a zeroed, C-contiguous int64 array, from `axis` on."""
+cdef bint count_if_dense(cnp.ndarray totals, int axis, Indices indices) except -1:
+    """False, with nothing done, unless the entries repay the clearing and flushing of tables."""
     cdef Tally tally
     cdef Frame frame
-    cdef Recipe recipe
     cdef cnp.ndarray array = indices.arrays[0]
     cdef intp cells = cnp.PyArray_SIZE(totals)
     frame_around(&frame, indices, totals, axis)
@@ -211,10 +214,19 @@ cdef int count_into(cnp.ndarray totals, int axis, Indices indices) except -1:
     if cells and frame.last == frame.ndim:
         tally.total_bins = tally.decoder.slots
         tally.planes = cells // tally.total_bins
-        if tuning.strategy == FORCE_COPIES or (
+        if tuning.strategy == BY_COPIES or (
             tuning.strategy == FREE and tally.total_bins <= MOST_BINS
             and tally.decoder.count >= tally.total_bins + 256
         ):
-            return count_in_tables(&tally, totals, axis, indices)
-    recipe = plain_recipe(table.ADD, table.I64, False, True)
+            note(BY_COUNTERS)
+            count_in_tables(&tally, totals, axis, indices)
+            return True
+    return False
+
+
+cdef int count_into(cnp.ndarray totals, int axis, Indices indices) except -1:
+    """Count the entries into a zeroed, C-contiguous int64 array, from `axis` on."""
+    cdef Recipe recipe = plain_recipe(table.ADD, table.I64, False, True)
+    if count_if_dense(totals, axis, indices):
+        return 0
     return scatter_into(&recipe, totals, axis, indices, ONE, "1", None, None)

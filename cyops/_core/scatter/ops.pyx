@@ -42,9 +42,10 @@ cdef class OpRules:
 
 
 cdef OpRules rules_of(Op op):
-    if by_code[op] is None:
+    cdef OpRules rules = <OpRules>by_code[<int>op]
+    if rules is None:
         raise NotImplementedError(f"op {op} has no record in ops.pyx")
-    return by_code[op]
+    return rules
 
 
 cdef OpRules rules_for(object key):

@@ -1,18 +1,21 @@
 """Learns from a small sample of the indices where they land. No result depends on it."""
+cimport numpy as cnp
 from libc.stdint cimport INT64_MAX
 from libc.string cimport memset
 
+from cyops._core.base.arguments cimport scratch
 from cyops._core.base.cyops_pool cimport cut
 from cyops._core.base.decoding cimport Decoder, decode
 from cyops._loops.base.support cimport bit_length, intp, magnitude
 from cyops._loops.base.table cimport loops
 
+cnp.import_array()
 
 cdef enum:
-    SPOTS = 128
-    RUN = 16
-    SAMPLE_BUCKETS = 1024
-    NEIGHBOUR_BYTES = 32 << 10
+    SPOTS = 128  # of a run each: at most 1 in 256 entries of a long input is sampled
+    RUN = 16  # entries, enough to show whether neighbours land together
+    SAMPLE_BUCKETS = 1024  # about two sampled slots in each
+    NEIGHBOUR_BYTES = 32 << 10  # a small L1
 
 
 cdef intp sample_slots(const Decoder* decoder, intp* sample) noexcept:
@@ -26,9 +29,10 @@ cdef intp sample_slots(const Decoder* decoder, intp* sample) noexcept:
     return count
 
 
-cdef bint cut_evenly(const Decoder* decoder, intp* first_slots, intp parts) noexcept:
+cdef bint cut_evenly(const Decoder* decoder, intp* first_slots, intp parts) except -1:
     """Cut the slots at the sample's quantiles. False if one part gets most entries anyway."""
-    cdef intp[SPOTS * RUN] sample
+    cdef cnp.ndarray storage = scratch(SPOTS * RUN * sizeof(intp), False)
+    cdef intp* sample = <intp*>storage.data
     cdef int[SAMPLE_BUCKETS] hits
     cdef intp i, low = INT64_MAX, high = 0, count = sample_slots(decoder, sample)
     cdef intp part, before, bucket = 0, passed = 0, heaviest = 0
@@ -50,9 +54,10 @@ cdef bint cut_evenly(const Decoder* decoder, intp* first_slots, intp parts) noex
     return 4 * max(heaviest, count - passed) < 3 * count
 
 
-cdef double cold_share(const Decoder* decoder) noexcept:
+cdef double cold_share(const Decoder* decoder) except -1:
     """The share of the sample that neither repeats a slot nor lands near the entry before."""
-    cdef intp[SPOTS * RUN] sample
+    cdef cnp.ndarray storage = scratch(SPOTS * RUN * sizeof(intp), False)
+    cdef intp* sample = <intp*>storage.data
     cdef intp[SAMPLE_BUCKETS] seen
     cdef intp i, cold = 0, count = sample_slots(decoder, sample)
     memset(seen, -1, sizeof(seen))

@@ -33,9 +33,9 @@ cdef enum:
     WIDEST_ROW = 32  # bytes; wider rows cost more to copy than their misses do
     STRETCH_BYTES = 256 << 10  # half of a small L2
     MOST_STRETCHES = 512  # the tails of the queues must stay in the cache too
-    CHUNK_BYTES = 8192
+    CHUNK_BYTES = 8192  # a block of the smallest records
     LEAST_ROUND_BYTES = 256 << 10  # of records, for each thread
-    MOST_ROUND_BYTES = 10 << 20
+    MOST_ROUND_BYTES = 10 << 20  # with the unfilled chunks, under 16 MB of scratch for a thread
     FEWEST_ROUNDS = 4  # so that the queues stay well below the size of the input
 
 cdef struct Rounds:

@@ -1,5 +1,5 @@
 """One thread's work in a scatter: decode a block of indices, load its updates, apply them."""
-from cyops._core.base.cyops_pool cimport Turn, abandon, stopped
+from cyops._core.base.cyops_pool cimport Turn, abandon, room_for, stopped
 from cyops._core.base.decoding cimport ALL_KEPT, SOME_BAD, Coordinate, Decoded, decode
 from cyops._core.base.dtypes cimport size_of, working_kind
 from cyops._core.base.walking cimport Operand, locate, offset_of
@@ -20,7 +20,7 @@ from cyops._loops.base.table cimport (
 
 cdef enum:
     STAGED = 512  # elements loaded at a time
-    DIRECT_BLOCK = 16 * BLOCK
+    DIRECT_BLOCK = 16 * BLOCK  # it needs no buffers, so only the look for Ctrl-C bounds it
 
 # Where an operand's rows are for the kept entries of a block, relative to its plane.
 cdef struct Picked:
@@ -175,7 +175,8 @@ cdef inline Rows earlier_rows(
     cdef intp size = plan.recipe.earlier_size
     cdef intp cell = offset_of(&plan.target.planes, patch.plane) // plan.target.size + patch.column
     return Rows(<char*>plan.recipe.earlier + cell * size, &block.slots[patch.first],
-                plan.decoder.unit // plan.target.size * size, plan.far * (block.count - patch.first))
+                plan.decoder.unit // plan.target.size * size,
+                plan.far * (block.count - patch.first))
 
 
 cdef const char* transform(
@@ -314,7 +315,7 @@ cdef bint run_entries(
 
 cdef void run_share(const Plan* plan, const Share* share, Turn* turn) noexcept nogil:
     """Abandons the call at a bad index, before any of its block is written."""
-    cdef Block block
+    cdef Block* block = <Block*>room_for(turn, sizeof(Block))
     cdef intp stride = DIRECT_BLOCK if plan.direct and plan.unstaged and plan.group == 1 else BLOCK
     cdef intp plane, start, group_end, group = share.first_plane
     block.start = block.size = -1
@@ -323,7 +324,7 @@ cdef void run_share(const Plan* plan, const Share* share, Turn* turn) noexcept n
         start = share.first_entry
         while start < share.end_entry:
             for plane in range(group, group_end):
-                if not run_entries(plan, share, &block, plane, start,
+                if not run_entries(plan, share, block, plane, start,
                                    min(start + stride, share.end_entry), turn):
                     return
             start += stride

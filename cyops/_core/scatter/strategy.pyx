@@ -31,25 +31,19 @@ cnp.import_array()
 
 cdef enum:
     COPY_BYTES = 8 << 20  # the most for one thread's private copy, or for a backup
-    MAX_OWNERS = 32
-    CACHED_TARGET_BYTES = 6 << 20  # other programs evict more from a shared L3, which costs fourfold
+    MAX_OWNERS = 32  # each scans every index, so more would gain nothing
+    CACHED_TARGET_BYTES = 6 << 20  # of a larger one, other programs evict much from a shared L3
     DIRECT_BYTES = 8 << 20  # up to here one pass beats two owners
     FEWEST_QUEUED = 1 << 14  # entries for each thread
     QUEUED_BYTES = 1 << 20  # a smaller target stays in the cache anyway
-    MAX_ORDER_FREE_TABLES = 64
-
-cdef enum Split:
-    PLANES
-    COLUMNS
-    OWNERS  # each part scans all the entries, and keeps those of its own range of slots
-    QUEUES  # see queueing.pyx
+    MAX_ORDER_FREE_TABLES = 64  # part of the order of additions: a change alters the bits
 
 # The entries are divided between tables: the target, and private copies that are merged into it.
 # The work on each table is split into parts. A task is one part of one table.
 cdef struct Schedule:
     const Plan* plan
     intp tables
-    Split split
+    pool.Path split  # by planes, columns, owners or queues
     intp parts
     intp first_slots[MAX_OWNERS + 1]
     int threads
@@ -72,10 +66,10 @@ cdef void run_part(void* context, intp task, Turn* turn) noexcept nogil:
         share.target = schedule.copies + (number - 1) * schedule.copy_step
         if parts == 1:
             clear_copy(schedule, number - 1, turn)
-    if schedule.split == PLANES:
+    if schedule.split == pool.BY_PLANES:
         share.first_plane = cut(plan.planes, part, parts)
         share.end_plane = cut(plan.planes, part + 1, parts)
-    elif schedule.split == COLUMNS:
+    elif schedule.split == pool.BY_COLUMNS:
         share.first_column = cut(plan.width, part, parts)
         share.end_column = cut(plan.width, part + 1, parts)
     else:
@@ -104,7 +98,7 @@ cdef void merge_part(void* context, intp part, Turn* turn) noexcept nogil:
 
 
 cdef double entry_cost(const Plan* plan) noexcept:
-    """Rough nanoseconds to apply one entry in one plane."""
+    """Nanoseconds to apply one entry in one plane: a step, its bytes at 33 GB/s, and misses."""
     cdef double cost = 0.6 + 0.03 * plan.width * (plan.target.size + plan.source.size)
     if not plan.unstaged:
         cost += plan.width * (1.5 if plan.recipe.earlier or is_half(plan.target.kind) else 0.3)
@@ -112,7 +106,7 @@ cdef double entry_cost(const Plan* plan) noexcept:
 
 
 cdef double scan_cost(const Plan* plan) noexcept:
-    """Rough nanoseconds to decode one entry, which every owner pays."""
+    """Nanoseconds to decode one entry, which every owner pays: 0.3 for a pass over 8 bytes."""
     cdef const Coordinate* axes = plan.decoder.coordinates
     cdef double cost = 0.3 + 0.3 * plan.decoder.gathering
     cdef intp axis
@@ -134,7 +128,7 @@ cdef intp count_tables(const Plan* plan, cnp.ndarray target, int threads) except
             rules.picks and size_of(recipe.loaded) <= plan.target.size):
         # Exact in any grouping, so the thread count may decide.
         if tuning.strategy != pool.FREE:
-            return threads if tuning.strategy == pool.FORCE_COPIES else 1
+            return threads if tuning.strategy == pool.BY_COPIES else 1
         return <intp>min(<double>threads, 1 + work / (4 * cells)) if size <= COPY_BYTES else 1
     # The grouping shows in the rounding, so only the shapes may decide.
     while (not recipe.ordered and tables < MAX_ORDER_FREE_TABLES and tables * size <= COPY_BYTES
@@ -143,7 +137,7 @@ cdef intp count_tables(const Plan* plan, cnp.ndarray target, int threads) except
     return tables
 
 
-cdef void weigh_direct(Plan* plan) noexcept:
+cdef void weigh_direct(Plan* plan) except *:
     """A cold target needs prefetching, and a large one the staged loop, which owners share."""
     cdef double span = <double>plan.decoder.slots * max(
         magnitude(plan.decoder.unit), plan.target.size * plan.group)
@@ -155,11 +149,11 @@ cdef void weigh_direct(Plan* plan) noexcept:
         plan.far, plan.far_direct = False, cold
 
 
-cdef bint queues_pay(const Plan* plan, int threads) noexcept:
+cdef bint queues_pay(const Plan* plan, int threads) except -1:
     """Queues double the work, but divide all of it between the threads."""
     cdef intp span = plan.decoder.slots * magnitude(plan.decoder.unit)
     if tuning.strategy != pool.FREE:
-        return tuning.strategy == pool.FORCE_QUEUES
+        return tuning.strategy == pool.BY_QUEUES
     if threads <= 2 or plan.decoder.count < FEWEST_QUEUED * threads:
         return False
     return scan_cost(plan) > 2 or (
@@ -170,9 +164,9 @@ cdef void choose_split(Schedule* schedule, cnp.ndarray target) except *:
     cdef const Plan* plan = schedule.plan
     cdef int threads = schedule.threads
     schedule.tables = threads if plan.sink.data else count_tables(plan, target, threads)
-    schedule.split, schedule.parts = PLANES, 1
+    schedule.split, schedule.parts = pool.BY_PLANES, 1
     if schedule.tables == 1 and can_queue(plan) and queues_pay(plan, threads):
-        schedule.split = QUEUES
+        schedule.split = pool.BY_QUEUES
         return
     threads //= schedule.tables
     if threads <= 1:
@@ -180,27 +174,27 @@ cdef void choose_split(Schedule* schedule, cnp.ndarray target) except *:
     # Every owner pays for the scan, so more owners gain nothing once it outweighs their share.
     cdef double owners = entry_cost(plan) * plan.planes / scan_cost(plan)
     cdef bint apart = magnitude(plan.target.planes.strides[0]) > magnitude(plan.decoder.unit)
-    cdef pool.Forced forced = tuning.strategy
-    if forced == pool.FORCE_PLANES or forced == pool.FREE and (
+    cdef pool.Path forced = tuning.strategy
+    if forced == pool.BY_PLANES or forced == pool.FREE and (
         apart and 2 * plan.planes > min(<double>threads, owners) + 1 and plan.planes > 1
         or plan.decoder.batched and plan.planes >= 16 * threads
     ):
         schedule.parts = min(plan.planes, threads)
-    elif forced == pool.FORCE_COLUMNS or (
+    elif forced == pool.BY_COLUMNS or (
         forced == pool.FREE and plan.width * plan.target.size >= 1024 * threads
     ):
-        schedule.split, schedule.parts = COLUMNS, min(plan.width, threads)
-    elif forced == pool.FORCE_OWNERS or (
+        schedule.split, schedule.parts = pool.BY_COLUMNS, min(plan.width, threads)
+    elif forced == pool.BY_OWNERS or (
         # Light entries in the cache take less time than picking them out does.
         owners >= 2 and (plan.far or entry_cost(plan) * plan.planes > 3.4)
         and target.nbytes >= 16 << 10
     ):
-        schedule.split, schedule.parts = OWNERS, min(threads, <int>MAX_OWNERS)
-        if forced != pool.FORCE_OWNERS:
+        schedule.split, schedule.parts = pool.BY_OWNERS, min(threads, <int>MAX_OWNERS)
+        if forced != pool.BY_OWNERS:
             schedule.parts = <intp>min(<double>schedule.parts, 2 * owners)
         if not cut_evenly(&plan.decoder, schedule.first_slots, schedule.parts) and (
-                forced != pool.FORCE_OWNERS):
-            schedule.split, schedule.parts = PLANES, 1
+                forced != pool.BY_OWNERS):
+            schedule.split, schedule.parts = pool.BY_PLANES, 1
 
 
 cdef object make_copies(Schedule* schedule, cnp.ndarray target):
@@ -256,15 +250,19 @@ cdef int scatter_into(
         cost += plan.decoder.count * scan_cost(&plan)
     schedule.plan, schedule.threads, schedule.copies = &plan, threads_for(cost), NULL
     choose_split(&schedule, target)
+    pool.note(pool.BY_DIRECT_LOOP if plan.direct else pool.BY_STAGES)
+    if schedule.parts > 1 or schedule.split == pool.BY_QUEUES:
+        pool.note(schedule.split)
     if schedule.tables > 1 and sink is None:
+        pool.note(pool.BY_COPIES)
         _copies = make_copies(&schedule, target)
-    if (run_queued(&plan, schedule.threads, cost) if schedule.split == QUEUES else
+    if (run_queued(&plan, schedule.threads, cost) if schedule.split == pool.BY_QUEUES else
             run(run_part, &schedule, schedule.tables * schedule.parts, schedule.threads, cost)):
         if backup is not None:
             cnp.PyArray_CopyInto(target, backup)
         indices.explain_failure(sizes)
     if schedule.copies:
-        cost = 0.05 * schedule.tables * schedule.copy_step
+        cost = 0.05 * schedule.tables * schedule.copy_step  # at 20 GB/s
         schedule.threads = threads_for(cost)
         run(merge_part, &schedule, schedule.threads, schedule.threads, cost)
     return 0

@@ -17,8 +17,10 @@ from cyops._core.base.conversions cimport (
     as_dtype,
     as_scale,
     converted,
+    may_wrap,
     product_dtype,
     require_convertible,
+    unwrapped,
     value_as,
 )
 from cyops._core.base.cyops_pool cimport Turn, run, stopped, threads_for
@@ -31,6 +33,7 @@ from cyops._core.base.dtypes cimport (
     is_inexact,
     is_integer,
     kind_of,
+    product_kind,
     widest,
 )
 from cyops._core.base.walking cimport extent_of
@@ -50,8 +53,8 @@ from cyops._core.base.shapes import agree, check_broadcast
 cnp.import_array()
 
 cdef enum:
-    PAGE = 4096
-    PIECE_PAGES = 1024
+    PAGE = 4096  # the smallest that a system has
+    PIECE_PAGES = 1024  # two huge pages
 
 cdef struct Pages:
     char* data
@@ -76,7 +79,7 @@ cdef int claim_pages(cnp.ndarray zeros, intp values) except -1:
     """
     cdef intp size = cnp.PyArray_NBYTES(zeros)
     cdef Pages pages = Pages(zeros.data, size // PAGE)
-    cdef double cost = 0.05 * size
+    cdef double cost = 0.05 * size  # the system clears fresh pages at about 20 GB/s
     if pages.count < 32 or values < 32 * pages.count:
         return 0
     return run(touch_pages, &pages, ceil_div(pages.count, PIECE_PAGES), threads_for(cost), cost)
@@ -155,7 +158,7 @@ cdef class Segments:
                 self.ids.arrays[0] == 0).any()
         return seen.high + 1 if seen.found else 0
 
-    cdef cnp.dtype widest(self):
+    cdef cnp.dtype accumulator(self):
         return dtype_of(widest(self.kind))
 
     cdef cnp.ndarray reduce(
@@ -178,11 +181,16 @@ cdef class Segments:
         elif transform == table.UNCHANGED and (
                 self.kind == table.F32 or self.kind == table.C64 and op == table.ADD):
             recipe.loaded = recipe.transformed = self.kind  # widened inside the loop
-        recipe.product, recipe.transform, recipe.skipna = self.kind, transform, self.skipna
+        recipe.product = product_kind(self.kind, kind_of(dtype))
+        recipe.transform, recipe.skipna = transform, self.skipna
         if earlier is not None:
             recipe.earlier, recipe.earlier_size = earlier.data, cnp.PyArray_ITEMSIZE(earlier)
         scatter_into(&recipe, cells, self.axis, self.ids, self.values, self.name, self.scale, None)
         return cells
+
+    cdef bint could_wrap(self, Op op) except -1:
+        return not rules_of(op).linear or self.scale is not None or may_wrap(
+            self.values, cnp.PyArray_SIZE(self.ids.arrays[0]))
 
     cdef cnp.ndarray counts(self):
         """The number of values in each segment. It broadcasts to the result."""
@@ -191,7 +199,7 @@ cdef class Segments:
             return self.known_counts
         if self.skipna:
             self.known_counts = self.reduce(
-                table.ADD, INT64, table.IS_NUMBER, None, self.widest())
+                table.ADD, INT64, table.IS_NUMBER, None, self.accumulator())
             return self.known_counts
         counts = allocate(1, &self.shape[self.axis], INT64, True, self.cause, self.cause_value)
         count_into(counts, 0, self.ids.with_gather(None, 0))
@@ -223,7 +231,7 @@ cdef class Segments:
         return means, residuals, np.maximum(sums.imag - sums.real * residuals, 0)
 
     cdef cnp.ndarray extreme_positions(self, Op op):
-        cdef cnp.dtype wide = self.widest()
+        cdef cnp.dtype wide = self.accumulator()
         positions = self.reduce(table.MIN, INT64, table.MATCH_POSITION, self.reduce(op, wide), wide)
         positions[positions == INT64_MAX] = -1
         return positions
@@ -240,7 +248,7 @@ ctypedef cnp.ndarray (*Compute)(Segments segments, Op op, intp ddof)
 
 
 cdef cnp.ndarray accumulated(Segments segments, Op op, intp ddof):
-    return segments.reduce(op, segments.widest())
+    return segments.reduce(op, segments.accumulator())
 
 
 cdef cnp.ndarray extremes(Segments segments, Op op, intp ddof):
@@ -280,7 +288,7 @@ ctypedef cnp.dtype (*Typing)(Segments segments)
 
 
 cdef cnp.dtype as_sum(Segments segments):
-    return segments.dtype if is_inexact(segments.kind) else segments.widest()
+    return segments.dtype if is_inexact(segments.kind) else segments.accumulator()
 
 
 cdef cnp.dtype as_mean(Segments segments):
@@ -393,6 +401,9 @@ def segment_reduce(
     fill = None if fill_value is None else value_as(fill_value, wanted, "fill_value")
 
     cdef cnp.ndarray result = reduction.compute(segments, reduction.op, as_size(ddof, "ddof"))
+    if (reduction.compute == accumulated and is_integer(array_kind(result))
+            and is_inexact(kind_of(wanted)) and segments.could_wrap(reduction.op)):
+        result = unwrapped(result, segments.reduce(reduction.op, FLOAT64))
     if fill is None:
         return converted(result, wanted, "the result")
     check_broadcast("fill_value", fill.shape, shape_of(result))

@@ -8,10 +8,11 @@ from cyops._loops.base.xoroshiro cimport Stream, step
 cdef enum:
     BLOCK = 1024  # entries decoded at a time; their offsets stay in L1
     CLASS_BLOCK = 512  # classes that share one partial sum
-    TILE_ROWS = 64
-    TILE_CLASSES = 32
+    TILE_ROWS = 64  # the vectors run across these
+    TILE_CLASSES = 32  # a float32 tile then takes 8 KiB
     MAX_DIMS = 65  # NumPy's limit, and one for the bytes of a string
-    COUNT_COPIES = 8
+    COUNT_COPIES = 8  # of a small table, so that a repeat seldom waits for its last store
+    BYTE_PAIRS = 1 << 16
     WIDEST_DIRECT = 4  # cells in a row
 
 # Each has its record in _core/base/dtypes.pyx.
@@ -176,7 +177,7 @@ ctypedef intp (*direct_loop)(void*, void*, void*, const Run*) noexcept nogil
 ctypedef void (*convert_loop)(void*, const void*, intp) noexcept nogil
 ctypedef void (*collect_loop)(void*, const Rows*, intp, intp, intp) noexcept nogil
 ctypedef void (*extent_loop)(const void*, intp, const Bounds*, Extent*) noexcept nogil
-ctypedef void (*count_loop)(const void*, intp, uint32_t*, uint64_t, intp) noexcept nogil
+ctypedef void (*count_loop)(const void*, intp, uint32_t*, uint64_t, intp, uint8_t*) noexcept nogil
 ctypedef intp (*carry_loop)(const void*, intp, uint8_t*, uint64_t, uint32_t*) noexcept nogil
 ctypedef void (*flush_loop)(int64_t*, void*, intp, intp) noexcept nogil
 ctypedef void (*transform_loop)(void*, const Piece*) noexcept nogil

@@ -1,6 +1,6 @@
 # From a block of logits or probabilities to weights. A bad value makes a sum NaN.
 from libc.math cimport INFINITY
-from libc.stdint cimport int32_t, int64_t, uint64_t
+from libc.stdint cimport int32_t, uint64_t
 
 from cyops._loops.base cimport table
 from cyops._loops.base.fetching cimport prefetch_span

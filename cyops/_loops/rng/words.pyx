@@ -7,7 +7,7 @@ from cyops._loops.base.table cimport loops, next_word
 from cyops._loops.base.xoroshiro cimport Stream, exponential, step, substream
 
 cdef enum:
-    LANES = 32
+    LANES = 32  # compilers did not vectorise 16
     FEWEST_FOR_LANES = 256  # below this, seeding the lanes costs more than they save
 
 

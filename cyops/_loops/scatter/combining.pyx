@@ -246,7 +246,8 @@ cdef inline void combine(op_t* op, pair_t* p, bint lone) noexcept nogil:
             p.cell = max(p.cell, p.update)
         elif op_t is Assign:
             p.cell = p.update
-        elif not (op_t is Div or op_t is AddScaled or op_t is SubScaled):  # only floats have these
+        # Only floats have these.
+        elif not (op_t is Div or op_t is AddScaled or op_t is SubScaled):
             unwritten()
     elif pair_t is PairF32:
         if not lone and (op_t is Min or op_t is Max):  # a mask vectorises in unrolled code too

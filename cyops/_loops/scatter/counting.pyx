@@ -44,7 +44,8 @@ cdef inline void count_stretches(
     Manner manner
 ) noexcept nogil:
     cdef const unsigned_t* end = values + count
-    cdef uint64_t value
+    # Shown a minimum, gcc takes it in an AVX-512 register, which can cost several times as much.
+    cdef uint64_t value, spill_again = read_once(&spill, 0, 8)
     cdef intp j, k
     while values < end:
         if manner != PLAIN and values[0] == values[STRETCH - 1] and is_run(values):
@@ -57,7 +58,7 @@ cdef inline void count_stretches(
                 for k in range(16):
                     value = read_once(values + 16 * j, k, sizeof(unsigned_t))
                     if manner != PLAIN:
-                        value = value if manner == BYTES else min(value, spill)
+                        value = value if manner == BYTES or value < spill else spill_again
                         (bins + k % COUNT_COPIES * copy_step)[value] += 1
                     elif usually(value < spill):
                         bins[value] += 1
@@ -67,7 +68,8 @@ cdef inline void count_stretches(
 
 
 cdef void count_values(
-    const unsigned_t* values, intp count, uint32_t* bins, uint64_t spill, intp copy_step
+    const unsigned_t* values, intp count, uint32_t* bins, uint64_t spill, intp copy_step,
+    uint8_t* unused
 ) noexcept nogil:
     """The table has COUNT_COPIES copies, which are one and the same if `copy_step` is 0."""
     cdef intp i, n
@@ -125,25 +127,25 @@ cdef inline void sum_margins(const uint8_t* pairs, uint32_t* totals) noexcept no
 
 
 cdef void count_byte_values(
-    const uint8_t* values, intp count, uint32_t* bins, uint64_t spill, intp copy_step
+    const uint8_t* values, intp count, uint32_t* bins, uint64_t spill, intp copy_step,
+    uint8_t* pairs
 ) noexcept nogil:
     """Long input is counted two bytes at a time, which halves the stores."""
-    cdef uint8_t[1 << 16] pairs
     cdef uint32_t[256] totals
     cdef intp _, value
     cdef bint cleared = False
     for _ in range(count // PROBE_EVERY if count >= FEWEST_PAIRED else 0):
         if suits_pairs(values):
             if not cleared:
-                memset(pairs, 0, sizeof(pairs))
+                memset(pairs, 0, table.BYTE_PAIRS)
                 memset(totals, 0, sizeof(totals))
                 cleared = True
             tally_pairs(values, pairs, totals)
         else:
-            count_values(values, PROBE_EVERY, bins, spill, copy_step)
+            count_values(values, PROBE_EVERY, bins, spill, copy_step, NULL)
         values += <intp>PROBE_EVERY
         count -= PROBE_EVERY
-    count_values(values, count, bins, spill, copy_step)
+    count_values(values, count, bins, spill, copy_step, NULL)
     if cleared:
         sum_margins(pairs, totals)
         for value in range(256):
