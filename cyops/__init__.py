@@ -15,10 +15,10 @@ if TYPE_CHECKING:
         log_uniform_candidate_sampler,
         uniform_candidate_sampler,
     )
-    from cyops._core.bincount import bincount
-    from cyops._core.categorical import categorical
-    from cyops._core.one_hot import one_hot
-    from cyops._core.scatter import (
+    from cyops._core.bincount.api import bincount
+    from cyops._core.categorical.api import categorical
+    from cyops._core.one_hot.api import one_hot
+    from cyops._core.scatter.api import (
         scatter_add,
         scatter_div,
         scatter_max,
@@ -40,8 +40,8 @@ if TYPE_CHECKING:
 else:
     # These load in turn on first use, which keeps the import short.
     _HOMES = (
-        "_core.scatter", "_core.bincount", "_core.one_hot", "_segments", "_core.categorical",
-        "_samplers", "_candidates", "_generator",
+        "_core.scatter.api", "_core.bincount.api", "_core.one_hot.api", "_segments",
+        "_core.categorical.api", "_samplers", "_candidates", "_generator",
     )  # fmt: skip
 
     def __getattr__(name: str) -> Any:

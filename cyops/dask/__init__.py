@@ -184,7 +184,7 @@ def categorical(
     """`cyops.categorical`. The chunks of a row are joined, so a row must fit in memory.
 
     The seed is read at once, so computing the result again repeats it. The draws depend on the
-    seed and the chunks. With a list of ints as `seed` they are those of `cyops.categorical`.
+    seed and the chunks. With an int for each row as `seed` they are those of `cyops.categorical`.
 
     Examples
     --------
