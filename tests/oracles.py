@@ -88,7 +88,9 @@ def _operand(values, keep, axis, gather, scale, cells):
     product = np.asarray(values * scale)
     if product.dtype.kind not in "iu":
         return product, product.dtype
-    wide = np.float64 if cells is not None and kind(cells) in "fc" else accumulator(product.dtype)
+    wide, rounded = accumulator(product.dtype), np.float64(values) * np.float64(scale)
+    if cells is not None and kind(cells) in "fc" and np.any(abs(rounded) >= 2**63):
+        wide = np.float64
     return np.asarray(values.astype(wide) * np.asarray(scale).astype(wide)), product.dtype
 
 

@@ -60,8 +60,6 @@ def bincount(
         maxlength, axis=axis, binary_output=binary_output, ignore=ignore,
     )  # fmt: skip
     partial, result = trial().dtype, trial(dtype).dtype
-    if amounts is not None and partial.kind in "iu" and result.kind not in "iu":
-        partial = _np.dtype(_np.float64)  # a sum of integers could wrap
     length = _arguments.read_size(minlength or 0, "minlength")
     if not length and maxlength != 0:
         raise ValueError("minlength must be given, and maxlength too to drop larger values")
@@ -70,9 +68,9 @@ def bincount(
         labels, amounts = labels[None], None if amounts is None else amounts[None]
     axes = tuple(range(labels.ndim)) if axis is None else (int(axis) % labels.ndim,)
 
-    def count(origin: _chunks.Origin, x: Array, weights: Array | None) -> Array:
+    def count(origin: _chunks.Origin, x: Array, weights: Array | None, dtype: DTypeLike) -> Array:
         with _chunks.located(origin):
-            counts = _cyops.bincount(x, weights, length, longest, partial, axis=axis, ignore=ignore)
+            counts = _cyops.bincount(x, weights, length, longest, dtype, axis=axis, ignore=ignore)
             if counts.shape[axes[0]] > length:
                 place = _np.argwhere((x >= length) & (x != ignore))[0].tolist()
                 text = f"but must be below minlength = {length}; pass an equal maxlength to drop it"
@@ -82,8 +80,16 @@ def bincount(
     def finish(totals: Array) -> Array:
         return _conversions.convert_result(totals != 0 if binary_output else totals, result)
 
-    parts = _chunks.Grid([labels, amounts]).partials(count, partial, axes, length)
-    totals = _da.reduction(parts, _quiet_sum, _quiet_sum, axes, dtype=partial, name="sum")
+    def add_up(dtype: DTypeLike) -> _da.Array:
+        kernel = _functools.partial(count, dtype=dtype)
+        parts = _chunks.Grid([labels, amounts]).partials(kernel, dtype, axes, length)
+        return _da.reduction(parts, _quiet_sum, _quiet_sum, axes, dtype=dtype, name="sum")
+
+    totals = add_up(partial)
+    if amounts is not None and partial.kind in "iu" and result.kind not in "iu":
+        rounded = add_up(_np.float64)
+        meta = _chunks.empty_like(rounded)
+        totals = _da.map_blocks(_conversions.unwrap_result, totals, rounded, meta=meta)
     return totals.map_blocks(finish, meta=_chunks.empty_like(totals, result))
 
 

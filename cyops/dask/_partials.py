@@ -9,7 +9,7 @@ import dask.array as da
 import numpy as np
 
 from cyops._core.base.arguments import read_labels, read_size
-from cyops._core.base.conversions import convert_result, convert_value, read_scale
+from cyops._core.base.conversions import convert_result, convert_value, read_scale, unwrap_result
 from cyops._core.base.shapes import check_gather, check_scale
 from cyops._core.segment.api import check_cover, divide_squares, divide_sums, segment_moments
 from cyops._segments import segment_reduce
@@ -22,9 +22,12 @@ if TYPE_CHECKING:
 
 # A report is a structured array. But for the moments, a field is the result of the op of its name.
 _FIELDS = {"mean": ("sum", "count"), "argmin": ("min", "argmin"), "argmax": ("max", "argmax")}
+_ROUNDED = "rounded "  # before an op on integers: its float64 result, which shows a wrap
 _MOMENTS = {"count": np.int64, "mean": np.float64, "residual": np.float64, "squares": np.float64}
 _UFUNCS: dict[str, np.ufunc] = {
     "sum": np.add,
+    _ROUNDED + "sum": np.add,
+    _ROUNDED + "prod": np.multiply,
     "count": np.add,
     "prod": np.multiply,
     "min": np.minimum,
@@ -86,8 +89,10 @@ def reduce(
         fill_value = empty[0]
     fields = [*_FIELDS.get(op, [op]), *([] if fill_value is None else ["count"])]
     dtypes = {name: _widened(of_nothing(name).dtype) for name in fields}
-    if fields[0] in ("sum", "prod") and empty.dtype.kind not in "iu":  # integers could wrap
-        dtypes[fields[0]] = np.promote_types(dtypes[fields[0]], np.float64)
+    if op == "mean":
+        dtypes["sum"] = np.promote_types(dtypes["sum"], np.float64)
+    elif op in ("sum", "prod") and _is_whole(dtypes[op]) and not _is_whole(empty.dtype):
+        dtypes[_ROUNDED + op] = np.float64
     elif op in ("var", "std"):
         dtypes = dict(_MOMENTS)
     report = np.dtype(list(dtypes.items()))
@@ -106,9 +111,10 @@ def reduce(
                     part[name] = moment
                 return part
             for name in dtypes:
+                own_op = cast("SegmentOp", name.removeprefix(_ROUNDED))
                 part[name] = segment_reduce(
-                    values, ids[own], length, cast("SegmentOp", name), dtype=report[name],
-                    scale=scale if name == "sum" else None, **shared,
+                    values, ids[own], length, own_op, dtype=report[name],
+                    scale=scale if own_op == "sum" else None, **shared,
                 )  # fmt: skip
         if op.startswith("arg"):
             starts = [int(origin.starts[d]) for d in axes]
@@ -133,6 +139,10 @@ def reduce(
     return da.map_blocks(
         finish, merged, fill_value, chunks=merged.chunks, meta=empty_like(merged, empty.dtype)
     )
+
+
+def _is_whole(dtype: DTypeLike) -> bool:
+    return np.dtype(dtype).kind in "iu"
 
 
 def _widened(dtype: np.dtype[Any]) -> DTypeLike:
@@ -184,4 +194,6 @@ def _result_of(op: str, merged: Array, ddof: int) -> Array:
             return variance if op == "var" else np.sqrt(variance)
     if op.startswith("arg"):
         return np.where(merged[op] == _NOWHERE, -1, merged[op])
+    if _ROUNDED + op in (merged.dtype.names or ()):
+        return unwrap_result(merged[op], merged[_ROUNDED + op])
     return merged[op].copy()

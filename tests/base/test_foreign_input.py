@@ -2,6 +2,7 @@
 
 import sys
 import types
+from collections import deque
 
 import ml_dtypes
 import numpy as np
@@ -27,8 +28,8 @@ PLAIN = np.array([[0, 1], [1, 1]])
 class Variable:
     """As a netCDF variable does, it gives a masked array even if nothing is masked."""
 
-    def __init__(self, mask):
-        self.masked = np.ma.array(PLAIN, mask=mask)
+    def __init__(self, mask, dtype=int):
+        self.masked = np.ma.array(PLAIN.astype(dtype), mask=mask)
 
     def __array__(self, dtype=None, copy=None):
         return self.masked
@@ -37,10 +38,21 @@ class Variable:
 @pytest.mark.parametrize("read", READERS)
 def test_a_mask_is_never_lost(read):
     hiding = Variable([[0, 0], [0, 1]])
-    for value in hiding, list(hiding.masked), hiding.masked:
+    for value in hiding, list(hiding.masked), deque(hiding.masked), [hiding], hiding.masked:
         with pytest.raises(TypeError, match="masked array"):
             read(value)
     assert_same_bits(read(Variable(False)), read(PLAIN))
+
+
+@pytest.mark.parametrize("dtype", ["m8[s]", "i4,f4", "U1"])
+def test_nor_is_that_of_values_which_are_only_moved(dtype):
+    target, hiding = np.zeros((2, 2), dtype), Variable([[0, 0], [0, 1]], dtype)
+    for value in hiding, list(hiding.masked):
+        with pytest.raises(TypeError, match="masked array"):
+            cyops.scatter_update(target, [0, 1], value)
+    with pytest.raises(TypeError, match=r"pass its \.data"):
+        cyops.scatter_update(hiding.masked, [0], target[0])
+    assert_same_bits(cyops.scatter_update(target, [0, 1], Variable(0, dtype)), PLAIN.astype(dtype))
 
 
 @pytest.mark.parametrize("error", [BufferError, TypeError])
@@ -75,10 +87,11 @@ def test_the_advice_on_nullable_pandas_data_works():
         cyops.segment_reduce(frame, [0, 0])
     sums = cyops.segment_reduce(frame.to_numpy(float, na_value=np.nan), [0, 0], skipna=True)
     assert sums.tolist() == [[1, 1]]
-    for labels in frame, frame["a"]:
-        with pytest.raises(TypeError, match=r"\.to_numpy\(int, na_value=-1\)"):
+    for labels in frame, frame["a"], frame.astype(float):
+        with pytest.raises(TypeError, match=r"Int64..\.to_numpy\(int, na_value=-1\), with ignore"):
             cyops.bincount(labels)
-        assert cyops.bincount(labels.to_numpy(int, na_value=-1), ignore=-1)[1] == labels.ndim
+        advised = labels.astype("Int64").to_numpy(int, na_value=-1)
+        assert cyops.bincount(advised, ignore=-1)[1] == labels.ndim
 
 
 def stores(dtype):
@@ -98,7 +111,7 @@ def stores(dtype):
     [
         ("int4", {7: 7, -8: -8, True: 1}, [100, 8, -9]),
         ("uint2", {3: 3}, [4, -1]),
-        ("float8_e4m3fn", {448.0: 448, 0.1: 0.1015625, np.nan: np.nan}, [1000.0, 1000, np.inf]),
+        ("float8_e4m3fn", {464.0: 448, 0.1: 0.1015625, np.nan: np.nan}, [1000.0, 1000, np.inf]),
         ("float8_e5m2", {np.inf: np.inf, 3: 3}, [1e6]),
         ("float4_e2m1fn", {6.5: 6, -0.4: -0.5}, [7.0, -100.0, np.nan, np.inf]),
     ],

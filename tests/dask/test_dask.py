@@ -209,6 +209,10 @@ def test_integers_do_not_wrap_on_their_way_to_a_float():
     check("bincount", ids, big, 1, 1, float)
     check("segment_reduce", big, ids, 1, dtype="f4")
     check("segment_reduce", np.full(30, 99), ids, 1, "prod", dtype=float)
+    check("segment_reduce", np.where(np.arange(30) == 29, 0, big), ids, 1, "prod", dtype=float)
+    cancelling = np.resize([17 * 10**17 + 1, -17 * 10**17], 30)
+    check("bincount", ids, cancelling, 1, 1, float)
+    check("segment_reduce", cancelling, ids, 1, dtype=float)
     check("segment_reduce", np.full(30, 200, "u1"), ids, 1, scale=2)
 
 

@@ -153,6 +153,7 @@ def test_a_product_of_integers_wraps_no_sooner_than_the_target(dtype):
         check(cyops.scatter_add(np.zeros(1, dtype), [0], np.uint8([200]), scale=scale), [400])
     check(cyops.scatter_add(np.zeros(1, "u1"), [0], np.uint8([200]), scale=2), [144])
     check(cyops.scatter_sub(np.zeros(1), [0], np.int64([2**62]), scale=4), [-(2.0**64)])
+    check(cyops.scatter_add(np.zeros(1), [0], [2**53 + 1], scale=3), [float(3 * 2**53 + 3)])
 
 
 def test_scale_multiplies_in_numpys_result_dtype(any_tuning):

@@ -6,6 +6,7 @@ from cyops._loops.base.table cimport OPAQUE, Kind, Mode
 
 cdef Kind number_kind(cnp.dtype dtype, str name) except? OPAQUE
 cdef int require_fixed_width(cnp.dtype dtype, str name) except -1
+cdef int refuse_hidden(object value, cnp.ndarray read, str name) except -1
 cdef cnp.ndarray as_array(object value, str name)
 cdef cnp.ndarray as_index_array(object value, str name, bint labels)
 cdef cnp.ndarray as_writable(object value, str name)

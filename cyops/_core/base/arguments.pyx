@@ -1,6 +1,8 @@
 """The rules that every function applies to its arrays, sizes and options."""
 cimport numpy as cnp
+from cpython.buffer cimport PyObject_CheckBuffer
 from cpython.ref cimport Py_INCREF
+from cpython.sequence cimport PySequence_Check
 from libc.stdint cimport INT64_MAX
 from libc.string cimport memset
 
@@ -9,6 +11,7 @@ from cyops._loops.base cimport table
 from cyops._loops.base.support cimport intp
 from cyops._loops.base.table cimport Kind
 
+import functools
 import operator
 import os
 import sys
@@ -36,6 +39,7 @@ cdef type ndarray = np.ndarray
 cdef cnp.dtype BYTES = np.dtype(np.uint8)
 cdef str RAISE = "raise", DROP = "drop"
 cdef dict MODES = {RAISE: table.RAISE, DROP: table.DROP, "clip": table.CLIP, "wrap": table.WRAP}
+cdef str MASK_LOST = "a masked array, whose mask would be lost"
 cdef tuple DLPACK_HOSTS = (1, 3, 11)  # the CPU, and CUDA's and ROCm's pinned memory
 
 # Windows commits memory as it is allocated, so there NumPy's own refusal is immediate.
@@ -50,7 +54,8 @@ cdef Kind number_kind(cnp.dtype dtype, str name) except? OPAQUE:
         raise TypeError(
             f"{name} has dtype {dtype} ({(<object>dtype).type.__name__}), but must be bool, an "
             "integer, a float of up to 64 bits or a complex number of up to 128"
-            + advice_for(dtype, "float, na_value=np.nan"))
+            + ("; of nullable pandas data pass .to_numpy(float, na_value=np.nan), and of a sparse "
+               "matrix .toarray()" if dtype.kind == c"O" else ""))
     return kind
 
 
@@ -65,21 +70,27 @@ cdef object masked_array_type():
     return getattr(sys.modules.get("numpy.ma.core"), "MaskedArray", None)
 
 
-cdef int refuse_mask(str name, str how) except -1:
-    raise TypeError(
-        f"{name} {how} a masked array, whose mask would be lost; pass its .filled(...) or "
-        ".compressed()")
-
-
-cdef bint hides_values(object value, int depth, object masked) except -1:
-    """Whether an array, or one within `depth` levels of lists, has masked values."""
-    if isinstance(value, masked):
-        return np.ma.is_masked(value)
-    if depth > 0 and isinstance(value, (list, tuple)):
+cdef bint hides_values(object value, int ndim, object masked) except -1:
+    """Whether what NumPy read as `ndim` axes has masked values, at any level of its sequences."""
+    if hasattr(value, "__array__"):
+        array = np.asanyarray(value)
+        return isinstance(array, masked) and b"\1" in np.ma.getmask(array).tobytes()
+    if ndim > 1 and not PyObject_CheckBuffer(value) and PySequence_Check(value):
         for item in value:
-            if hides_values(item, depth - 1, masked):
+            if hides_values(item, ndim - 1, masked):
                 return True
     return False
+
+
+cdef int refuse_hidden(object value, cnp.ndarray read, str name) except -1:
+    """Refuse a value from which NumPy has read an array, and dropped a mask that mattered."""
+    if type(read) is ndarray and read.ndim <= 1:
+        return 0
+    masked = masked_array_type()
+    if masked is not None and hides_values(
+            read if hasattr(value, "__array__") else value, read.ndim, masked):
+        raise TypeError(f"{name} holds {MASK_LOST}; pass its .filled(...)")
+    return 0
 
 
 cdef bint is_on_gpu(object value) except -1:
@@ -91,10 +102,10 @@ cdef bint is_on_gpu(object value) except -1:
     return hasattr(value, "__cuda_array_interface__")
 
 
-cdef int refuse_foreign(object value, str name) except -1:
+cdef int refuse_foreign(object value, str name, str unmasked) except -1:
     masked = masked_array_type()
     if masked is not None and isinstance(value, masked):
-        refuse_mask(name, "is")
+        raise TypeError(f"{name} is {MASK_LOST}; pass its {unmasked}")
     if is_on_gpu(value):
         raise TypeError(
             f"{name} is on a GPU, but this function needs host memory; pass a copy, from .get() in "
@@ -104,26 +115,16 @@ cdef int refuse_foreign(object value, str name) except -1:
 
 cdef cnp.ndarray from_other_type(object value, str name):
     if not isinstance(value, (list, int, float)):
-        refuse_foreign(value, name)
+        refuse_foreign(value, name, ".filled(...) or .compressed()")
     cdef cnp.ndarray array
     try:
         array = cnp.PyArray_FROM_O(value)
     except ValueError as error:
         raise ValueError(f"{name} cannot be read as an array: {error}") from None
-    if type(array) is ndarray and array.ndim <= 1:
+    refuse_hidden(value, array, name)
+    if type(array) is ndarray:
         return array
-    masked = masked_array_type()
-    if masked is not None and (
-            hides_values(array, 0, masked) or hides_values(value, array.ndim - 1, masked)):
-        refuse_mask(name, "holds")
     return cnp.PyArray_FROM_OF(array, cnp.NPY_ARRAY_ENSUREARRAY)
-
-
-cdef str advice_for(cnp.dtype dtype, str example):
-    """NumPy makes objects of what it cannot read as numbers."""
-    if dtype.kind != c"O":
-        return ""
-    return f"; of nullable pandas data pass .to_numpy({example}), and of a sparse matrix .toarray()"
 
 
 cdef cnp.ndarray unbroadcast(cnp.ndarray array):
@@ -161,18 +162,20 @@ cdef cnp.ndarray as_index_array(object value, str name, bint labels):
             f"and for labels {name}.astype(np.uint8)")
     if isinstance(value, (list, tuple, range)) and cnp.PyArray_SIZE(array) == 0:
         return array.astype(np.int64)
-    advice = advice_for(array.dtype, "int, na_value=-1")
-    if kind == table.F64 and hasattr(value, "isna") and np.isnan(array).any():
-        advice = "; pandas makes floats of integers with gaps, so pass .to_numpy(int, na_value=-1)"
+    advice = ""
+    if hasattr(value, "isna") and (array.dtype == object or np.asarray(value.isna()).any()):
+        advice = ('; of nullable pandas integers pass .astype("Int64").to_numpy(int, na_value=-1), '
+                  "with ignore=-1")
     raise TypeError(f"{name} has dtype {array.dtype}, but must hold integers{advice}")
 
 
-cdef bint overlaps_itself(object array) except -1:
-    size = array.itemsize
-    if array.size == 0:
+cdef bint overlaps_itself(cnp.ndarray array) except -1:
+    cdef intp size = cnp.PyArray_ITEMSIZE(array)
+    cdef int d
+    if cnp.PyArray_ISONESEGMENT(array) or cnp.PyArray_SIZE(array) == 0:
         return False
-    axes = sorted([(abs(stride), length)
-                   for stride, length in zip(array.strides, array.shape) if length > 1])
+    axes = sorted([(abs(array.strides[d]), array.shape[d])
+                   for d in range(array.ndim) if array.shape[d] > 1])
     span, nested = size, True
     for stride, length in axes:
         nested = nested and stride >= span
@@ -186,20 +189,10 @@ cdef bint overlaps_itself(object array) except -1:
     return np.diff(np.sort(offsets)).min() < size
 
 
-cdef int require_writable(object array, str name, bint writable, bint contiguous) except -1:
-    """Reads only the array's layout, so it may lie on any device."""
-    if not writable:
-        raise ValueError(f"{name} is read-only, but must be writable")
-    if not contiguous and overlaps_itself(array):
-        raise refusal(
-            ValueError, f"{name} has elements that share memory, but each must have its own")
-    return 0
-
-
 cdef cnp.ndarray as_writable(object value, str name):
     """A plain ndarray over the same memory, safe to write each element of."""
     if type(value) is not ndarray:
-        refuse_foreign(value, name)
+        refuse_foreign(value, name, ".data, which shares its memory")
         if not isinstance(value, ndarray):
             shares = any([cls.__module__ == "torch" for cls in type(value).__mro__])
             raise TypeError(
@@ -208,22 +201,31 @@ cdef cnp.ndarray as_writable(object value, str name):
                                   else "pass a dense NumPy array, and read the result from that"))
         value = np.asarray(value)
     cdef cnp.ndarray array = <cnp.ndarray>value
-    require_writable(array, name, cnp.PyArray_ISWRITEABLE(array), cnp.PyArray_ISONESEGMENT(array))
+    if not cnp.PyArray_ISWRITEABLE(array):
+        raise ValueError(f"{name} is read-only, but must be writable")
+    if overlaps_itself(array):
+        raise refusal(
+            ValueError, f"{name} has elements that share memory, but each must have its own")
     return array
 
 
-cdef list stretches_of(cnp.ndarray records):
-    """Views of the bytes that fields cover. In a view of some fields, the gaps hold the others."""
-    cdef intp size = cnp.PyArray_ITEMSIZE(records)
-    if size == 0 or not cnp.PyDataType_HASFIELDS(records.descr):
-        return [records]
-    covered = np.zeros(size, BYTES)
-    covered.view(records.dtype)[...] = np.full(size, 255, BYTES).view(records.dtype)
+@functools.lru_cache
+def _covered_stretches(dtype):
+    """The dtype and the offset of each stretch of bytes that fields cover. None if all are."""
+    covered = np.zeros(dtype.itemsize, BYTES)
+    covered.view(dtype)[...] = np.full(dtype.itemsize, 255, BYTES).view(dtype)
     if covered.all():
-        return [records]
+        return None
     edges = np.flatnonzero(np.diff(covered != 0, prepend=False, append=False)).reshape(-1, 2)
-    views = [records.getfield(f"V{end - start}", start) for start, end in edges]
-    return views or [records.getfield([], 0)]
+    return [(np.dtype(f"V{end - start}"), start) for start, end in edges] or [([], 0)]
+
+
+cdef list stretches_of(cnp.ndarray records):
+    """Views without the gaps between fields, which in a view of some fields hold the others."""
+    if cnp.PyArray_ITEMSIZE(records) == 0 or not cnp.PyDataType_HASFIELDS(records.descr):
+        return [records]
+    stretches = _covered_stretches(records.dtype)
+    return [records] if stretches is None else [records.getfield(*each) for each in stretches]
 
 
 cdef (size_t, size_t) address_range(cnp.ndarray array) noexcept:
@@ -290,16 +292,12 @@ cdef int as_mode(object value) except -1:
     return mode
 
 
-def refuse_size(double size, double memory, str place, str cause, value, /):
-    raise MemoryError(
-        f"the result needs {size / 2 ** 30:,.1f} GiB ({size:.0f} bytes), but this {place} has "
-        f"{memory / 2 ** 30:,.1f} GiB: {cause.format(value)}")
-
-
 cdef int require_room(double size, str cause, object value) except -1:
     """Refuse at once what the system would grant lazily and then kill the process for."""
     if size > memory:
-        refuse_size(size, memory, memory_owner, cause, value)
+        raise MemoryError(
+            f"the result needs {size / 2 ** 30:,.1f} GiB ({size:.0f} bytes), but this "
+            f"{memory_owner} has {memory / 2 ** 30:,.1f} GiB: {cause.format(value)}")
     return 0
 
 
@@ -356,7 +354,3 @@ def read_reals(value, str name, /):
 
 def check_room(double size, str cause, value, /):
     require_room(size, cause, value)
-
-
-def check_writable(array, str name, bint writable, /):
-    require_writable(array, name, writable, array.flags.c_contiguous)

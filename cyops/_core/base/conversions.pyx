@@ -1,7 +1,7 @@
 """Conversions between dtypes that never lose a value silently."""
 cimport numpy as cnp
 
-from cyops._core.base.arguments cimport allocate, as_array, number_kind, unbroadcast
+from cyops._core.base.arguments cimport allocate, as_array, number_kind, refuse_hidden, unbroadcast
 from cyops._core.base.cyops_pool cimport Turn, run, stopped, threads_for
 from cyops._core.base.dtypes cimport (
     COMPLEX,
@@ -23,6 +23,8 @@ from cyops._core.base.walking cimport extent_of
 from cyops._loops.base cimport table
 from cyops._loops.base.support cimport ceil_div, intp
 from cyops._loops.base.table cimport Extent, Kind, loops
+
+import functools
 
 import numpy as np
 
@@ -124,12 +126,15 @@ cdef cnp.ndarray converted(cnp.ndarray result, cnp.dtype dtype, str name):
         return result.astype(dtype)
 
 
-cdef bint may_wrap(cnp.ndarray integers, double count) except -1:
-    """Whether a sum of `count` of these could pass 63 bits."""
-    if count * 2.0 ** (8 * cnp.PyArray_ITEMSIZE(integers)) < 2.0 ** 63:
-        return False
+cdef double largest_magnitude(cnp.ndarray integers) except -1:
     cdef Extent seen = extent_of(integers, NULL)
-    return count * max(-<double>seen.low, <double>seen.high) >= 2.0 ** 62
+    return max(-<double>seen.low, <double>seen.high)
+
+
+cdef bint may_wrap(cnp.ndarray integers, double factor) except -1:
+    """Whether a sum of so many of these, or a product by so much, could pass 63 bits."""
+    return (factor * 2.0 ** (8 * cnp.PyArray_ITEMSIZE(integers)) >= 2.0 ** 63
+            and factor * largest_magnitude(integers) >= 0.99 * 2.0 ** 63)
 
 
 cdef cnp.ndarray unwrapped(cnp.ndarray wrapped, cnp.ndarray rounded):
@@ -170,33 +175,48 @@ cdef cnp.ndarray text_as(object value, cnp.dtype dtype, str name):
 cdef cnp.ndarray records_as(object tuples, object dtype, str name):
     """Field by field, since NumPy would cut strings and truncate floats on the way."""
     given = np.asarray(tuples, [(field, object, dtype[field].shape) for field in dtype.names])
+    refuse_hidden(tuples, given, name)
     records = np.zeros(given.shape, dtype)
     for field in dtype.names if records.size else ():
         records[field] = value_as(given[field].tolist(), dtype[field].base, f"{name}[{field!r}]")
     return records
 
 
-cdef cnp.ndarray small_number_as(object value, cnp.dtype dtype, str name):
-    """For formats of one byte, such as int4 and float8, whose casts wrap, saturate or give NaN."""
-    cdef cnp.ndarray given = as_array(value, name)
-    if given.dtype == dtype:
-        return given
-    if isinstance(value, int) and given.dtype == object:
-        raise ValueError(f"{name} = {value} does not fit dtype {dtype}")
+@functools.lru_cache
+def _small_format(dtype):
+    """Whether it holds only integers, its range, and the size from which a cast saturates."""
     with np.errstate(all="ignore"):
         held = np.arange(256, dtype=np.uint8).view(dtype).astype(np.float64)
-        whole = np.array_equal(held, np.round(held))
-        if given.size and not np.can_cast(given.dtype, np.int64 if whole else float, "same_kind"):
-            raise TypeError(f"{name} has dtype {given.dtype}, which cannot be converted to {dtype}")
-        wide = unbroadcast(given).astype(np.float64)
-        result = wide.astype(dtype)
-        back = result.astype(np.float64)
-        largest, below = np.unique(held[np.isfinite(held)])[::-1][:2]
-        rounded = not whole and np.isfinite(back) & (abs(wide) < largest + (largest - below) / 2)
-        kept = rounded | (back == wide) | np.isnan(back) & np.isnan(wide)
-    if not kept.all():
-        raise ValueError(f"{name} holds {wide[~kept][0]:g}, which does not fit dtype {dtype}")
-    return np.broadcast_to(result, (<object>given).shape)
+    finite = np.unique(held[np.isfinite(held)])
+    largest, below = finite[::-1][:2]
+    saturation = largest + (largest - below) / 2 if np.isfinite(held).all() else np.inf
+    return np.array_equal(held, np.round(held)), float(finite[0]), float(largest), saturation
+
+
+cdef cnp.ndarray small_number_as(object value, cnp.dtype dtype, str name):
+    """For formats of one byte, such as int4 and float8, whose casts wrap, saturate or give NaN."""
+    whole, least, largest, saturation = _small_format(dtype)
+    if type(value) in (int, int if whole else float) and least <= value <= largest:
+        return new_array(value if whole else float(value), dtype)
+    if type(value) is int and value.bit_length() >= 63:
+        raise ValueError(f"{name} = {value} does not fit dtype {dtype}")
+    cdef cnp.ndarray given = as_array(value, name)
+    if given.dtype == dtype or given.size == 0:
+        return given.astype(dtype, copy=False)
+    if not np.can_cast(given.dtype, np.int64 if whole else float, "same_kind"):
+        raise TypeError(f"{name} has dtype {given.dtype}, which cannot be converted to {dtype}")
+    stored = unbroadcast(given)
+    with np.errstate(all="ignore"):
+        if kind_of(given.dtype) in (table.BF16, table.OPAQUE):  # few casts join two added formats
+            stored = stored.astype(np.float64)
+        result = stored.astype(dtype)
+        if not least <= stored.min() <= stored.max() <= largest:
+            wide, back = stored.astype(np.float64), result.astype(np.float64)
+            rounded = not whole and np.isfinite(back) & (abs(wide) < saturation)
+            lost = wide[~(rounded | (back == wide) | np.isnan(back) & np.isnan(wide))]
+            if lost.size:
+                raise ValueError(f"{name} holds {lost[0]:g}, which does not fit dtype {dtype}")
+    return result if stored is given else np.broadcast_to(result, (<object>given).shape)
 
 
 cdef cnp.ndarray opaque_as(object value, cnp.dtype dtype, str name):
@@ -208,7 +228,9 @@ cdef cnp.ndarray opaque_as(object value, cnp.dtype dtype, str name):
         if cnp.PyDataType_HASFIELDS(dtype):
             return records_as(value, dtype, name)
         # Times keep their own unit at first, so that a lost fraction is noticed below.
-        value = np.asarray(value, (<object>dtype).type if dtype.kind in b"Mm" else dtype)
+        read = np.asarray(value, (<object>dtype).type if dtype.kind in b"Mm" else dtype)
+        refuse_hidden(value, read, name)
+        value = read
     cdef cnp.ndarray array = as_array(value, name)
     if array.dtype == dtype:
         return array
@@ -266,3 +288,7 @@ def convert_value(value, cnp.dtype dtype not None, str name, /):
 
 def read_scale(scale, cnp.dtype values not None, /):
     return as_scale(scale, values)
+
+
+def unwrap_result(wrapped, rounded, /):
+    return unwrapped(wrapped, rounded)

@@ -24,7 +24,6 @@ cdef class Indices:
     cdef Indices clear_of(self, cnp.ndarray target)
     cdef int read_shape(self, intp* shape) except -1
     cdef Bounds bounds(self, intp axis, intp size) except *
-    cdef list ignored_words(self)
     cdef int verify(self, const intp* sizes) except -1
     cdef int explain_failure(self, const intp* sizes) except -1
 

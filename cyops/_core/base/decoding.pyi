@@ -1,10 +1,8 @@
 from typing import final
 
-from cyops._types import Array, Mode
+from cyops._types import Array
 
 @final
 class Indices: ...
 
-def check_labels(
-    labels: Array, name: str, size: int, mode: Mode = "raise", ignore: int | None = None, /
-) -> None: ...
+def check_labels(labels: Array, name: str, size: int, /) -> None: ...

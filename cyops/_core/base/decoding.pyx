@@ -8,7 +8,6 @@ from cyops._core.base.arguments cimport (
     apart_from,
     as_index_array,
     as_integer,
-    as_mode,
     can_fail,
     may_overlap,
     scratch,
@@ -129,16 +128,6 @@ cdef class Indices:
             bounds.ignoring = (-limit if is_signed(kind) else 0) <= ignore < limit
             bounds.ignore = <int64_t><uint64_t>(ignore & 0xffffffffffffffff)
         return bounds
-
-    cdef list ignored_words(self):
-        """For each array, the int64 that an ignored index widens to, or None."""
-        cdef intp axis
-        cdef Bounds bounds
-        words = []
-        for axis in range(len(self.arrays)):
-            bounds = self.bounds(axis, 0)
-            words.append(bounds.ignore if bounds.ignoring else None)
-        return words
 
     cdef int verify(self, const intp* sizes) except -1:
         """Raise for the first bad index in C order, if there is one."""
@@ -393,6 +382,6 @@ cdef int check_one(str name, object array, tuple place, intp size, Mode mode) ex
     return 0
 
 
-def check_labels(cnp.ndarray labels not None, str name, intp size, mode="raise", ignore=None, /):
-    """Raise the usual IndexError if a label is bad for an axis of this size."""
-    new_indices(name, labels, False, True, <Mode>as_mode(mode), ignore).verify(&size)
+def check_labels(cnp.ndarray labels not None, str name, intp size, /):
+    """Raise the usual IndexError if a label is not in [0, size)."""
+    new_indices(name, labels, False, True, table.RAISE, None).verify(&size)

@@ -39,8 +39,6 @@ from cyops._loops.base.table cimport BLOCK, MAX_DIMS, Bounds, Extent, Kind, Run,
 
 import numpy as np
 
-from cyops._core.base.shapes import check_broadcast
-
 cnp.import_array()
 
 cdef enum:
@@ -126,7 +124,7 @@ cdef cnp.ndarray count_by_guess(Indices indices, Request request):
     return totals[:max(request.shortest, np.flatnonzero(totals).max() + 1)].copy()
 
 
-cpdef tuple choose_length(intp shortest, intp longest, largest):
+cdef tuple choose_length(intp shortest, intp longest, largest):
     """The number of bins, and what to blame if they are too many. `largest` may be None."""
     if largest is None or largest < shortest:
         return shortest, "minlength is {}", shortest
@@ -201,18 +199,6 @@ cdef tuple read_operands(Request* request, x, weights, dtype, axis, bint binary_
     if not binary_output:
         require_convertible(accumulator, result, "the result")
     return indices, amounts, accumulator, result
-
-
-def check_bincount(x, weights, minlength, maxlength, dtype, axis, binary_output, ignore, /):
-    """The rules of `bincount`, for a back end that passes stand-ins for its arrays."""
-    cdef Request request = read_lengths(minlength, maxlength)
-    cdef Indices indices
-    indices, amounts, accumulator, result = read_operands(
-        &request, x, weights, dtype, axis, binary_output, ignore)
-    if amounts is not None:
-        check_broadcast("weights", amounts.shape, indices.arrays[0].shape)
-    return (request.shortest, request.longest, None if axis is None else request.axis,
-            indices.ignored_words()[0], amounts, accumulator, result)
 
 
 # Public as it is: a Python wrapper would take a third of a small call.

@@ -2,24 +2,11 @@ from typing import Any
 
 from numpy.typing import ArrayLike, DTypeLike
 
-from cyops._types import Array, DType, Seed
+from cyops._types import Array, Seed
 
 def name_rows(logits: object, probs: object) -> str: ...
 def check_classes(name: str, ndim: int) -> int: ...
 def row_seeds(seed: object, name: str, rows: object) -> list[Any] | None: ...
-def check_categorical(
-    logits: Array | None,
-    probs: Array | None,
-    num_samples: int | None,
-    dtype: DTypeLike,
-    seed: Seed | list[Any] | Array,
-    replace: bool,
-    temperature: object,
-    top_k: object,
-    top_p: object,
-    min_p: object,
-    /,
-) -> tuple[int, DType, list[float | Array], tuple[int, int] | Array]: ...
 def categorical(
     logits: ArrayLike | None = None,
     num_samples: int | None = None,

@@ -36,7 +36,6 @@ cdef extern from "numpy/arrayobject.h":
     object PyArray_Scalar(void* data, cnp.dtype dtype, void* base)
 
 cdef object int64 = np.int64
-cdef tuple NO_ARRAYS = (None,) * 4
 cdef cnp.dtype INT64 = np.dtype(np.int64), FLOAT64 = np.dtype(np.float64)
 
 cdef struct Limits:
@@ -180,53 +179,6 @@ cdef inline cnp.ndarray read_rows(Draws* job, intp* shape, logits, probs, num_sa
     return values
 
 
-cdef inline tuple read_settings(Draws* job, cnp.ndarray values, temperature, top_k, top_p, min_p):
-    """Returns, for each, None or the array of the rows' own values, which the job points into."""
-    job.filtered = top_k is not None or top_p is not None or min_p is not None
-    fix(&job.temperature, 1)
-    fix(&job.top_k, INFINITY)
-    fix(&job.top_p, 1)
-    fix(&job.min_p, 0)
-    temperature = read_setting(
-        &job.temperature, temperature, "temperature", Limits(0, DBL_MAX, False), values)
-    if top_k is not None:
-        top_k = read_setting(&job.top_k, top_k, "top_k", Limits(1, INFINITY, True), values)
-    if top_p is not None:
-        top_p = read_setting(&job.top_p, top_p, "top_p", Limits(0, 1, False), values)
-    if min_p is not None:
-        min_p = read_setting(&job.min_p, min_p, "min_p", Limits(0, 1, False), values)
-    if temperature is top_k is top_p is min_p is None:
-        return NO_ARRAYS
-    return temperature, top_k, top_p, min_p
-
-
-cdef inline int require_classes(const Draws* job, cnp.ndarray values, str name) except -1:
-    if job.rows and not job.replace and job.count > job.classes:
-        explain(Fault(0, TOO_FEW, job.classes), job, values, name)
-    return 0
-
-
-def check_categorical(
-    logits, probs, num_samples, dtype, seed, replace, temperature, top_k, top_p, min_p, /
-):
-    """The rules of `categorical`, for a back end that passes a stand-in for its rows.
-
-    A setting comes back as a float or as one for each row, and so does a key, as two words.
-    """
-    cdef Draws job
-    cdef intp[MAX_DIMS] shape
-    cdef cnp.ndarray values = read_rows(&job, shape, logits, probs, num_samples, replace)
-    cdef str name = "logits" if job.logits else "probs"
-    by_row = read_settings(&job, values, temperature, top_k, top_p, min_p)
-    cdef cnp.dtype wanted = class_dtype(dtype, job.classes)
-    keys = read_seeds(&job, seed, values, name)
-    require_classes(&job, values, name)
-    scalars = job.temperature.scalar, job.top_k.scalar, job.top_p.scalar, job.min_p.scalar
-    settings = [scalar if array is None else array for scalar, array in zip(scalars, by_row)]
-    keys = (<int64_t>job.key.s0, <int64_t>job.key.s1) if keys is None else keys.view(INT64)
-    return job.count, wanted, settings, keys
-
-
 # Public as it is: a Python wrapper would take a fifth of a small call.
 @cython.binding(True)
 def categorical(
@@ -287,10 +239,23 @@ def categorical(
     cdef Fault fault
     cdef cnp.ndarray values = read_rows(&job, shape, logits, probs, num_samples, replace)
     cdef str name = "logits" if job.logits else "probs"
-    _settings = read_settings(&job, values, temperature, top_k, top_p, min_p)
+    fix(&job.temperature, 1)
+    fix(&job.top_k, INFINITY)
+    fix(&job.top_p, 1)
+    fix(&job.min_p, 0)
+    _temperatures = read_setting(
+        &job.temperature, temperature, "temperature", Limits(0, DBL_MAX, False), values)
+    if top_k is not None:
+        _top_ks = read_setting(&job.top_k, top_k, "top_k", Limits(1, INFINITY, True), values)
+    if top_p is not None:
+        _top_ps = read_setting(&job.top_p, top_p, "top_p", Limits(0, 1, False), values)
+    if min_p is not None:
+        _min_ps = read_setting(&job.min_p, min_p, "min_p", Limits(0, 1, False), values)
+    job.filtered = top_k is not None or top_p is not None or min_p is not None
     cdef cnp.dtype wanted = class_dtype(dtype, job.classes)
     _keys = read_seeds(&job, seed, values, name)
-    require_classes(&job, values, name)
+    if job.rows and not job.replace and job.count > job.classes:
+        explain(Fault(0, TOO_FEW, job.classes), &job, values, name)
     cdef int ndim = values.ndim - (num_samples is None)
 
     cause = "num_samples is {}"

@@ -2,18 +2,6 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from cyops._types import Array, Mode
 
-def check_one_hot(
-    indices: Array,
-    depth: int,
-    on_value: object,
-    off_value: object,
-    axis: int | None,
-    dtype: DTypeLike | None,
-    mode: Mode,
-    ignore: int | None,
-    out: Array | None,
-    /,
-) -> tuple[tuple[int, ...], int, int | None, Array, Array]: ...
 def one_hot(
     indices: ArrayLike,
     depth: int,

@@ -111,17 +111,6 @@ cdef inline tuple read_values(
     return <tuple>values if values is not None else resolve_values(on, off, wanted)
 
 
-def check_one_hot(indices, depth, on_value, off_value, axis, dtype, mode, ignore, out, /):
-    """The rules of `one_hot`, for a back end that passes stand-ins for its arrays."""
-    cdef cnp.ndarray array = as_index_array(indices, "indices", True)
-    cdef Mode on_bad = <Mode>as_mode(mode)
-    cdef intp[MAX_DIMS] shape
-    cdef int d, new_axis = read_shape(shape, array, depth, axis)
-    on, off = read_values(on_value, off_value, dtype, out, array.ndim + 1, shape)
-    ignored, = new_indices("indices", array, False, True, on_bad, ignore).ignored_words()
-    return tuple([shape[d] for d in range(array.ndim + 1)]), new_axis, ignored, on, off
-
-
 # Public as it is: a Python wrapper would take a third of a small call.
 @cython.binding(True)
 def one_hot(

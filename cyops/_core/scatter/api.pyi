@@ -1,20 +1,7 @@
 from numpy.typing import ArrayLike
 
-from cyops._types import Array, DType, Ignore, Indices, Mode, Target
+from cyops._types import Ignore, Indices, Mode, Target
 
-def check_scatter(
-    name: str,
-    target: Array,
-    indices: object,
-    updates: object,
-    axis: int,
-    mode: Mode,
-    ignore: Ignore,
-    gather: object,
-    scale: object,
-    verify: bool,
-    /,
-) -> tuple[int, list[int | None], DType, DType, *tuple[Array | None, ...]]: ...
 def scatter_add(
     target: Target,
     indices: Indices,

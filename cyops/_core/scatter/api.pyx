@@ -18,6 +18,8 @@ from cyops._core.base.arguments cimport (
 from cyops._core.base.conversions cimport (
     as_scale,
     is_python_scalar,
+    largest_magnitude,
+    may_wrap,
     product_dtype,
     require_convertible,
     require_fit,
@@ -27,17 +29,16 @@ from cyops._core.base.cyops_pool cimport tuning
 from cyops._core.base.decoding cimport Indices, new_indices
 from cyops._core.base.dtypes cimport (
     array_kind,
-    dtype_of,
     is_inexact,
     is_integer,
     kind_of,
     product_kind,
     promoted,
+    size_of,
 )
 from cyops._core.scatter.counting cimport count_into
-from cyops._core.scatter.ops cimport OpRules, rules_for, rules_of
-from cyops._core.scatter.planning cimport make_plan
-from cyops._core.scatter.stages cimport Plan, Recipe, plain_recipe
+from cyops._core.scatter.ops cimport OpRules, rules_of
+from cyops._core.scatter.stages cimport Recipe, plain_recipe
 from cyops._core.scatter.strategy cimport scatter_into
 from cyops._loops.base cimport table
 from cyops._loops.base.support cimport intp, magnitude
@@ -106,6 +107,9 @@ cdef inline Recipe recipe_for(Op op, Kind cell, cnp.ndarray updates, cnp.ndarray
     if is_inexact(cell):
         recipe.loaded = value if cell == table.F64 and value == table.F32 else promoted(cell, value)
     recipe.product, recipe.transformed = product_kind(value, cell), recipe.loaded
+    if (scale is not None and is_integer(value) and is_inexact(cell) and size_of(value) == 8
+            and not may_wrap(updates, largest_magnitude(scale))):
+        recipe.product = value  # float64 would round the factors, and then their product
     return recipe
 
 
@@ -194,34 +198,6 @@ cdef object scatter(Op op, target, indices, updates, axis, mode, ignore, gather,
     if cells is not written:
         written[...] = cells
     return target
-
-
-def check_scatter(
-    str name, cnp.ndarray target not None, indices, updates, axis, mode, ignore, gather, scale,
-    bint verify, /
-):
-    """The rules of `scatter_<name>`, for a back end that passes stand-ins for its arrays.
-
-    Only with `verify` are the indices' values read.
-    """
-    cdef Op op = rules_for(name).code
-    require_op(op, target.dtype)
-    cdef int first_axis = as_axis(axis, target.ndim)
-    cdef Indices entries = new_indices("indices", indices, True, False, <Mode>as_mode(mode), ignore)
-    entries, source, factors = read_operands(
-        op, target, entries, updates, axis, first_axis, gather, scale)
-    cdef Kind cell = array_kind(target)
-    cdef Plan plan
-    cdef Recipe recipe = recipe_for(op, cell, source, factors)
-    make_plan(&plan, &recipe, target, first_axis, entries, source, "updates", factors, None)
-    if verify:
-        entries.verify(<intp*>target.shape + first_axis)
-    product = source.dtype if factors is None else product_dtype(source.dtype, factors.dtype)
-    working = target.dtype
-    if is_inexact(cell):
-        working = dtype_of(promoted(cell, kind_of(product)))
-    return (first_axis, entries.ignored_words(), product, working,
-            source, entries.gather, factors, *entries.arrays)
 
 
 # Public as they are: a Python wrapper would take a third of a small call.

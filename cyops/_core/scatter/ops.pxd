@@ -18,4 +18,4 @@ cdef class OpRules:
     cdef bint takes(self, Kind kind) noexcept
 
 cdef OpRules rules_of(Op op)
-cdef OpRules rules_for(object key)
+cdef OpRules rules_for(object ufunc)

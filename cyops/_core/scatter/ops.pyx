@@ -11,7 +11,7 @@ import numpy as np
 cnp.import_array()
 
 cdef list by_code = [None] * table.OPS
-cdef dict by_key = {}
+cdef dict by_ufunc = {}
 
 
 @cython.final
@@ -35,7 +35,7 @@ cdef class OpRules:
         self.letters, self.needs = letters, needs
         self.identity, self.merge, self.scaled = identity, merge, scaled
         self.picks, self.linear = picks, linear
-        by_code[code] = by_key[name] = by_key[ufunc] = self
+        by_code[code] = by_ufunc[ufunc] = self
 
     cdef bint takes(self, Kind kind) noexcept:
         return traits[<int>kind].letter in self.letters
@@ -48,9 +48,8 @@ cdef OpRules rules_of(Op op):
     return rules
 
 
-cdef OpRules rules_for(object key):
-    """By the op's name, or by its ufunc."""
-    return by_key[key]
+cdef OpRules rules_for(object ufunc):
+    return by_ufunc[ufunc]
 
 
 def _zero(dtype):
