@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, NoReturn, TypeAlias
+from collections.abc import Sequence
+from typing import NoReturn, TypeAlias
 
 from cyops._core.base.errors import refusal
 
-if TYPE_CHECKING:
-    from collections.abc import Sequence
-
-Shape: TypeAlias = "Sequence[float]"
+Shape: TypeAlias = Sequence[float]
 
 FULL_RANK = "be a scalar, or broadcast at full rank to"
 

@@ -268,7 +268,8 @@ cdef inline void combine(op_t* op, pair_t* p, bint lone) noexcept nogil:
     elif pair_t is PairBF16F32:
         p.cell = float_to_bfloat16(real_op(op, bfloat16_to_float(p.cell), p.update))
     elif pair_t is PairBF16F64:
-        p.cell = float_to_bfloat16(round_to_odd(real_op(op, <double>bfloat16_to_float(p.cell), p.update)))
+        p.cell = float_to_bfloat16(
+            round_to_odd(real_op(op, <double>bfloat16_to_float(p.cell), p.update)))
     elif pair_t is PairC64:
         narrow[0], narrow[1] = p.cell.re, p.cell.im
         complex_op(op, &narrow[0], p.update.re, p.update.im)
