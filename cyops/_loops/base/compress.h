@@ -12,7 +12,8 @@
 static inline int cyops_compress(const Py_ssize_t *slots, Py_ssize_t start, size_t first,
                                  size_t span, Py_ssize_t *out, Py_ssize_t *kept) {
     __m512i given = _mm512_loadu_si512(slots), places = {0, 1, 2, 3, 4, 5, 6, 7};
-    __mmask8 inside = _mm512_cmplt_epu64_mask(given - (long long)first, _mm512_set1_epi64(span));
+    __m512i above = _mm512_sub_epi64(given, _mm512_set1_epi64(first)); /* wraps if skipped */
+    __mmask8 inside = _mm512_cmplt_epu64_mask(above, _mm512_set1_epi64(span));
     /* By way of a register, since Zen 4 takes hundreds of cycles to compress into memory. */
     _mm512_storeu_si512(out, _mm512_maskz_compress_epi64(inside, given));
     _mm512_storeu_si512(kept, _mm512_maskz_compress_epi64(inside, places + start));
