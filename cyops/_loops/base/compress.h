@@ -17,7 +17,9 @@ static inline int cyops_compress(const Py_ssize_t *slots, Py_ssize_t start, size
     /* By way of a register, since Zen 4 takes hundreds of cycles to compress into memory. */
     _mm512_storeu_si512(out, _mm512_maskz_compress_epi64(inside, given));
     _mm512_storeu_si512(kept, _mm512_maskz_compress_epi64(inside, places + start));
-    return __builtin_popcount(inside);
+    /* gcc 12 may spill a widened mask as one byte, and then count the rubbish above it. */
+    volatile uint8_t bits = inside;
+    return __builtin_popcount(bits);
 }
 #elif defined(__AVX2__)
 #include <immintrin.h>
