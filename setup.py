@@ -48,24 +48,27 @@ def module(path: str, flags: list[str]) -> Extension:
     return extension(f"cyops.{path.replace('/', '.')}", f"cyops/{path}.pyx", flags)
 
 
-def for_each_instruction_set(translated: str) -> Iterator[Extension]:
+def for_each_instruction_set(kernels: Extension) -> Iterator[Extension]:
     """Cython takes long over the kernels, so each build is a renamed copy of one translation."""
     instruction_sets: dict[str, list[str]] = {"baseline": []}
     if GNU and sysconfig.get_platform().endswith("x86_64") and platform.machine() == "x86_64":
         instruction_sets |= {"avx2": AVX2_FLAGS, "avx512": AVX512_FLAGS}
+    translated, package = kernels.sources[0], kernels.name.removesuffix(".kernels")
     for isa, flags in instruction_sets.items():
         source = shutil.copy2(translated, Path(translated).with_stem(isa).as_posix())
         renamed = f"-DPyInit_kernels=PyInit_{isa}"
-        yield extension(f"cyops._loops.{isa}", source, [*LOOP_FLAGS, *flags, renamed])
+        yield extension(f"{package}.{isa}", source, [*LOOP_FLAGS, *flags, renamed])
 
 
 if __name__ == "__main__":
     core = sorted(f"{path.parent.name}/{path.stem}" for path in Path("cyops/_core").rglob("*.pyx"))
-    kernels, *others = cythonize(
+    kernels, segment_kernels, *others = cythonize(
         [
             module("_loops/kernels", LOOP_FLAGS),
+            module("_loops/segment/kernels", LOOP_FLAGS),
             module("_loops/scatter/direct", LOOP_FLAGS),
             module("_loops/base/table", []),
+            module("_loops/segment/table", []),
             *(module(f"_core/{name}", []) for name in core),
         ],
         build_dir="build/cython",
@@ -80,7 +83,8 @@ if __name__ == "__main__":
             "freethreading_compatible": True,
         },
     )
+    builds = [*for_each_instruction_set(kernels), *for_each_instruction_set(segment_kernels)]
     setup(
-        ext_modules=[*for_each_instruction_set(kernels.sources[0]), *others],
+        ext_modules=[*builds, *others],
         options={"build_ext": {"parallel": JOBS}},
     )

@@ -30,7 +30,9 @@ def check_equal(result: Array, expected: Array) -> None:
         return
     require(expected.dtype.kind in "fc", "integers differ from NumPy's")
     rtol = TOLERANCE[np.finfo(expected.dtype).bits]
-    close = np.allclose(result, expected, rtol=rtol, atol=rtol / 1000, equal_nan=True)
+    # A sum that cancels keeps the error of its terms.
+    atol = rtol / 100 * np.abs(expected[np.isfinite(expected)]).mean(dtype=np.float64)
+    close = np.allclose(result, expected, rtol=rtol, atol=max(atol, rtol / 1000), equal_nan=True)
     require(close, "values differ from NumPy's")
 
 

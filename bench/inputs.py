@@ -241,3 +241,42 @@ def column(rng: Rng, rows: int, n: int) -> Inputs:
     values = rng.normal(100, 15, rows)
     values[rng.random(rows) < 0.02] = np.nan
     return {"values": values, "codes": labels(rng, rows, n + 1, dtype="i1") - 1, "n": n}
+
+
+def cuts(rng: Rng, entries: int, segments: int, dtype: DTypeLike = "i8") -> Array:
+    """Offsets at uniform places, so the lengths are roughly exponential."""
+    inner = np.sort(rng.integers(entries, size=segments - 1))
+    return np.concatenate([[0], inner, [entries]]).astype(dtype)
+
+
+def ragged(rng: Rng, entries: int, segments: int) -> Inputs:
+    return {"values": rng.standard_normal(entries, "f4"), "offsets": cuts(rng, entries, segments)}
+
+
+def bags(rng: Rng, entries: int, segments: int, rows: int, width: int) -> Inputs:
+    return {
+        "table": rng.standard_normal((rows, width), "f4"),
+        "offsets": cuts(rng, entries, segments),
+        "picks": labels(rng, entries, rows, "zipf"),
+    }
+
+
+def sparse_rows(rng: Rng, entries: int, nodes: int, width: int) -> Inputs:
+    return {
+        "table": rng.standard_normal((nodes, width), "f4"),
+        "offsets": cuts(rng, entries, nodes, "i4"),
+        "picks": labels(rng, entries, nodes, dtype="i4"),
+        "factors": rng.standard_normal(entries, "f4"),
+    }
+
+
+def groups(rng: Rng, entries: int, n: int, skew: str = "uniform", index: DTypeLike = "i8") -> Inputs:
+    ids = labels(rng, entries, n, skew, index)
+    return {"values": rng.standard_normal(entries), "ids": ids, "n": n}
+
+
+def daily_grids(rng: Rng, days: int, cells: int, missing: float) -> Inputs:
+    values = rng.standard_normal((days, cells), "f4")
+    values[rng.random(values.shape, "f4") < missing] = np.nan
+    months = np.arange(days).astype("M8[D]").astype("M8[M]").astype(np.int64) % 12
+    return {"values": values, "ids": months, "n": 12}

@@ -12,7 +12,7 @@ COLUMNS = {
     "cyops, 1": ">8",
     "cyops, all": ">10",
     "NumPy": ">8",
-    "fastest peer": ">18",
+    "fastest peer": ">22",
     "x NumPy": ">7",
     "x peer": ">6",
     "target": ">10",

@@ -121,6 +121,39 @@ CORE = [
              target=4),
 ]
 
+SPECIALIST_JOBS = [
+    Workload("ragged/graph", "CSR of 2M entries times 100k x 64 float32", "sparse_product",
+             partial(inputs.sparse_rows, entries=2 * M, nodes=100 * K, width=64),
+             target=1, reads=42e6, fills=26e6),
+    Workload("ragged/bags", "16k bags of about 40 rows, Zipf, from 1M x 64 float32", "bag_sums",
+             partial(inputs.bags, entries=640 * K, segments=16 * K, rows=M, width=64),
+             target=1),
+    Workload("ragged/sum", "10M float32 in 1M segments, by offsets", "ragged_sum",
+             partial(inputs.ragged, entries=10 * M, segments=M),
+             target=2.5, reads=48e6, fills=4e6),
+    Workload("ragged/softmax", "4M float32 in 200k segments, by offsets", "ragged_softmax",
+             partial(inputs.ragged, entries=4 * M, segments=200 * K),
+             target=2, reads=18e6, fills=16e6),
+    Workload("ragged/sorted", "max of 10M, by sorted int32 ids in runs of 5,000", "sorted_max",
+             partial(inputs.groups, entries=10 * M, n=2 * K, skew="sorted", index="i4"),
+             target=1.8, reads=120e6),
+    Workload("group/stats", "count, mean, std, min and max of 10M in 1,000 groups", "group_stats",
+             partial(inputs.groups, entries=10 * M, n=K),
+             target=1.4, reads=160e6),
+    Workload("group/argmax", "10M in 1,000 groups", "group_argmax",
+             partial(inputs.groups, entries=10 * M, n=K),
+             target=1.3, reads=160e6),
+    Workload("group/median", "10M in 10k groups", "group_median",
+             partial(inputs.groups, entries=10 * M, n=10 * K),
+             target=4),
+    Workload("group/cumsum", "10M in 1,000 groups", "group_cumsum",
+             partial(inputs.groups, entries=10 * M, n=K),
+             target=3, reads=160e6, fills=80e6),
+    Workload("group/climate", "monthly mean of 3,650 x 16,200 float32, 5% NaN", "group_nanmean",
+             partial(inputs.daily_grids, days=3650, cells=16_200, missing=0.05),
+             target=2, reads=237e6),
+]
+
 JOBS = [
     Workload("jobs/confusion", "confusion matrix of 8M uint8 pixels, 19 classes, 255 ignored",
              "confusion", partial(inputs.masks, shape=(16, 512, 1024), n=19), target=3),
@@ -155,6 +188,7 @@ UNSIZED = [
 
 GROUPS = {
     "Workloads": CORE,
+    "Jobs, beside the libraries made for them": SPECIALIST_JOBS,
     "Counting with no length given": UNSIZED,
     "Whole jobs, beside NumPy": JOBS,
 }

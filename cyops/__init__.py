@@ -36,7 +36,7 @@ if TYPE_CHECKING:
         UniformSampler,
         UnigramSampler,
     )
-    from cyops._segments import segment_reduce, segment_softmax
+    from cyops._segments import segment_reduce, segment_scan, segment_softmax, segment_sort
 else:
     # These load in turn on first use, which keeps the import short.
     _HOMES = (
@@ -84,7 +84,9 @@ __all__ = [
     "scatter_sub",
     "scatter_update",
     "segment_reduce",
+    "segment_scan",
     "segment_softmax",
+    "segment_sort",
     "set_num_threads",
     "show_config",
     "uniform_candidate_sampler",

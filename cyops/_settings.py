@@ -61,7 +61,8 @@ def use_instruction_set(cap: str) -> None:
         raise ValueError(f"CYOPS_ISA must be one of {', '.join(_INSTRUCTION_SETS)}, not {cap!r}")
     allowed = _INSTRUCTION_SETS[: _INSTRUCTION_SETS.index(cap) + 1]
     _in_use = [name for name in usable_instruction_sets() if name in allowed][-1]
-    importlib.import_module(f"cyops._loops.{_in_use}").install()
+    for package in "cyops._loops", "cyops._loops.segment":
+        importlib.import_module(f"{package}.{_in_use}").install()
 
 
 def _default_threads() -> int:

@@ -79,7 +79,7 @@ def resolve(indices, n, mode="raise", ignore=None):
     return np.where(keep & (wide >= 0) & (wide < n), wide.astype(np.int64), -1)
 
 
-def _operand(values, keep, axis, gather, scale, cells):
+def operand(values, keep, axis, gather, scale, cells):
     """The values, gathered and scaled, and the dtype that NumPy would give them."""
     if gather is not None:
         values = np.take(values, np.where(keep, gather, 0).astype(np.intp), axis)
@@ -121,7 +121,7 @@ def scatter(
 
     if type(updates) in (bool, int, float, complex):
         updates = np.array(updates, result.dtype)
-    updates, numpys = _operand(native(updates), keep, axis, gather, scale, result.dtype)
+    updates, numpys = operand(native(updates), keep, axis, gather, scale, result.dtype)
     work = result.dtype
     if kind(work) in "fc":
         work = (np.zeros(0, work) + np.zeros(0, numpys)).dtype
@@ -140,7 +140,7 @@ def scatter(
     return result.astype(target.dtype)
 
 
-def _length(ids, ignore):
+def length_of(ids, ignore):
     return max([-1, *(int(i) for i in np.unique(ids) if int(i) != ignore)]) + 1
 
 
@@ -157,7 +157,7 @@ def bincount(
     ignore=None,
 ):
     x = np.asarray(x)
-    n = max(minlength or 0, _length(x, ignore))
+    n = max(minlength or 0, length_of(x, ignore))
     n = n if maxlength is None else min(n, maxlength)
     weights = np.broadcast_to(native(1 if weights is None else weights), x.shape)
     weights = weights.astype(accumulator(weights.dtype))
@@ -172,115 +172,6 @@ def bincount(
     if binary_output:
         result = np.minimum(result, 1)
     return np.moveaxis(result, -1, axis).astype(dtype or result.dtype)
-
-
-def reduced_dtype(op, dtype):
-    if op in ("count", "argmin", "argmax"):
-        return np.dtype(np.int64)
-    if op in ("min", "max"):
-        return np.dtype(dtype)
-    return (np.sum if op in ("sum", "prod") else np.mean)(np.ones(1, dtype)).dtype
-
-
-def _identity(op, dtype):
-    if kind(dtype) == "f":
-        low, high = -np.inf, np.inf
-    elif kind(dtype) == "b":
-        low, high = 0, 1
-    else:
-        low, high = np.iinfo(dtype).min, np.iinfo(dtype).max
-    return high if op.endswith("min") else low
-
-
-def _reduce(op, rows, valid, positions, ddof):
-    """Reduce one segment's rows, of shape (entries, columns), down each column."""
-    count = valid.sum(axis=0)
-    wide = rows.astype(accumulator(rows.dtype))
-    if op == "count":
-        return count
-    if op in ("sum", "prod"):
-        return getattr(np, op)(wide, axis=0, where=valid)
-    if op.endswith(("min", "max")):
-        best = getattr(np, op[-3:])(wide, axis=0, where=valid, initial=_identity(op, rows.dtype))
-        if op in ("min", "max"):
-            return best
-        hit = valid & ((wide == best) | (wide != wide))
-        return np.where(count, positions[hit.argmax(axis=0)], -1) if len(rows) else -1
-    wide = wide * 1.0
-    if op == "logsumexp":
-        top = np.max(wide, axis=0, where=valid, initial=-np.inf)
-        top = np.where(np.isfinite(top), top, 0)
-        return top + np.log(np.sum(np.exp(wide - top), axis=0, where=valid))
-    mean = np.sum(wide, axis=0, where=valid) / count
-    if op == "mean":
-        return mean
-    squares = np.sum((wide - mean) ** 2, axis=0, where=valid)
-    var = np.where(count > ddof, squares / (count - ddof), np.nan)
-    return var if op == "var" else np.sqrt(var)
-
-
-def _as_rows(values, axis, rank):
-    """Return values as (entries, columns), and the shapes on either side of the entries."""
-    before, after = values.shape[:axis], values.shape[axis + rank :]
-    entries = math.prod(values.shape[axis : axis + rank])
-    rows = np.moveaxis(values.reshape(*before, entries, *after), axis, 0)
-    return rows.reshape(entries, math.prod(before + after)), before, after
-
-
-@np.errstate(all="ignore")
-def segment_reduce(
-    values,
-    segment_ids,
-    num_segments=None,
-    op="sum",
-    *,
-    axis=0,
-    mode="raise",
-    ignore=None,
-    gather=None,
-    scale=None,
-    fill_value=None,
-    skipna=False,
-    ddof=0,
-    dtype=None,
-):
-    values = native(values)
-    axis %= values.ndim
-    n = _length(segment_ids, ignore) if num_segments is None else num_segments
-    slots = resolve(segment_ids, n, mode, ignore)
-    values, numpys = _operand(values, slots >= 0, axis, gather, scale, None)
-    rows, before, after = _as_rows(values, axis, slots.ndim)
-    valid = rows == rows if skipna else np.full(rows.shape, True)
-    result = np.empty((n, rows.shape[1]), dtype or reduced_dtype(op, numpys))
-    empty = np.empty(result.shape, bool)
-    for segment in range(n):
-        positions = np.flatnonzero(slots == segment)
-        result[segment] = _reduce(op, rows[positions], valid[positions], positions, ddof)
-        empty[segment] = ~valid[positions].any(axis=0)
-    result, empty = (np.moveaxis(a.reshape(n, *before, *after), 0, axis) for a in (result, empty))
-    if fill_value is not None:
-        result = np.where(empty, np.asarray(fill_value).astype(result.dtype), result)
-    return result
-
-
-@np.errstate(all="ignore")
-def segment_softmax(
-    scores, segment_ids, num_segments=None, *, axis=0, mode="raise", ignore=None, log=False
-):
-    scores = native(scores)
-    axis %= scores.ndim
-    n = _length(segment_ids, ignore) if num_segments is None else num_segments
-    slots = resolve(segment_ids, n, mode, ignore)
-    rows, before, after = _as_rows(scores.astype(np.float64), axis, slots.ndim)
-    result = np.full(rows.shape, -np.inf)
-    for segment in np.unique(slots[slots >= 0]):
-        members = slots.ravel() == segment
-        shifted = rows[members] - rows[members].max(axis=0)
-        result[members] = shifted - np.log(np.exp(shifted).sum(axis=0))
-    result[rows == -np.inf] = -np.inf
-    result = np.moveaxis(result.reshape(len(rows), *before, *after), 0, axis)
-    result = result if log else np.exp(result)
-    return result.reshape(scores.shape).astype(reduced_dtype("mean", scores.dtype))
 
 
 def one_hot(indices, depth, on_value, off_value, axis, dtype, *, mode="drop", ignore=None):

@@ -19,6 +19,12 @@ LIBRARIES = {
     "tensorflow": "TensorFlow",
     "jax": "JAX",
     "numba": "Numba",
+    "threads": "expert Numba",
+    "pandas": "pandas",
+    "polars": "polars",
+    "arrow": "Arrow",
+    "numbagg": "numbagg",
+    "groupies": "numpy_groupies",
 }
 
 

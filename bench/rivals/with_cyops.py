@@ -161,3 +161,45 @@ def variance(values: Array, codes: Array, n: int) -> Spellings:
     return _only(
         lambda: cyops.segment_reduce(values, codes, n, "var", ignore=-1, skipna=True, ddof=1)
     )
+
+
+def sparse_product(table: Array, offsets: Array, picks: Array, factors: Array) -> Spellings:
+    scale = factors[:, None]
+    return _only(lambda: cyops.segment_reduce(table, offsets=offsets, gather=picks, scale=scale))
+
+
+def bag_sums(table: Array, offsets: Array, picks: Array) -> Spellings:
+    return _only(lambda: cyops.segment_reduce(table, offsets=offsets, gather=picks))
+
+
+def ragged_sum(values: Array, offsets: Array) -> Spellings:
+    return _only(lambda: cyops.segment_reduce(values, offsets=offsets))
+
+
+def ragged_softmax(values: Array, offsets: Array) -> Spellings:
+    return _only(lambda: cyops.segment_softmax(values, offsets=offsets))
+
+
+def sorted_max(values: Array, ids: Array, n: int) -> Spellings:
+    return segment_max(values, ids, n)
+
+
+def group_stats(values: Array, ids: Array, n: int) -> Spellings:
+    ops = "count", "mean", "std", "min", "max"
+    return _only(lambda: cyops.segment_reduce(values, ids, n, ops))
+
+
+def group_argmax(values: Array, ids: Array, n: int) -> Spellings:
+    return _only(lambda: cyops.segment_reduce(values, ids, n, "argmax"))
+
+
+def group_median(values: Array, ids: Array, n: int) -> Spellings:
+    return _only(lambda: cyops.segment_reduce(values, ids, n, "median"))
+
+
+def group_cumsum(values: Array, ids: Array, n: int) -> Spellings:
+    return _only(lambda: cyops.segment_scan(values, ids, n))
+
+
+def group_nanmean(values: Array, ids: Array, n: int) -> Spellings:
+    return _only(lambda: cyops.segment_reduce(values, ids, n, "mean", skipna=True))

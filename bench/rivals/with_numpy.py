@@ -295,3 +295,88 @@ def variance(values: Array, codes: Array, n: int) -> Spellings:
         return np.bincount(groups, (x - means[groups]) ** 2, n) / (counts - 1)
 
     return {"mask, bincount": call}
+
+
+def _sums_at(values: Array, offsets: Array) -> Array:
+    """`reduceat` gives an empty segment the next value, and cannot start at the end."""
+    filled = offsets[:-1] < offsets[1:]
+    sums = np.zeros((len(filled), *values.shape[1:]), values.dtype)
+    sums[filled] = np.add.reduceat(values, offsets[:-1][filled])
+    return sums
+
+
+def sparse_product(table: Array, offsets: Array, picks: Array, factors: Array) -> Spellings:
+    return {"reduceat": lambda: _sums_at(table[picks] * factors[:, None], offsets)}
+
+
+def bag_sums(table: Array, offsets: Array, picks: Array) -> Spellings:
+    return {"reduceat": lambda: _sums_at(table[picks], offsets)}
+
+
+def ragged_sum(values: Array, offsets: Array) -> Spellings:
+    return {"reduceat": lambda: _sums_at(values, offsets)}
+
+
+def ragged_softmax(values: Array, offsets: Array) -> Spellings:
+    def call() -> Array:
+        lengths = np.diff(offsets)
+        starts, lengths = offsets[:-1][lengths > 0], lengths[lengths > 0]
+        terms = np.exp(values - np.maximum.reduceat(values, starts).repeat(lengths))
+        return terms / np.add.reduceat(terms, starts).repeat(lengths)
+
+    return {"reduceat": call}
+
+
+def sorted_max(values: Array, ids: Array, n: int) -> Spellings:
+    def starts() -> Array:
+        return np.flatnonzero(np.concatenate([[True], ids[1:] != ids[:-1]]))
+
+    return {"reduceat": lambda: np.maximum.reduceat(values, starts())}
+
+
+def _extremes(ufunc: np.ufunc, start: float, values: Array, ids: Array, n: int) -> Array:
+    extremes = np.full(n, start, values.dtype)
+    ufunc.at(extremes, ids, values)
+    return extremes
+
+
+def group_stats(values: Array, ids: Array, n: int) -> Spellings:
+    def call() -> tuple[Array, ...]:
+        counts = np.bincount(ids, minlength=n)
+        means = np.bincount(ids, values, n) / counts
+        deviations = np.sqrt(np.bincount(ids, (values - means[ids]) ** 2, n) / counts)
+        least = _extremes(np.minimum, np.inf, values, ids, n)
+        return counts, means, deviations, least, _extremes(np.maximum, -np.inf, values, ids, n)
+
+    return {"bincount, at": call}
+
+
+def group_argmax(values: Array, ids: Array, n: int) -> Spellings:
+    def call() -> Array:
+        hits = np.flatnonzero(values == _extremes(np.maximum, -np.inf, values, ids, n)[ids])
+        return _extremes(np.minimum, len(ids), hits, ids[hits], n)
+
+    return {"maximum.at": call}
+
+
+def _members(ids: Array, n: int) -> list[Array]:
+    order = np.argsort(ids.astype(np.min_scalar_type(n)), kind="stable")
+    return np.split(order, np.bincount(ids, minlength=n).cumsum()[:-1])
+
+
+def group_median(values: Array, ids: Array, n: int) -> Spellings:
+    return {"argsort": lambda: np.array([np.median(values[at]) for at in _members(ids, n)])}
+
+
+def group_cumsum(values: Array, ids: Array, n: int) -> Spellings:
+    def call() -> Array:
+        sums = np.empty_like(values)
+        for at in _members(ids, n):
+            sums[at] = values[at].cumsum()
+        return sums
+
+    return {"argsort": call}
+
+
+def group_nanmean(values: Array, ids: Array, n: int) -> Spellings:
+    return {"nanmean": lambda: np.array([np.nanmean(values[ids == k], 0) for k in range(n)])}

@@ -71,3 +71,13 @@ def sample_many(logits: Array, draws: int) -> Spellings:
 def unigram(weights: Array, draws: int) -> Spellings:
     urn = DiscreteAliasUrn(weights, random_state=rng)
     return {"alias urn": lambda: urn.rvs(draws)}
+
+
+def sparse_product(table: Array, offsets: Array, picks: Array, factors: Array) -> Spellings:
+    """A user who has offsets has the matrix already."""
+    matrix = sparse.csr_array((factors, picks, offsets), shape=(len(offsets) - 1, len(table)))
+    return {"CSR product": lambda: matrix @ table}
+
+
+def bag_sums(table: Array, offsets: Array, picks: Array) -> Spellings:
+    return sparse_product(table, offsets, picks, np.ones(len(picks), table.dtype))

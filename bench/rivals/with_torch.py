@@ -11,6 +11,7 @@ VERSION = str(torch.__version__)
 convert = torch.from_numpy
 rng = torch.Generator().manual_seed(1)
 warnings.filterwarnings("ignore", "index_reduce.. is in beta")
+warnings.filterwarnings("ignore", "Sparse CSR tensor support is in beta")
 
 
 def _spread(indices: Tensor, updates: Tensor) -> Tensor:
@@ -142,3 +143,24 @@ def unigram(weights: Tensor, draws: int) -> Spellings:
 
 def hits(true: Tensor, sampled: Tensor) -> Spellings:
     return {"compare": lambda: (true == sampled).nonzero().T}
+
+
+def sparse_product(
+    table: Tensor, offsets: Tensor, picks: Tensor, factors: Tensor | None
+) -> Spellings:
+    options = {"mode": "sum", "per_sample_weights": factors, "include_last_offset": True}
+    data = torch.ones(len(picks)) if factors is None else factors
+    shape = len(offsets) - 1, len(table)
+    matrix = torch.sparse_csr_tensor(offsets, picks, data, shape, check_invariants=False)
+    return {
+        "embedding_bag": lambda: torch.nn.functional.embedding_bag(picks, table, offsets, **options),
+        "CSR product": lambda: matrix @ table,
+    }
+
+
+def bag_sums(table: Tensor, offsets: Tensor, picks: Tensor) -> Spellings:
+    return sparse_product(table, offsets, picks, None)
+
+
+def ragged_sum(values: Tensor, offsets: Tensor) -> Spellings:
+    return {"segment_reduce": lambda: torch.segment_reduce(values, "sum", offsets=offsets)}

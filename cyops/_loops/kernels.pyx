@@ -10,7 +10,6 @@ include "rng/words.pyx"
 include "scatter/applying.pyx"
 include "scatter/counting.pyx"
 include "scatter/queueing.pyx"
-include "segment/transforming.pyx"
 
 
 def install():
@@ -21,7 +20,6 @@ def install():
     install_filling()
     install_indexing()
     install_counting()
-    install_transforming()
     install_weighing()
     install_words()
     install_drawing()

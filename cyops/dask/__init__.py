@@ -18,15 +18,14 @@ from cyops._core.base import conversions as _conversions
 from cyops._core.base import errors as _errors
 from cyops._core.categorical import api as _categorical
 from cyops._core.rng import seeds as _seeds
-from cyops._core.segment import api as _segment
-from cyops.dask import _chunks, _partials
+from cyops.dask import _chunks, _segments
 
 if _typing.TYPE_CHECKING:
     from typing import Any
 
     from numpy.typing import ArrayLike, DTypeLike
 
-    from cyops._types import Array, Mode, Seed, SegmentOp
+    from cyops._types import Array, Ignore, Indices, Mode, Seed, SegmentOp, SegmentOps, Sizes
 
 __all__ = ["bincount", "categorical", "one_hot", "segment_reduce"]
 
@@ -95,23 +94,27 @@ def bincount(
 
 def segment_reduce(
     values: ArrayLike,
-    segment_ids: ArrayLike,
-    num_segments: int | None = None,
-    op: SegmentOp = "sum",
+    segment_ids: Indices | None = None,
+    num_segments: Sizes = None,
+    op: SegmentOp | SegmentOps = "sum",
     *,
+    offsets: ArrayLike | None = None,
+    weights: ArrayLike | None = None,
+    q: ArrayLike | None = None,
     axis: int = 0,
     mode: Mode = "raise",
-    ignore: int | None = None,
+    ignore: Ignore = None,
     gather: ArrayLike | None = None,
     scale: ArrayLike | None = None,
-    fill_value: ArrayLike | None = None,
+    fill_value: Any = None,
     skipna: bool = False,
     ddof: int = 0,
-    dtype: DTypeLike | None = None,
-) -> _da.Array:
-    """`cyops.segment_reduce`. `num_segments` must be given.
+    dtype: Any = None,
+) -> Any:
+    """`cyops.segment_reduce`. With ids, `num_segments` must be given.
 
-    With `gather`, the chunks of `values` are joined along `axis`, so that axis must fit in memory.
+    A median or a quantile needs each segment within one chunk. With `gather`, the chunks of
+    `values` are joined along `axis`, so that axis must fit in memory.
 
     Examples
     --------
@@ -119,22 +122,11 @@ def segment_reduce(
     >>> cyops.dask.segment_reduce(da.arange(4.0, chunks=3), [0, 1, 0, 1], 2, "mean").compute()
     array([1., 2.])
     """
-    if num_segments is None:
-        raise ValueError("num_segments must be given, as it sets the shape of a lazy result")
-    _segment.check_op(op, scale is not None)
-    grid, axes = _partials.lay_out(values, segment_ids, axis, gather, scale)
-    return _partials.reduce(
-        grid,
-        axes,
-        num_segments,
-        op,
-        fill_value,
-        ddof,
-        dtype,
-        mode=mode,
-        ignore=ignore,
-        skipna=skipna,
-    )
+    return _segments.reduce(
+        values, segment_ids, num_segments, op, offsets=offsets, weights=weights, q=q, axis=axis,
+        mode=mode, ignore=ignore, gather=gather, scale=scale, fill_value=fill_value, skipna=skipna,
+        ddof=ddof, dtype=dtype,
+    )  # fmt: skip
 
 
 def one_hot(

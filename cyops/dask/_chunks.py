@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import math
 import operator
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -64,6 +65,22 @@ def stretch(value: object, name: str, shape: Sequence[float]) -> da.Array:
     return given[(None,) * (len(shape) - given.ndim)]
 
 
+def key_at(array: da.Array | None, block: Sequence[int]) -> Any:
+    """The key of a chunk in the graph. An axis of one chunk broadcasts."""
+    if array is None:
+        return None
+    return array.name, *(at if n > 1 else 0 for at, n in zip(block, array.numblocks, strict=True))
+
+
+def check_unknown(blocks: Sequence[Array], unchecked: Sequence[tuple[int, int]]) -> None:
+    if any(blocks[number].shape[d] != blocks[0].shape[d] for number, d in unchecked):
+        raise ValueError("the arrays have chunks of unknown size, which do not match")
+
+
+def _origin(starts: Sequence[Array], block: tuple[int, ...]) -> Origin:
+    return Origin(block, tuple(map(operator.getitem, starts, block)))
+
+
 class Grid:
     """Arrays of one rank, cut into matching chunks. The first stays whole on the axes `whole`."""
 
@@ -76,6 +93,8 @@ class Grid:
             pairs += [array, None if array is None else axes]
         sizes, self.arrays = da.core.unify_chunks(*pairs, warn=False)
         self.chunks = [sizes.get(d) or sizes[~d] for d in axes]
+        starts = [np.cumsum([0.0, *sizes]) for sizes in self.chunks]
+        self.origin = functools.partial(_origin, starts)
         # Where a length is unknown, a chunk of one must not pass for a broadcast.
         self.unchecked = [
             (number, d)
@@ -93,19 +112,16 @@ class Grid:
         new_length: int = 0,
     ) -> da.Array:
         """``kernel(origin, *chunks)``, whose result has other lengths on the `resized` axes."""
-        starts = [np.cumsum([0.0, *sizes]) for sizes in self.chunks]
         chunks = [(resized[d],) * len(c) if d in resized else c for d, c in enumerate(self.chunks)]
         if new_axis is not None:
             chunks.insert(new_axis, (new_length,))
 
-        unchecked = self.unchecked
+        unchecked, origin = self.unchecked, self.origin
 
         def task(*blocks: Any, block_id: tuple[int, ...]) -> Array:
-            if any(blocks[number].shape[d] != blocks[0].shape[d] for number, d in unchecked):
-                raise ValueError("the arrays have chunks of unknown size, which do not match")
+            check_unknown(blocks, unchecked)
             block = tuple(at for d, at in enumerate(block_id) if d != new_axis)
-            place = tuple(start[at] for start, at in zip(starts, block, strict=True))
-            return kernel(Origin(block, place), *blocks)
+            return kernel(origin(block), *blocks)
 
         meta = np.zeros((0,) * len(chunks), dtype)
         return da.map_blocks(

@@ -1,199 +1,186 @@
-"""Segment reductions in parts: what each chunk reports, and how the reports are merged."""
+"""What the tasks of a reduction do: summarise chunks as states, merge those, and finish them."""
 
 from __future__ import annotations
 
+import dataclasses
+import functools
 import math
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
-import dask.array as da
 import numpy as np
 
-from cyops._core.base.arguments import read_labels, read_size
-from cyops._core.base.conversions import convert_result, convert_value, read_scale, unwrap_result
-from cyops._core.base.shapes import check_gather, check_scale
-from cyops._core.segment.api import check_cover, divide_squares, divide_sums, segment_moments
-from cyops._segments import segment_reduce
-from cyops.dask._chunks import Grid, Origin, empty_like, lazy, located, stretch
+from cyops._core.base.conversions import convert_result
+from cyops._core.segment.partials import Partial, segment_numbers
+from cyops.dask._chunks import Origin, check_unknown, located
 
 if TYPE_CHECKING:
-    from numpy.typing import DTypeLike
+    from collections.abc import Callable, Sequence
 
-    from cyops._types import Array, SegmentOp
+    from cyops._types import Array, DType, Ignore, Mode, SegmentOps
 
-# A report is a structured array. But for the moments, a field is the result of the op of its name.
-_FIELDS = {"mean": ("sum", "count"), "argmin": ("min", "argmin"), "argmax": ("max", "argmax")}
-_ROUNDED = "rounded "  # before an op on integers: its float64 result, which shows a wrap
-_MOMENTS = {"count": np.int64, "mean": np.float64, "residual": np.float64, "squares": np.float64}
-_UFUNCS: dict[str, np.ufunc] = {
-    "sum": np.add,
-    _ROUNDED + "sum": np.add,
-    _ROUNDED + "prod": np.multiply,
-    "count": np.add,
-    "prod": np.multiply,
-    "min": np.minimum,
-    "max": np.maximum,
-    "logsumexp": np.logaddexp,
-}
-_NOWHERE = np.iinfo(np.int64).max
+Keys: TypeAlias = "Callable[[], tuple[Array, ...]]"  # makes the ids of one chunk
+
+_SPLIT_SEGMENT = (
+    "median and quantile need each segment within one chunk, but segment {segment} lies in several;"
+    " pass values.rechunk({chunks}), or chunks that end where segments do"
+)
+_UNKNOWN_CHUNK = 1 << 40  # the room in the positions for a chunk of unknown size
 
 
-def lay_out(
-    values: Any, segment_ids: Any, axis: int, gather: Any, scale: Any
-) -> tuple[Grid, tuple[int, ...]]:
-    """The four arrays at one rank, and the axes that the ids cover."""
-    values, ids = lazy(values, "values"), lazy(segment_ids, "segment_ids", read_labels)
-    if ids.ndim == 0:
-        raise ValueError("segment_ids is a scalar, but must have an axis to be cut into chunks")
-    axis = np.lib.array_utils.normalize_axis_index(axis, values.ndim)
-    axes = tuple(range(axis, axis + ids.ndim))
-    if gather is not None:
-        gather = lazy(gather, "gather", read_labels)
-        check_gather(gather.shape, "segment_ids", ids.shape)
-        values = values[(slice(None),) * (axis + 1) + (None,) * (ids.ndim - 1)]
-    else:
-        check_cover("values", values.shape, ids.shape, axis)
-    if scale is not None:
-        scale = lazy(scale, "scale", lambda given, _: read_scale(given, values.dtype))
-        shape = (*values.shape[:axis], *ids.shape, *values.shape[axes[-1] + 1 :])
-        check_scale(scale.shape, shape)
-        scale = stretch(scale, "scale", shape)
-    place = tuple(slice(None) if d in axes else None for d in range(values.ndim))
-    if gather is None:
-        return Grid([values, ids[place], None, scale]), axes
-    return Grid([values, ids[place], gather[place], scale], axes), axes
+class Summary(NamedTuple):
+    """The states of the segments that some entries belong to."""
+
+    held: Array  # their rising numbers
+    table: Array
+    quantiles: Array | None
+    before: tuple[int, ...]  # the chunk's other axes
+    after: tuple[int, ...]
 
 
-def reduce(
-    grid: Grid,
-    axes: tuple[int, ...],
-    length: int,
-    op: str,
-    fill_value: Any,
-    ddof: int,
-    dtype: DTypeLike | None,
-    **options: Any,
-) -> da.Array:
-    length, ids_shape = read_size(length, "num_segments"), [sum(grid.chunks[d]) for d in axes]
-    no_values, no_ids, no_gather, no_scale = (empty_like(array, ndim=1) for array in grid.arrays)
+class Chunk(NamedTuple):
+    origin: Origin
+    keys: Keys | None  # unless they are among the chunk's arrays
 
-    def of_nothing(op: Any, **more: Any) -> Array:
-        scale = no_scale if op == "sum" else None
-        return segment_reduce(
-            no_values, no_ids, 1, op, gather=no_gather, scale=scale, **options, **more
-        )
 
-    empty = of_nothing(op, ddof=ddof, dtype=dtype)
-    if op.startswith("arg") and math.isnan(sum(ids_shape)):
-        raise ValueError(f"{op} needs the sizes of the chunks; call compute_chunk_sizes() first")
-    if fill_value is None and dtype is not None and op in ("min", "max"):
-        fill_value = empty[0]
-    fields = [*_FIELDS.get(op, [op]), *([] if fill_value is None else ["count"])]
-    dtypes = {name: _widened(of_nothing(name).dtype) for name in fields}
-    if op == "mean":
-        dtypes["sum"] = np.promote_types(dtypes["sum"], np.float64)
-    elif op in ("sum", "prod") and _is_whole(dtypes[op]) and not _is_whole(empty.dtype):
-        dtypes[_ROUNDED + op] = np.float64
-    elif op in ("var", "std"):
-        dtypes = dict(_MOMENTS)
-    report = np.dtype(list(dtypes.items()))
+def held_among(numbers: Array) -> tuple[Array, Array]:
+    """The numbers that occur, but for negative ones, and each entry's place among them or -1."""
+    high = int(numbers.max(initial=-1))
+    low = int(numbers.min(initial=high, where=numbers >= 0))
+    if high - low > 4 * numbers.size:
+        held = np.unique(numbers[numbers >= 0])
+        return held, np.where(numbers < 0, -1, held.searchsorted(numbers))
+    low = max(low, 0)
+    above = np.maximum(numbers - low, -1)
+    present = np.zeros(high - low + 2, bool)
+    present[above] = True
+    held = np.flatnonzero(present[:-1])
+    if len(held) <= high - low:
+        above = np.append(present[:-1].cumsum() - 1, -1)[above]
+    return held + low, above
 
-    def summarise(origin: Origin, values: Array, ids: Array, gather: Any, scale: Any) -> Array:
-        own = tuple(slice(None) if d in axes else 0 for d in range(ids.ndim))
-        shape = (*values.shape[: axes[0]], length, *values.shape[axes[-1] + 1 :])
+
+@dataclasses.dataclass(frozen=True)
+class Reduction:
+    """What all the tasks of one call share."""
+
+    ops: SegmentOps
+    sizes: tuple[int, ...]
+    several: bool  # the keys are a tuple
+    axes: tuple[int, ...]  # that the keys cover
+    entries: tuple[float, ...]  # their shape
+    mode: Mode
+    ignore: Ignore
+    dtype: DType
+    factor: str | None  # "scale" or "weights"
+    factor_dtype: DType | None
+    unchecked: list[tuple[int, int]]  # as in Grid
+    options: dict[str, Any]
+
+    @property
+    def ranked(self) -> bool:
+        return "median" in self.ops or "quantile" in self.ops
+
+    def numbers(self, keys: Sequence[Array]) -> Array:
+        return segment_numbers(*self._keyed(keys, self.sizes), self.mode, self.ignore)
+
+    def _keyed(self, keys: Sequence[Array], sizes: tuple[int, ...]) -> tuple[Any, Any]:
+        return (tuple(keys), sizes) if self.several else (keys[0], sizes[0])
+
+    def _partial(self, values: Array, ids: Any, sizes: Any, factors: Any, **more: Any) -> Partial:
+        given = {name: factors if name == self.factor else None for name in ("scale", "weights")}
+        more |= given | self.options
+        return Partial(values, ids, sizes, self.ops, axis=self.axes[0], **more)
+
+    def of_nothing(
+        self, before: Sequence[int], sizes: Sequence[int], after: Sequence[int]
+    ) -> Partial:
+        shape, keys = (*before, 0, *after), (np.zeros(0, int),) * len(sizes)
+        factors = np.zeros(shape, self.factor_dtype)
+        return self._partial(np.zeros(shape, self.dtype), keys, tuple(sizes), factors)
+
+    def summarise(self, band: range, chunks: Sequence[Chunk], arrays: Sequence[Any]) -> Summary:
+        """Of the segments in the band."""
+        parts = map(functools.partial(self._summarise, band), chunks, arrays)
+        return functools.reduce(lambda a, b: self.merge([a, b], own=True), parts)
+
+    def _summarise(self, band: range, chunk: Chunk, arrays: Sequence[Any]) -> Summary:
+        check_unknown(arrays, self.unchecked)
+        values, gather, factors, *keys = arrays
+        own = tuple(slice(None) if d in self.axes else 0 for d in range(values.ndim))
+        keys = chunk.keys() if chunk.keys else [key[own] for key in keys]
+        before, after = values.shape[: self.axes[0]], values.shape[self.axes[-1] + 1 :]
         if gather is not None:
-            values, gather = values.squeeze(axes[1:]), gather[own]
-        part = np.empty(shape, report)
-        shared = {"axis": axes[0], "gather": gather, **options}
-        with located(origin, axes[0]):
-            if op in ("var", "std"):
-                moments = segment_moments(values, ids[own], length, **shared)
-                for name, moment in zip(_MOMENTS, moments, strict=True):
-                    part[name] = moment
-                return part
-            for name in dtypes:
-                own_op = cast("SegmentOp", name.removeprefix(_ROUNDED))
-                part[name] = segment_reduce(
-                    values, ids[own], length, own_op, dtype=report[name],
-                    scale=scale if own_op == "sum" else None, **shared,
-                )  # fmt: skip
-        if op.startswith("arg"):
-            starts = [int(origin.starts[d]) for d in axes]
-            part[op] = _positions_in_whole(part[op], ids[own].shape, starts, ids_shape)
-        return part
+            values, gather = values.squeeze(self.axes[1:]), gather[own]
+        # A chunk of another dtype than its array declares would get other states.
+        values = convert_result(values, self.dtype)
+        factors = None if self.factor_dtype is None else convert_result(factors, self.factor_dtype)
+        with located(chunk.origin, self.axes[0]):
+            if len(band) == math.prod(self.sizes) <= keys[0].size // 4 and not self.ranked:
+                held, (ids, sizes) = np.arange(len(band)), self._keyed(keys, self.sizes)
+                rules = {"mode": self.mode, "ignore": self.ignore}
+            else:
+                numbers = self.numbers(keys)
+                numbers[(numbers < band.start) | (numbers >= band.stop)] = -1
+                held, ids = held_among(numbers)
+                sizes, rules = len(held), {}
+            partial = self._partial(values, ids, sizes, factors, gather=gather, **rules)
+            table, quantiles = partial.summarise(), partial.quantiles()
+        for positions in partial.positions(table) if partial.placed else ():
+            found = positions >= 0
+            positions[found] = self._in_whole(positions[found], keys[0].shape, chunk.origin)
+        return Summary(held, table, quantiles, before, after)
 
-    def finish(merged: Array, fill: Array | None) -> Array:
-        result = _result_of(op, merged, ddof)
-        if fill is None:
-            return convert_result(result, empty.dtype)
-        is_empty = merged["count"] == 0
-        result = convert_result(np.where(is_empty, result.dtype.type(0), result), empty.dtype)
-        return np.where(is_empty, convert_value(fill, empty.dtype, "fill_value"), result)
+    def _in_whole(self, positions: Array, shape: tuple[int, ...], origin: Origin) -> Any:
+        if math.isnan(sum(self.entries)):  # only their order matters
+            return positions + origin.block[self.axes[0]] * _UNKNOWN_CHUNK
+        starts = [int(origin.starts[d]) for d in self.axes]
+        places = tuple(map(np.add, np.unravel_index(positions, shape), starts))
+        return np.ravel_multi_index(places, tuple(map(int, self.entries)))
 
-    reports = grid.partials(summarise, report, axes, length)
-    merged = da.reduction(
-        reports, _merge, _merge, axes, dtype=report, meta=empty_like(reports), name="merge"
-    )
-    if fill_value is not None:
-        given = lazy(fill_value, "fill_value", lambda v, name: convert_value(v, empty.dtype, name))
-        merged, fill_value = Grid([merged, stretch(given, "fill_value", merged.shape)]).arrays
-    return da.map_blocks(
-        finish, merged, fill_value, chunks=merged.chunks, meta=empty_like(merged, empty.dtype)
-    )
+    def merge(self, parts: Sequence[Summary], own: bool = False, held: Any = None) -> Summary:
+        """With `own`, the first part may be overwritten. `held` has at least all their segments."""
+        first = parts[0]
+        numbers = np.concatenate([part.held for part in parts])
+        if held is None:
+            same = all(np.array_equal(part.held, first.held) for part in parts[1:])
+            held = first.held if same else np.unique(numbers)
+        partial = self.of_nothing(first.before, [len(held)], first.after)
+        quantiles = partial.quantiles()
+        if quantiles is not None:
+            self.check_apart(numbers)
+            for part in parts:
+                at = (slice(None),) * (self.axes[0] + 1) + (held.searchsorted(part.held),)
+                quantiles[at] = part.quantiles
+        if len(first.held) == len(held):
+            table, parts = first.table if own else first.table.copy(), parts[1:]
+        else:
+            table = partial.summarise()
+        for part in parts:
+            partial.merge(table, part.table, held.searchsorted(part.held))
+        return first._replace(held=held, table=table, quantiles=quantiles)
 
+    def check_apart(self, numbers: Array) -> None:
+        """Each chunk has named its segments once."""
+        numbers = np.sort(numbers)
+        for segment in numbers[1:][numbers[1:] == numbers[:-1]]:
+            chunks = dict.fromkeys(self.axes, -1)
+            raise ValueError(_SPLIT_SEGMENT.format(segment=segment, chunks=chunks))
 
-def _is_whole(dtype: DTypeLike) -> bool:
-    return np.dtype(dtype).kind in "iu"
+    def blank(self, before: tuple[int, ...], after: tuple[int, ...]) -> Summary:
+        partial = self.of_nothing(before, [0], after)
+        return Summary(np.zeros(0, int), partial.summarise(), partial.quantiles(), before, after)
 
-
-def _widened(dtype: np.dtype[Any]) -> DTypeLike:
-    """Reports keep the accumulator's precision, so that the result is rounded once."""
-    return dtype if dtype.kind in "biu" else np.complex128 if dtype.kind == "c" else np.float64
-
-
-def _positions_in_whole(
-    flat: Array, shape: tuple[int, ...], starts: list[int], whole: list[int]
-) -> Array:
-    found = flat >= 0
-    places = np.unravel_index(flat[found], shape)
-    positions = np.full(flat.shape, _NOWHERE)
-    positions[found] = np.ravel_multi_index(tuple(map(np.add, places, starts)), whole)
-    return positions
-
-
-def _merge(reports: Array, axis: tuple[int, ...], keepdims: bool) -> Array:
-    names = reports.dtype.names or ()
-    merged = np.empty([1 if d in axis else n for d, n in enumerate(reports.shape)], reports.dtype)
-    with np.errstate(all="ignore"):
-        for name in _UFUNCS.keys() & names:
-            merged[name] = _UFUNCS[name].reduce(reports[name], axis, keepdims=True)
-        for name in {"argmin", "argmax"}.intersection(names):
-            best = reports[name[3:]]
-            wins = (best == merged[name[3:]]) | (best != best)
-            merged[name] = reports[name].min(axis, keepdims=True, where=wins, initial=_NOWHERE)
-        if "squares" in names:
-            _merge_moments(reports, merged, axis)
-    return merged if keepdims else merged.squeeze(axis)
-
-
-def _merge_moments(reports: Array, merged: Array, axis: tuple[int, ...]) -> None:
-    """The update of Chan, Golub and LeVeque, about one of the means so that the gaps are exact."""
-    used: dict[str, Any] = {"axis": axis, "keepdims": True, "where": reports["count"] > 0}
-    merged["mean"] = np.max(reports["mean"], initial=-np.inf, **used)
-    gaps = (reports["mean"] - merged["mean"]) + reports["residual"]
-    merged["residual"] = np.sum(reports["count"] * gaps, **used) / merged["count"]
-    between = reports["count"] * (gaps - merged["residual"]) ** 2
-    merged["squares"] = np.sum(reports["squares"] + between, **used)
-
-
-def _result_of(op: str, merged: Array, ddof: int) -> Array:
-    with np.errstate(all="ignore"):
-        if op == "mean":
-            return divide_sums(merged["sum"].copy(), merged["count"])
-        if op in ("var", "std"):
-            variance = divide_squares(merged["squares"], merged["count"], ddof)
-            return variance if op == "var" else np.sqrt(variance)
-    if op.startswith("arg"):
-        return np.where(merged[op] == _NOWHERE, -1, merged[op])
-    if _ROUNDED + op in (merged.dtype.names or ()):
-        return unwrap_result(merged[op], merged[_ROUNDED + op])
-    return merged[op].copy()
+    def finish(self, band: range, parts: Sequence[Summary], fills: Sequence[Any]) -> list[Array]:
+        """The result of each op for the band, which is a stretch of the first key."""
+        whole = parts[0]
+        if len(parts) > 1 or len(whole.held) < len(band):
+            whole = self.merge(parts, held=np.arange(band.start, band.stop))
+        inner = math.prod(self.sizes[1:])
+        sizes = (len(band) // inner if inner else self.sizes[0], *self.sizes[1:])
+        partial = self.of_nothing(whole.before, sizes, whole.after)
+        arrays, quantiles = partial.finish(whole.table), whole.quantiles
+        if quantiles is not None:
+            quantiles = quantiles.reshape(
+                len(quantiles), *whole.before, *sizes, *whole.after
+            ).copy()
+        return [partial.deliver(k, arrays, quantiles, fill) for k, fill in enumerate(fills)]

@@ -1,6 +1,7 @@
 """Threads, fork, Ctrl-C and exit, while the pool is at work."""
 
 import contextlib
+import functools
 import importlib.util
 import os
 import signal
@@ -92,12 +93,17 @@ def test_rewritten_indices_never_write_outside_the_target(dtype, strategy):
     calls = [
         lambda: cyops.scatter_add(flat, indices, ones[:, 0]),
         lambda: cyops.scatter_update(target, indices, ones),
+        lambda: cyops.scatter_mul(target, indices, ones, mode="drop"),
         lambda: cyops.scatter_add(target, (indices, indices % 3), 1.0, mode="drop"),
         lambda: cyops.scatter_add(target, good, ones[:size], gather=indices),
         lambda: compat.add.at(flat, indices, ones[:, 0]),
         lambda: cyops.one_hot(indices, size, out=codes[2:-2]),
         lambda: cyops.bincount(indices, maxlength=2 * size),
         lambda: cyops.segment_softmax(ones, indices, size),
+        lambda: cyops.segment_reduce(ones[:, 0], indices, size, ("var", "argmax", "median")),
+        lambda: cyops.segment_scan(ones[:, 0], indices, size),
+        lambda: cyops.segment_sort(indices, size),
+        lambda: cyops.segment_reduce(ones[:size], offsets=[0, n], gather=indices),
         lambda: sampler.probability(indices),
         lambda: cyops.LearnedUnigramSampler(size).update(indices),
         lambda: cyops.compute_accidental_hits(indices, good[:size]),
@@ -108,6 +114,34 @@ def test_rewritten_indices_never_write_outside_the_target(dtype, strategy):
                 call()
     assert not fenced[[0, 1, 3, 4]].any()
     assert not codes[[0, 1, -2, -1]].any()
+
+
+@pytest.mark.racy
+@pytest.mark.parametrize("row", [(), (3,)])
+def test_rewritten_offsets_and_sorted_ids_never_reach_outside_the_values(row, threads):
+    """Beyond the values lies NaN, so a stray read shows. The sanitizers see a stray write."""
+    n = 60_000
+    values = np.full((3 * n, *row), np.nan)[n:-n]
+    values[...] = 1
+    good, rising = np.arange(0, n + 1, 6), np.arange(n) // 6
+    offsets, ids = good.copy(), rising.copy()
+
+    def rewrite():
+        for bad in -n // 2, 2 * n, n // 2, 2**62:
+            offsets[1::7], ids[1::999] = bad, bad
+            offsets[:], ids[:] = good, rising
+
+    with meanwhile(rewrite):
+        for segments in [{"offsets": offsets}, {"segment_ids": ids, "num_segments": n // 6}] * 8:
+            for call in (
+                functools.partial(cyops.segment_reduce, op=("sum", "max"), fill_value=(0, 0)),
+                cyops.segment_softmax,
+                cyops.segment_scan,
+            ):
+                with contextlib.suppress(IndexError, ValueError):
+                    assert not np.isnan(call(values, **segments)).any()
+            with contextlib.suppress(IndexError, ValueError):
+                cyops.segment_reduce(values, op="median", **segments)
 
 
 def fork_under_load(forks, with_torch):
@@ -248,6 +282,8 @@ def interrupt_endless_calls(threads):
         lambda: cyops.scatter_add(wide, ids, 1.0, mode="wrap"),
         lambda: cyops.bincount(ids),
         lambda: cyops.segment_reduce(np.broadcast_to(1.0, ids.shape), ids, 1024, "var"),
+        lambda: cyops.segment_reduce(np.broadcast_to(1.0, 2**50), offsets=[0, 9, 2**50]),
+        lambda: cyops.segment_reduce(np.broadcast_to(1.0, ids.shape), ids, 1024, "median"),
         lambda: cyops.categorical(logits),
         lambda: cyops.categorical(logits, 2, top_k=5, top_p=0.5, replace=False),
         lambda: cyops.UniformSampler(9999).draw((2**24, 1), exclude=ids[: 2**24]),
@@ -267,7 +303,7 @@ def interrupt_endless_calls(threads):
 @posix_only
 @pytest.mark.parametrize("threads", [1, 3])
 def test_ctrl_c_ends_a_call_and_leaves_the_pool_sound(threads):
-    assert apart(interrupt_endless_calls, threads) == "(7, True)"
+    assert apart(interrupt_endless_calls, threads) == "(9, True)"
 
 
 @pytest.mark.parametrize("busy", [False, True])

@@ -72,6 +72,22 @@ def test_graph_aggregation(rng):
     assert_close(got, want, rtol=1e-5)
 
 
+@pytest.mark.parametrize("op", ["sum", "var", "argmax", "logsumexp"])
+def test_nothing_grows_with_the_entries_of_offsets(op, rng):
+    values, picks = rng.random(4_000_000, "f4"), rng.integers(99, size=4_000_000, dtype="i4")
+    offsets = [0, 5, 3_000_000, 4_000_000]
+    want = cyops.segment_reduce(values[picks], offsets=offsets, op=op)
+    options = {"offsets": offsets, "op": op, "gather": picks}
+    assert_same_bits(frugally(values.nbytes / 8, cyops.segment_reduce, values, **options), want)
+
+
+@pytest.mark.parametrize("shape", [(2_000_000,), (250_000, 8), (500, 4000)])
+def test_a_median_takes_at_most_one_copy(shape, rng):
+    values, ids = rng.random(shape, "f4"), rng.integers(3, size=shape[0])
+    got = frugally(values.nbytes * 1.05 / 0.6, cyops.segment_reduce, values, ids, 3, "median")
+    assert_close(got, np.stack([np.median(values[ids == k], 0) for k in range(3)]))
+
+
 def test_attention_with_several_heads(rng):
     x = rng.random((300, 4, 4), "f4")
     source, sink = rng.integers(300, size=(2, 200_000))

@@ -5,7 +5,6 @@ import sys
 
 import dask
 import dask.array as da
-import ml_dtypes
 import numpy as np
 import pytest
 from dask.distributed import Client, LocalCluster
@@ -13,37 +12,8 @@ from scipy import stats
 
 import cyops
 import cyops.dask as lazy
-from tests import inputs
+from tests.dask.comparing import check, cut
 from tests.oracles import assert_close, assert_same_bits
-
-OPS = ["sum", "prod", "count", "mean", "var", "std", "min", "max", "argmin", "argmax", "logsumexp"]
-
-
-@pytest.fixture(autouse=True)
-def one_task_at_a_time():
-    with dask.config.set(scheduler="synchronous", split_every=2):
-        yield
-
-
-@pytest.fixture
-def rng():
-    return inputs.seeded("dask")
-
-
-def cut(value, chunks=7):
-    return da.from_array(value, chunks) if isinstance(value, np.ndarray) else value
-
-
-def check(name, *args, **options):
-    want = getattr(cyops, name)(*args, **options)
-    # Each array is cut in its own way, so the chunks have to be matched up.
-    result = getattr(lazy, name)(
-        *(cut(a, 7 + 4 * n) for n, a in enumerate(args)),
-        **{key: cut(value, 5) for key, value in options.items()},
-    )
-    assert (result.shape, result.dtype) == (want.shape, want.dtype)
-    compare = assert_same_bits if name == "one_hot" or want.dtype.kind in "biu" else assert_close
-    compare(result.compute(), want)
 
 
 def test_importing_cyops_leaves_dask_out():
@@ -96,56 +66,6 @@ def test_chunks_of_unknown_size():
         lazy.segment_reduce(odd, odd, 2, "argmax")
     with pytest.raises(IndexError, match=r"= 19 .*start of chunk \(3,\)"):
         lazy.one_hot(abs(odd), 19, mode="raise").compute()
-
-
-@pytest.mark.parametrize("op", OPS)
-@pytest.mark.parametrize("dtype", ["?", "i1", "u8", "f2", "f4", "f8", ml_dtypes.bfloat16])
-def test_segment_reduce(op, dtype, rng):
-    values, ids = (rng.random((40, 9)) * 3).astype(dtype), rng.integers(-1, 5, 40)
-    check("segment_reduce", values, ids, 7, op, ignore=-1, ddof=1)
-    check("segment_reduce", values.T, ids, 7, op, axis=-1, mode="clip", fill_value=True)
-
-
-@pytest.mark.parametrize("op", OPS)
-@pytest.mark.parametrize("skipna", [False, True])
-def test_special_values_and_ids_of_two_axes(op, skipna, rng):
-    values = rng.choice([1.0, 2, 3, 3, 3, 3, np.nan, np.inf, -np.inf], (2, 9, 12, 3))
-    ids = rng.integers(40, size=(9, 12))
-    check("segment_reduce", values, ids, 40, op, axis=1, skipna=skipna)
-
-
-@pytest.mark.parametrize("op", OPS[:4])
-def test_complex_values(op, rng):
-    values = rng.random(30) + 1j * rng.random(30)
-    check("segment_reduce", values, rng.integers(3, size=30), 4, op)
-
-
-@pytest.mark.parametrize("op", ["sum", "mean", "argmin"])
-def test_gather(op, rng):
-    ids, rows = rng.integers(6, size=(2, 12, 13))
-    check("segment_reduce", rng.random((2, 16, 9)), ids, 6, op, axis=1, gather=rows)
-
-
-@pytest.mark.parametrize("dtype", ["i1", "f4"])
-def test_scale(dtype, rng):
-    values, (ids, rows) = (rng.random((30, 9)) * 99).astype(dtype), rng.integers(6, size=(2, 30))
-    for scale in 3, 0.5, np.float64(2), rng.random((30, 1)), rng.random((1, 9), "f4"):
-        check("segment_reduce", values, ids, 7, scale=scale, fill_value=1)
-        check("segment_reduce", values, ids, 7, gather=rows, scale=scale)
-
-
-def test_fill_value_and_dtype(rng):
-    values, ids = rng.integers(99, size=(30, 9)), rng.integers(3, size=30)
-    check("segment_reduce", values, ids, 8, "mean", fill_value=rng.random((8, 9)), dtype="f4")
-    check("segment_reduce", values, ids, 8, "min", dtype="i1")
-    check("segment_reduce", np.full(30, 2**62), ids, 3, "mean")
-
-
-@pytest.mark.parametrize("offset", [1e9, 1e15])
-def test_variance_far_from_zero(offset, rng):
-    values, ids = rng.normal(offset, 1, 500), rng.integers(2, size=500)
-    got = lazy.segment_reduce(cut(values), cut(ids), 2, "var").compute()
-    assert_close(got, np.array([(values[ids == k] - offset).var() for k in range(2)]))
 
 
 @pytest.mark.parametrize("left", [[], [2]])
@@ -216,18 +136,6 @@ def test_integers_do_not_wrap_on_their_way_to_a_float():
     check("segment_reduce", np.full(30, 200, "u1"), ids, 1, scale=2)
 
 
-@pytest.mark.parametrize("op", OPS[4:])
-def test_complex_chunks_that_claim_to_be_real(op):
-    values = da.ones(4, chunks=2).map_blocks(lambda block: block * 1j, dtype=float)
-    with pytest.raises(TypeError, match="complex128"):
-        lazy.segment_reduce(values, [0, 1, 0, 1], 2, op).compute()
-
-
-def test_every_op_is_tested_here():
-    with pytest.raises(ValueError, match=f"one of {', '.join(OPS)}, not"):
-        cyops.segment_reduce([], [], op="")
-
-
 def test_one_row():
     assert lazy.categorical(probs=cut(np.eye(20)[17])).compute() == 17
 
@@ -246,6 +154,7 @@ def spoiled(value, dtype=int):
         ("one_hot", (spoiled(9), 3), {"mode": "raise", "axis": 0}),
         ("segment_reduce", (np.ones((9, 20, 30)), spoiled(9), 3), {"axis": 1}),
         ("segment_reduce", (np.ones(9), spoiled(1), 3, "count"), {"gather": spoiled(9)}),
+        ("segment_reduce", (np.ones((20, 30, 2)), spoiled(1), 3), {"weights": spoiled(-1)}),
         ("categorical", (spoiled(np.nan, float),), {}),
         ("categorical", (spoiled(-np.inf, float)[..., None],), {}),
         ("categorical", (np.ones((20, 30, 2)),), {"top_k": spoiled(-2)}),
@@ -271,7 +180,7 @@ ONES = da.ones(10, dtype=int, chunks=3)
         (TypeError, "must hold integers", lambda: lazy.bincount(ONES / 2, None, 3)),
         (ValueError, "weights has shape", lambda: lazy.bincount(ONES, ONES[1:], 3)),
         (ValueError, "num_segments must be given", lambda: lazy.segment_reduce(ONES, ONES)),
-        (ValueError, "op must be", lambda: lazy.segment_reduce(ONES, ONES, 2, "median")),
+        (ValueError, "op must be", lambda: lazy.segment_reduce(ONES, ONES, 2, "mode")),
         (ValueError, "must match", lambda: lazy.segment_reduce(ONES, ONES[1:], 2)),
         (ValueError, "gather has", lambda: lazy.segment_reduce(ONES, ONES, 2, gather=[0])),
         (ValueError, "scale needs", lambda: lazy.segment_reduce(ONES, ONES, 2, "max", scale=2)),
@@ -299,9 +208,10 @@ def test_on_worker_processes(rng):
         ) as cluster,
         Client(cluster, set_as_default=False) as client,
     ):
-        counts, spread, codes, there = dask.compute(
+        counts, spread, (lasts, medians), codes, there = dask.compute(
             lazy.bincount(x, None, 50, 50),
             lazy.segment_reduce(v, x, 50, "std"),
+            lazy.segment_reduce(v, np.arange(100_000) // 5, 20_000, ("last", "median")),
             lazy.one_hot(x, 50, dtype=bool),
             drawn,
             scheduler=client,
@@ -310,5 +220,7 @@ def test_on_worker_processes(rng):
             lazy.one_hot(da.append(x, [50]), 50, mode="raise").sum().compute(scheduler=client)
     assert_same_bits(counts, np.bincount(labels))
     assert_close(spread, np.stack([values[labels == k].std(axis=0) for k in range(50)]))
+    assert_same_bits(lasts, values[4::5])
+    assert_same_bits(medians, np.median(values.reshape(-1, 5, 3), 1))
     assert_same_bits(codes, labels[:, None] == np.arange(50))
     assert_same_bits(there, here)

@@ -13,6 +13,7 @@ from tests import inputs, laws, oracles
 from tests.differential.draws import ids, laid_out, row, size
 from tests.inputs import chance, describe, pick
 from tests.oracles import assert_close, assert_same_bits, resolve
+from tests.segment.oracles import reduced_dtype
 
 DTYPES = ["f4", "f4", "f8", "f8", "f2", "i1", "i4", "i8", "u8"]
 AT = {**oracles.UFUNCS, "min": np.minimum, "max": np.maximum}
@@ -103,6 +104,22 @@ def bincount(rng, most):
     )
 
 
+def _by_rank(rows, slots, n, share):
+    """Each column sorted by slot and then by value, and read at that share of each segment."""
+    counts = np.bincount(slots + 1, minlength=n + 1)
+    ranks = (counts.cumsum() - counts + share * (counts - 1))[1:].clip(0, len(rows) - 1)
+    ordered = np.stack([column[np.lexsort((column, slots))] for column in rows.T], 1)
+    middle = (ordered[np.floor(ranks).astype(int)] + ordered[np.ceil(ranks).astype(int)]) / 2
+    return np.where(counts[1:, None], middle, np.nan)
+
+
+def _running_sums(rows, slots):
+    order = np.argsort(slots, kind="stable")
+    sums = np.concatenate([rows[:1] * 0, rows[order].cumsum(0)])
+    within = sums[1:] - sums[slots[order].searchsorted(slots[order])]
+    return np.where(slots[:, None] < 0, 0, within[np.argsort(order)])
+
+
 def _segment_answer(op, rows, slots, n):
     def total(values, how="add", start=0.0):
         return _apply(how, np.full((n, values.shape[1]), start), slots, values)
@@ -118,27 +135,54 @@ def _segment_answer(op, rows, slots, n):
         "max": lambda: peaks,
         "min": lambda: total(rows, "min", np.inf),
         "argmax": lambda: np.where(counts, total(places, "min", np.inf), -1),
+        "last": lambda: total(rows, "update", np.nan),
+        "median": lambda: _by_rank(rows, slots, n, 0.5),
+        "scan": lambda: _running_sums(rows, slots),
         "logsumexp": lambda: peaks + np.log(total(exps)),
         "softmax": lambda: np.where(slots[:, None] < 0, 0, exps / total(exps)[slots]),
     }[op]()
 
 
 def segment(rng, most):
-    op = pick(rng, ["sum", "count", "mean", "var", "max", "min", "argmax", "logsumexp", "softmax"])
+    reductions = [
+        "sum",
+        "count",
+        "mean",
+        "var",
+        "max",
+        "min",
+        "argmax",
+        "last",
+        "median",
+        "logsumexp",
+    ]
+    op = pick(rng, [*reductions, "softmax", "scan"])
     mode, (before, after, count, n) = pick(rng, inputs.MODES), _shapes(rng, most // 2)
     segment_ids, ignore = ids(rng, count, n, mode)
+    if chance(rng, 0.2):
+        segment_ids.sort()
+    options = {"segment_ids": laid_out(rng, segment_ids), "num_segments": n}
+    options |= {"mode": mode, "ignore": ignore}
+    slots = resolve(segment_ids, n, mode, ignore)
+    if chance(rng, 0.3):
+        slots.sort()
+        options = {"offsets": laid_out(rng, slots.searchsorted(np.arange(n + 1)))}
     values = inputs.values(rng, (*before, count, *after), pick(rng, DTYPES[:4]))
-    rows = _as_rows(values, before, count).astype(np.float64)
-    want = _segment_answer(op, rows, resolve(segment_ids, n, mode, ignore), n)
+    want = _segment_answer(op, _as_rows(values, before, count).astype(np.float64), slots, n)
     want = _from_rows(want, before, (*before, len(want), *after))
-    want = want.astype(oracles.reduced_dtype(op, values.dtype))
-    args = laid_out(rng, values), laid_out(rng, segment_ids), n, *[op] * (op != "softmax")
-    options = {"axis": len(before), "mode": mode, "ignore": ignore}
-    function = cyops.segment_softmax if op == "softmax" else cyops.segment_reduce
+    want = want.astype(reduced_dtype(op, values.dtype))
+    values, options["axis"] = laid_out(rng, values), len(before)
+    others = tuple(pick(rng, reductions) for _ in range(pick(rng, [0, 0, 1, 3])))
+
+    def call():
+        if op in reductions:
+            return cyops.segment_reduce(values, op=(op, *others), **options)[0]
+        return getattr(cyops, f"segment_{op}")(values, **options)
+
     return (
-        lambda: function(*args, **options),
+        call,
         lambda got: assert_close(got, want, rtol=2e-6, atol=1e-7),
-        describe(op, *args, **options),
+        describe(op, others, values, **options),
     )
 
 
@@ -210,4 +254,4 @@ def candidates(rng, most):
     )
 
 
-CASES = [scatter, scatter, scatter, bincount, segment, one_hot, categorical, candidates]
+CASES = [scatter, scatter, scatter, bincount, segment, segment, one_hot, categorical, candidates]

@@ -1,4 +1,3 @@
-import functools
 import itertools
 
 import numpy as np
@@ -7,84 +6,18 @@ from numpy import inf, nan
 from numpy.exceptions import AxisError
 
 import cyops
-from tests import inputs, oracles
-from tests.inputs import any_layout, chance, exactly, pick, seeded
+from tests import inputs
+from tests.inputs import chance, exactly, pick, seeded
 from tests.oracles import assert_close, assert_same_bits
-
-COMPLEX_OPS = ["sum", "prod", "count", "mean"]
-EXACT_OPS = ["min", "max", "argmin", "argmax"]
-OPS = [*COMPLEX_OPS, "var", "std", *EXACT_OPS, "logsumexp"]
-
-
-def dtypes(op):
-    return inputs.NUMBERS if op in COMPLEX_OPS else inputs.REALS
-
-
-def make_values(rng, op, shape, dtype, specials=0.0):
-    if dtype.kind in "iu" and op in ("mean", "var", "std", "logsumexp"):
-        return inputs.small_values(rng, shape, dtype)
-    # An infinite part makes NaNs in a complex product or quotient, depending on the formula.
-    return inputs.values(rng, shape, dtype, op == "prod", specials * (dtype.kind != "c"))
-
-
-class Case:
-    def __init__(self, *args, **options):
-        self.args, self.options = args, options
-        self.want = oracles.segment_reduce(*args, **options)
-
-    def check(self):
-        got = cyops.segment_reduce(*self.args, **self.options)
-        op, note = self.options["op"], inputs.describe(*self.args, **self.options)
-        if op in EXACT_OPS:
-            assert_same_bits(got, self.want, note, zero_sign=False)
-        elif op == "logsumexp" and got.dtype == np.float32:
-            assert_close(got, self.want, note, rtol=2e-6, atol=2e-6)
-        elif op == "logsumexp" and got.itemsize == 2:
-            assert_close(got, self.want, note, atol=2e-6)
-        elif "scale" in self.options and got.dtype.kind == "c":
-            assert_close(got, self.want, note, rtol=1e-5, atol=1e-3)
-        else:
-            assert_close(got, self.want, note)
-
-
-def on_every_thread_count(build):
-    """Turn a generator of cases into a test that works out each answer only once."""
-    cases = functools.cache(lambda op: list(build(op, seeded(build.__name__, op))))
-
-    @pytest.mark.parametrize("op", OPS)
-    def test(op, threads):
-        for case in cases(op):
-            case.check()
-
-    return test
-
-
-def random_case(op, rng):
-    dtype, n, mode = pick(rng, dtypes(op)), pick(rng, [1, 2, 5, 11]), pick(rng, inputs.MODES)
-    before = inputs.small_shape(rng, pick(rng, [0, 0, 0, 1, 2]))
-    after = inputs.small_shape(rng, pick(rng, [0, 0, 1, 1, 2]))
-    shape = inputs.entry_shape(rng) or (1,)
-    ids, ignore = inputs.labels(rng, shape, n, mode)
-    full = held = before + shape + after
-    options = {"op": op, "mode": mode, "ignore": ignore, "skipna": chance(rng, 0.4)}
-    options["axis"] = len(before) - pick(rng, [0, len(full)])
-    if chance(rng, 0.3):
-        options["axis"], held = len(before), (*before, 9, *after)
-        gather = inputs.indices(rng, shape, 9, pick(rng, inputs.INTEGERS))
-        options["gather"] = any_layout(rng, gather)
-    if op == "sum" and chance(rng, 0.4):
-        factor = dtype if dtype.kind in "iu" else pick(rng, [dtype, np.float32, np.float64])
-        scale_shape = pick(rng, [(), full, inputs.shrunk(rng, full, keep_rank=True)])
-        options["scale"] = any_layout(rng, inputs.values(rng, scale_shape, factor, True))
-    if op in ("var", "std") and chance(rng, 0.5):
-        options["ddof"] = pick(rng, [1, 2])
-    elif chance(rng, 0.3) and dtype != inputs.BOOL:
-        fill_shape = inputs.shrunk(rng, (*before, n, *after))
-        options["fill_value"] = any_layout(rng, inputs.small_values(rng, fill_shape, np.int64))
-    if mode != "raise" or "fill_value" in options or chance(rng, 0.5):
-        options["num_segments"] = n
-    values = make_values(rng, op, held, dtype, pick(rng, [0, 0.03, 0.3]))
-    return Case(*(any_layout(rng, a, inputs.ARRAY_LAYOUTS) for a in (values, ids)), **options)
+from tests.segment.cases import (
+    COMPLEX_OPS,
+    OPS,
+    Case,
+    dtypes,
+    make_values,
+    on_every_thread_count,
+    random_case,
+)
 
 
 @on_every_thread_count
@@ -112,14 +45,18 @@ def test_block_edges_and_row_widths(op, rng):
         yield Case(values, ids, op=op, ignore=ignore, skipna=chance(rng, 0.5))
 
 
-@pytest.mark.parametrize("op", OPS)
+@pytest.mark.parametrize("op", [op for op in OPS if op != "median"])
 def test_every_strategy(op, strategy, request):
     if op == "count":  # it is of the ids alone
         request.applymarker(pytest.mark.may_miss("columns", "planes"))
+    elif op not in ("sum", "min", "max"):  # only those are plain scatters
+        request.applymarker(pytest.mark.may_miss("queues"))
     rng = seeded("strategy", op)
     for dtype, row in [("f8", ()), ("i4", ()), ("f4", (5,))]:
         values = make_values(rng, op, (2, 5000, *row), np.dtype(dtype), 0.001)
         Case(values, inputs.indices(rng, 5000, 7, "i4", "zipf"), op=op, axis=1).check()
+    if strategy.startswith("copies"):  # sums of floats take them only at this size
+        Case(values.ravel().repeat(2), inputs.indices(rng, 100_000, 3), op=op).check()
     Case(values[0, :, :2], inputs.indices(rng, 5000, 2000), op=op).check()  # queues take one plane
 
 
@@ -185,6 +122,10 @@ I8, U1 = np.iinfo(np.int64), np.uint8
         ("argmax", [2**62, 2**62 + 1], [0, 0], {}, [1]),
         ("argmax", [[1, 9], [7, 2]], [[0, 1], [0, 1]], {}, [2, 1]),
         ("argmax", [9, 1], [0, 0], {"gather": [1, 0]}, [1]),
+        ("first", [nan, 2, 3, nan], [0, 0, 0, 2], {"skipna": True}, [2, nan, nan]),
+        ("last", [nan, 2, 3, nan], [0, 0, 2, 2], {}, [2, nan, nan]),
+        ("last", [2**62 + 1], [1], {}, [0, 2**62 + 1]),
+        ("first", [True], [1], {}, [False, True]),
         ("logsumexp", [-inf, -inf, inf, inf, inf, nan], [0, 0, 1, 1, 2, 2], {}, [-inf, inf, nan]),
         ("logsumexp", [-inf, 1e300, -1e300], [1, 1, 1], {}, [-inf, 1e300]),
         # A segment whose value happens to be the op's starting one is not empty.
@@ -218,17 +159,6 @@ def test_every_half_float_alone_in_its_segment(op, dtype):
     values = inputs.every_bit_pattern(dtype)
     got = cyops.segment_reduce(values, np.arange(values.size), op=op)
     assert_same_bits(got, values, zero_sign=False)
-
-
-def test_variance_far_from_zero(threads):
-    rng = seeded("variance")
-    noise, ids = rng.integers(-1024, 1024, 20_000) / 1024, inputs.indices(rng, 20_000, 4)
-    want = np.array([noise[ids == k].var() for k in range(4)])
-    # No single shift suits all the segments.
-    offsets = np.array([1e9, -1e9, 0, 3e8])
-    assert_close(cyops.segment_reduce(noise + offsets[ids], ids, op="var"), want, rtol=1e-6)
-    constant = cyops.segment_reduce(np.full(ids.size, 1e9 + 0.1), ids, op="std")
-    assert_close(constant, np.zeros(4), atol=1e-3)
 
 
 @pytest.mark.parametrize("shift", [0, 1000, -1000])
@@ -284,7 +214,7 @@ def test_the_first_bad_id_is_reported(op, threads):
         (TypeError, "values.*object", {"values": np.ones(2, object)}),
         (TypeError, "values", {"values": ["a", "b"], "op": "max"}),
         *((TypeError, "complex", {"values": [1j, 1j], "op": op}) for op in OPS[len(COMPLEX_OPS) :]),
-        (ValueError, "op.*median", {"op": "median"}),
+        (ValueError, "op.*mode", {"op": "mode"}),
         (ValueError, "mode.*nearest", {"mode": "nearest"}),
         (AxisError, "axis", {"axis": 2}),
         (ValueError, "gather", {"gather": [0]}),

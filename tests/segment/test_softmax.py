@@ -6,9 +6,11 @@ from numpy import inf, nan
 from numpy.exceptions import AxisError
 
 import cyops
-from tests import inputs, oracles
+from tests import inputs
 from tests.inputs import any_layout, chance, exactly, pick, seeded
-from tests.oracles import assert_close, assert_same_bits
+from tests.oracles import assert_close, assert_same_bits, kind
+from tests.segment import oracles
+from tests.segment.cases import other_axes, random_segments, some_offsets
 
 
 def check(*args, **options):
@@ -20,26 +22,32 @@ def check(*args, **options):
 def test_random_calls(threads):
     rng = seeded("softmax")
     for _ in range(200):
-        dtype, n, mode = pick(rng, inputs.REALS), pick(rng, [1, 2, 11]), pick(rng, inputs.MODES)
-        before, after = (inputs.small_shape(rng, pick(rng, [0, 0, 1, 2])) for _ in range(2))
-        ids, ignore = inputs.labels(rng, inputs.entry_shape(rng) or (1,), n, mode)
-        if oracles.kind(dtype) == "f":
-            scores = inputs.values(rng, before + ids.shape + after, dtype)
+        dtype, (segments, shape, _) = pick(rng, inputs.REALS), random_segments(rng)
+        before, after = other_axes(rng)
+        if kind(dtype) == "f":
+            scores = inputs.values(
+                rng, before + shape + after, dtype, specials=pick(rng, [0, 0.02])
+            )
             inputs.sprinkle(rng, scores, [-inf], pick(rng, [0, 0.3]))
         else:
-            scores = inputs.small_values(rng, before + ids.shape + after, dtype)
-        check(
-            any_layout(rng, scores, inputs.ARRAY_LAYOUTS),
-            any_layout(rng, ids, inputs.ARRAY_LAYOUTS),
-            None if mode == "raise" and chance(rng, 0.5) else n,
-            axis=len(before) - pick(rng, [0, scores.ndim]),
-            mode=mode,
-            ignore=ignore,
-            log=chance(rng, 0.4),
-        )
+            scores = inputs.small_values(rng, before + shape + after, dtype)
+        axis = len(before) - pick(rng, [0, scores.ndim])
+        scores = any_layout(rng, scores, inputs.ARRAY_LAYOUTS)
+        check(scores, **segments, axis=axis, log=chance(rng, 0.4))
 
 
-@pytest.mark.may_miss("planes")
+@pytest.mark.parametrize("log", [False, True])
+@pytest.mark.parametrize("shape", [(60_000,), (2, 30_000), (20_000, 3)])
+def test_offsets_of_every_length(shape, log, threads, must_take):
+    must_take("pieces")
+    rng, entries = seeded("lengths"), max(shape)
+    scores = inputs.values(rng, shape, "f4")
+    inputs.sprinkle(rng, scores, [-inf], 0.1)
+    offsets = np.array([2, *(3 + np.sort(some_offsets(rng, 3000, 200)).astype(int)), 5000, entries])
+    check(scores, offsets=offsets, axis=shape.index(entries), log=log)
+
+
+@pytest.mark.may_miss("planes", "queues", "copies")
 def test_block_edges_and_row_widths(strategy):
     rng = seeded("edges")
     shapes = [(size,) for size in inputs.BLOCK_EDGES]
@@ -70,6 +78,9 @@ def test_layouts(layout):
 def test_special_scores(scores, ids, want, dtype):
     scores, want = np.array(scores, dtype), np.array(want, dtype)
     assert_same_bits(cyops.segment_softmax(scores, ids, ignore=-1), want)
+    if -1 not in ids:
+        offsets = np.searchsorted(ids, range(4))
+        assert_same_bits(cyops.segment_softmax(scores, offsets=offsets), want)
     with np.errstate(all="ignore"):
         logs = np.log(want)
     got = cyops.segment_softmax(scores, ids, ignore=-1, log=True)

@@ -54,6 +54,10 @@ cdef enum Path:
     BY_COUNTERS
     BY_DIRECT_LOOP
     BY_STAGES
+    BY_OFFSETS
+    BY_PIECES
+    BY_RUNS
+    BY_RECENTRING
     ON_THREADS
     PATHS
 

@@ -72,6 +72,7 @@ cdef dict PATH_NAMES = {
     "planes": BY_PLANES, "columns": BY_COLUMNS, "owners": BY_OWNERS, "queues": BY_QUEUES,
     "copies": BY_COPIES, "search": BY_SEARCH, "rejection": BY_REJECTION, "alias": BY_ALIAS,
     "tiles": BY_TILES, "counters": BY_COUNTERS, "direct": BY_DIRECT_LOOP, "stages": BY_STAGES,
+    "offsets": BY_OFFSETS, "pieces": BY_PIECES, "runs": BY_RUNS, "recentring": BY_RECENTRING,
     "threads": ON_THREADS}
 cdef Worker[MAX_THREADS] workers  # number 0 stands for the caller, and is unused
 cdef int started = 1

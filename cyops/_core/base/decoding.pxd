@@ -62,6 +62,8 @@ cdef object prepare_flat(Decoder* decoder, Indices indices, const intp* sizes)
 cdef Decoded decode(
     const Decoder* decoder, intp plane, intp start, intp count, intp* slots, intp* gathered
 ) noexcept nogil
+cdef bint decode_gather(
+    const Decoder* decoder, intp start, intp count, intp* gathered) noexcept nogil
 
 
 cdef inline bint is_ignored_inside(const Coordinate* axis) noexcept:

@@ -288,6 +288,13 @@ cdef intp decode_axis(
     return loops.screen(out, count, &axis.bounds)
 
 
+cdef bint decode_gather(
+    const Decoder* decoder, intp start, intp count, intp* gathered
+) noexcept nogil:
+    """The rows that the entries gather, if they do. False if any is bad."""
+    return not (decoder.gathering and decode_axis(&decoder.gather, 0, start, count, gathered))
+
+
 cdef bint decode_pairs(const Coordinate* axes, intp start, intp count, intp* slots) noexcept nogil:
     """Two plain int64 vectors need only one pass. False for anything else."""
     cdef Pairs pairs
@@ -319,7 +326,7 @@ cdef Decoded decode(
     for i in range(1, decoder.axes):
         marks |= decode_axis(&axis[i], 0, start, count, gathered)
         loops.join(slots, gathered, count, axis[i].factor, axis[i].bias)
-    if decoder.gathering and decode_axis(&decoder.gather, 0, start, count, gathered):
+    if not decode_gather(decoder, start, count, gathered):
         loops.join(slots, gathered, count, 0, 0)
         marks |= BAD
     if not marks:

@@ -76,6 +76,10 @@ cdef inline bint is_complex(Kind kind) noexcept nogil:
     return rank_of(kind) == COMPLEX
 
 
+cdef inline bint is_time(cnp.dtype dtype) noexcept:
+    return dtype.kind == c"M" or dtype.kind == c"m"
+
+
 cdef inline Kind working_kind(Kind kind) noexcept nogil:
     """What the loops compute this kind in."""
     return Kind.F32 if is_half(kind) else kind

@@ -10,7 +10,7 @@ import numpy as np
 
 cnp.import_array()
 
-# NumPy's letter and size, and the name of a dtype that another package adds to NumPy.
+# NumPy's letter and size, and the name of a dtype that these two do not stand for.
 cdef dict RECORDS = {
     table.BOOL: ("b", 1, None),
     table.I8: ("i", 1, None),
@@ -27,10 +27,12 @@ cdef dict RECORDS = {
     table.F64: ("f", 8, None),
     table.C64: ("c", 8, None),
     table.C128: ("c", 16, None),
+    table.TIME: ("M", 8, "datetime64"),
     table.OPAQUE: ("V", 0, None),
 }
 cdef dict RANKS = {
-    "b": TRUTH, "i": INTEGER, "u": INTEGER, "f": REAL, "c": COMPLEX, "V": NOT_A_NUMBER}
+    "b": TRUTH, "i": INTEGER, "u": INTEGER, "f": REAL, "c": COMPLEX, "M": NOT_A_NUMBER,
+    "V": NOT_A_NUMBER}
 
 cdef dict added_kinds = {}
 cdef list own_dtypes = [None] * KINDS

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import NoReturn, TypeAlias
+from typing import Any, NoReturn, TypeAlias
 
 from cyops._core.base.errors import refusal
 
@@ -39,3 +39,28 @@ def check_scale(shape: Shape, needed: Shape) -> None:
 def check_gather(shape: Shape, indices_name: str, indices_shape: Shape) -> None:
     if not agree(shape, indices_shape):
         refuse_shape("gather", shape, f"have the shape of {indices_name},", indices_shape)
+
+
+def check_gathered_vector(shape: Shape) -> None:
+    if len(shape) != 1:
+        raise ValueError(f"gather has shape {shape}, but with offsets it must have one axis")
+
+
+def check_cover(name: str, shape: Shape, ids_shape: Shape, axis: int) -> None:
+    if not agree(shape[axis : axis + len(ids_shape)], ids_shape):
+        raise ValueError(
+            f"segment_ids has shape {ids_shape}, but must match the axes of {name}, of shape "
+            f"{shape}, from axis {axis}"
+        )
+
+
+def check_weights(shape: Shape, before: Shape, entries: Shape, after: Shape) -> tuple[Any, ...]:
+    """Returns the index that gives the weights the full rank."""
+    full = (*before, *entries, *after)
+    if agree(shape, entries):
+        return (*[None] * len(before), ..., *[None] * len(after))
+    demand = f"have one for each entry, {tuple(entries)}, or broadcast at full rank to"
+    if len(shape) != len(full):
+        refuse_shape("weights", shape, demand, full)
+    check_broadcast("weights", shape, full, demand)
+    return (...,)

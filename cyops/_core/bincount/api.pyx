@@ -155,7 +155,7 @@ cdef cnp.ndarray accumulate(Indices indices, cnp.ndarray weights, cnp.dtype dtyp
         return totals
     cdef Kind loaded = table.F32 if array_kind(weights) == table.F32 else kind_of(dtype)
     cdef Recipe recipe = plain_recipe(table.ADD, loaded, request.ordered, True)
-    scatter_into(&recipe, totals, max(request.axis, 0), indices, weights, "weights", None, None)
+    scatter_into(&recipe, totals, max(request.axis, 0), indices, weights, "weights", None)
     return totals
 
 

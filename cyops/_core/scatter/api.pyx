@@ -31,6 +31,7 @@ from cyops._core.base.dtypes cimport (
     array_kind,
     is_inexact,
     is_integer,
+    is_time,
     kind_of,
     product_kind,
     promoted,
@@ -106,11 +107,15 @@ cdef inline Recipe recipe_for(Op op, Kind cell, cnp.ndarray updates, cnp.ndarray
         value = kind_of(product_dtype(updates.dtype, scale.dtype))
     if is_inexact(cell):
         recipe.loaded = value if cell == table.F64 and value == table.F32 else promoted(cell, value)
-    recipe.product, recipe.transformed = product_kind(value, cell), recipe.loaded
+    recipe.product = product_kind(value, cell)
     if (scale is not None and is_integer(value) and is_inexact(cell) and size_of(value) == 8
             and not may_wrap(updates, largest_magnitude(scale))):
         recipe.product = value  # float64 would round the factors, and then their product
     return recipe
+
+
+cdef inline bint computes_times(Op op, cnp.dtype dtype) except -1:
+    return is_time(dtype) and not rules_of(op).takes(table.OPAQUE)
 
 
 cdef int scatter_checked(
@@ -123,21 +128,24 @@ cdef int scatter_checked(
         steps = counts.astype(target.dtype) * updates.astype(target.dtype)
         rules_of(op).ufunc(target, steps, out=target)
         return 0
-    cdef Recipe recipe = recipe_for(op, array_kind(target), updates, scale)
+    cdef Kind cell = table.TIME if computes_times(op, target.dtype) else array_kind(target)
+    cdef Recipe recipe = recipe_for(op, cell, updates, scale)
     return scatter_into(&recipe, target, axis, indices.clear_of(target),
-                        apart_from(updates, target), "updates", apart_from(scale, target), None)
+                        apart_from(updates, target), "updates", apart_from(scale, target))
 
 
 cdef int require_op(Op op, cnp.dtype dtype) except -1:
     cdef OpRules rules = rules_of(op)
     if rules.takes(table.OPAQUE):
         return require_fixed_width(dtype, "target")
-    if not rules.takes(number_kind(dtype, "target")):
+    if not rules.takes(table.TIME if is_time(dtype) else number_kind(dtype, "target")):
         raise TypeError(f"target has dtype {dtype}, but scatter_{rules.name} needs {rules.needs}")
     return 0
 
 
 cdef cnp.ndarray as_updates(Op op, object updates, cnp.dtype dtype):
+    if computes_times(op, dtype) and rules_of(op).linear:
+        dtype = np.dtype(dtype.str.replace("M8", "m8"))  # only a duration can be added
     if is_python_scalar(updates) or kind_of(dtype) == table.OPAQUE:
         return value_as(updates, dtype, "updates")
     cdef cnp.ndarray array = as_array(updates, "updates")
@@ -163,6 +171,7 @@ cdef inline tuple read_operands(
     cdef cnp.ndarray source = as_updates(op, updates, cells.dtype)
     cdef cnp.ndarray factors = None
     if scale is not None:
+        number_kind(source.dtype, "with scale, updates")
         factors = as_scale(scale, source.dtype)
         require_convertible(
             product_dtype(source.dtype, factors.dtype), cells.dtype, "updates * scale")

@@ -229,4 +229,4 @@ cdef int count_into(cnp.ndarray totals, int axis, Indices indices) except -1:
     cdef Recipe recipe = plain_recipe(table.ADD, table.I64, False, True)
     if count_if_dense(totals, axis, indices):
         return 0
-    return scatter_into(&recipe, totals, axis, indices, ONE, "1", None, None)
+    return scatter_into(&recipe, totals, axis, indices, ONE, "1", None)

@@ -1,8 +1,9 @@
 """One record for each scatter op. Whatever depends on the op, but its arithmetic, is read here."""
 cimport cython
 cimport numpy as cnp
+from libc.stdint cimport INT64_MAX
 
-from cyops._core.base.dtypes cimport is_inexact, kind_of, traits
+from cyops._core.base.dtypes cimport is_inexact, is_time, kind_of, traits
 from cyops._loops.base cimport table
 from cyops._loops.base.table cimport Kind, Op
 
@@ -63,26 +64,30 @@ def _one(dtype):
 def _highest(cnp.dtype dtype):
     if is_inexact(kind_of(dtype)):
         return np.inf
+    if is_time(dtype):
+        return INT64_MAX
     return True if dtype.kind == c"b" else np.iinfo(dtype).max
 
 
 def _lowest(cnp.dtype dtype):
     if is_inexact(kind_of(dtype)):
         return -np.inf
+    if is_time(dtype):
+        return -INT64_MAX  # one less is NaT
     return False if dtype.kind == c"b" else np.iinfo(dtype).min
 
 
-OpRules(table.ADD, "add", ufunc=np.add, letters=b"biufc", needs="bool or a numeric dtype",
+OpRules(table.ADD, "add", ufunc=np.add, letters=b"biufcM", needs="bool, numbers or times",
         identity=_zero, merge=table.ADD, scaled=table.ADD_SCALED, picks=False, linear=True)
-OpRules(table.SUB, "sub", ufunc=np.subtract, letters=b"iufc", needs="a numeric dtype",
+OpRules(table.SUB, "sub", ufunc=np.subtract, letters=b"iufcM", needs="numbers or times",
         identity=_zero, merge=table.ADD, scaled=table.SUB_SCALED, picks=False, linear=True)
 OpRules(table.MUL, "mul", ufunc=np.multiply, letters=b"biufc", needs="bool or a numeric dtype",
         identity=_one, merge=table.MUL, scaled=table.NO_OP, picks=False, linear=False)
 OpRules(table.DIV, "div", ufunc=np.divide, letters=b"fc", needs="a float or complex dtype",
         identity=None, merge=table.NO_OP, scaled=table.NO_OP, picks=False, linear=False)
-OpRules(table.MIN, "min", ufunc=np.minimum, letters=b"biuf", needs="a real dtype",
+OpRules(table.MIN, "min", ufunc=np.minimum, letters=b"biufM", needs="real numbers or times",
         identity=_highest, merge=table.MIN, scaled=table.NO_OP, picks=True, linear=False)
-OpRules(table.MAX, "max", ufunc=np.maximum, letters=b"biuf", needs="a real dtype",
+OpRules(table.MAX, "max", ufunc=np.maximum, letters=b"biufM", needs="real numbers or times",
         identity=_lowest, merge=table.MAX, scaled=table.NO_OP, picks=True, linear=False)
 OpRules(table.ASSIGN, "update", ufunc=None, letters=b"biufcV", needs="a fixed-width dtype",
         identity=None, merge=table.NO_OP, scaled=table.NO_OP, picks=True, linear=False)

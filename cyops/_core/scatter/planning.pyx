@@ -29,7 +29,7 @@ from cyops._core.base.walking cimport (
     is_packed,
 )
 from cyops._core.scatter.ops cimport rules_of
-from cyops._core.scatter.stages cimport Plan, Recipe
+from cyops._core.scatter.stages cimport Plan, Recipe, apply_block
 from cyops._loops.base cimport table
 from cyops._loops.base.fetching cimport LINE, STREAM_AHEAD
 from cyops._loops.base.support cimport intp, magnitude
@@ -82,7 +82,7 @@ cdef void move_as_integers(Plan* plan) noexcept:
     cdef intp unit = min(size & -size, 8)
     cdef Operand* operand
     cdef int i
-    plan.recipe.loaded = plan.recipe.transformed = kind_for(c"u", unit)
+    plan.recipe.loaded = kind_for(c"u", unit)
     for i in range(2):
         operand = &plan.source if i else &plan.target
         operand.kind, operand.size = plan.recipe.loaded, unit
@@ -91,18 +91,29 @@ cdef void move_as_integers(Plan* plan) noexcept:
         operand.planes.ndim += 1
 
 
-cdef void take_row(Plan* plan, Operand** operands, int count) noexcept:
-    """Make a row of the axes along which the target is contiguous and all others keep step."""
+cdef void take_row(Plan* plan, int first_axis) noexcept:
+    """Make a row of the axes along which the target is contiguous and all others keep step.
+
+    The planes' axes before `first_axis` are left out.
+    """
     cdef Layout* axes = &plan.target.planes
     cdef bint grown = not plan.decoder.batched
-    cdef int d, k
+    cdef Operand* operands[4]
+    cdef int d, k, count = 2
+    operands[0], operands[1] = &plan.target, &plan.source
+    if plan.scale.data:
+        operands[count] = &plan.scale
+        count += 1
+    if plan.sink.data:
+        operands[count] = &plan.sink
+        count += 1
     plan.width = 1
     while grown:
         grown = False
-        for d in range(axes.ndim):
+        for d in range(first_axis, axes.ndim):
             if axes.shape[d] <= 1 or axes.strides[d] != plan.width * plan.target.size:
                 continue
-            grown = not plan.sink.data or plan.sink.planes.strides[d] == plan.width * plan.sink.size
+            grown = True
             for k in range(count):
                 if plan.width == 1:
                     operands[k].column_step = operands[k].planes.strides[d]
@@ -144,42 +155,46 @@ cdef apply_loop find_apply(Op op, Kind cell, Kind update) except NULL:
     return <apply_loop>found(<void*>loops.apply[<int>op][<int>cell][<int>update], update, cell)
 
 
-cdef int require_stages(const Plan* plan) except -1:
+cdef int require_stages(const Plan* plan, Kind product, Kind loaded) except -1:
     """The stages run without the GIL, so any loop that they lack must be missed here."""
-    cdef Kind source = plan.source.kind, loaded = plan.recipe.loaded, working
-    if plan.scale.data:
-        working = working_kind(plan.recipe.product)
+    cdef Kind source = plan.source.kind, working
+    if product != table.OPAQUE:
+        working = working_kind(product)
         require_conversion(source, working)
         require_conversion(plan.scale.kind, working)
         find_apply(table.MUL, working, working)
         source = working
-    require_conversion(source, loaded)
-    if plan.recipe.transform != table.UNCHANGED:
-        found(<void*>loops.transform[<int>plan.recipe.transform][<int>loaded], loaded,
-              plan.recipe.transformed)
-    return 0
+    return require_conversion(source, loaded)
+
+
+cdef bint lies_ready(const Plan* plan, Kind loaded) noexcept:
+    """Whether a loop can read the source's rows where they lie."""
+    return tuning.direct and plan.source.kind == loaded and (
+        plan.width == 1 or plan.source.column_step == plan.source.size)
+
+
+cdef bint scales_rows(const Plan* plan, Op scaled, Kind cell) noexcept:
+    """Whether that op can multiply each row by its factor on the way."""
+    return (plan.scale.kind == plan.source.kind and plan.scale.column_step == 0
+            and loops.apply[<int>scaled][<int>cell][<int>plan.source.kind] != NULL)
 
 
 cdef int choose_loops(Plan* plan, bint constant) except -1:
     cdef Recipe* recipe = &plan.recipe
     cdef Operand* source = &plan.source
     cdef Op scaled, op = recipe.op
-    cdef Kind cell = plan.sink.kind if plan.sink.data else plan.target.kind
-    require_stages(plan)
+    cdef Kind cell = plan.target.kind
+    require_stages(plan, recipe.product if plan.scale.data else table.OPAQUE, recipe.loaded)
     if constant and source.kind != recipe.loaded and not plan.scale.data:
         loops.convert[<int>source.kind][<int>recipe.loaded](plan.constant, source.data, 1)
         source.data, source.kind = <char*>plan.constant, recipe.loaded
         source.size = size_of(source.kind)
-    plan.unstaged = (
-        tuning.direct and source.kind == recipe.loaded and recipe.transform == table.UNCHANGED
-        and (plan.width == 1 or source.column_step == source.size))
+    plan.unstaged = lies_ready(plan, recipe.loaded)
     if plan.unstaged and plan.scale.data:
         scaled = rules_of(op).scaled
-        plan.unstaged = (
-            plan.scale.kind == source.kind and plan.scale.column_step == 0
-            and loops.apply[<int>scaled][<int>cell][<int>source.kind] != NULL)
+        plan.unstaged = scales_rows(plan, scaled, cell)
         op = scaled if plan.unstaged else op
-    plan.apply = find_apply(op, cell, recipe.transformed)
+    plan.apply = find_apply(op, cell, recipe.loaded)
     choose_direct(plan, op, cell)
     return 0
 
@@ -194,9 +209,7 @@ cdef bint is_grid(const Decoder* decoder) noexcept:
 cdef void choose_direct(Plan* plan, int op, int cell) noexcept:
     cdef Coordinate* axis = plan.decoder.coordinates
     cdef int loaded = plan.recipe.loaded, wide = axis.index.size == 8
-    cdef bint convertible = (
-        tuning.direct and is_packed(&plan.source) and plan.recipe.transform == table.UNCHANGED
-        and not plan.scale.data)
+    cdef bint convertible = tuning.direct and is_packed(&plan.source) and not plan.scale.data
     plan.direct, plan.far_direct = NULL, False
     plan.decodes_first = plan.decoder.axes > 1 or axis.index.size < 4 or axis.index.entries.ndim > 1
     if (not (plan.unstaged or convertible) or plan.source.entries.ndim > 1
@@ -219,16 +232,14 @@ cdef intp source_lead(const Plan* plan) noexcept:
     return step * (STREAM_AHEAD // min(magnitude(step), <intp>LINE))
 
 
-cdef object make_plan(
-    Plan* plan, const Recipe* recipe, cnp.ndarray target, int axis, Indices indices,
-    cnp.ndarray source, str source_name, cnp.ndarray scale, cnp.ndarray sink
+cdef object attach_all(
+    Plan* plan, cnp.ndarray target, int axis, Indices indices, cnp.ndarray source,
+    str source_name, cnp.ndarray scale, cnp.ndarray sink
 ):
     """Checks the shapes. Returns what the caller must keep alive while it uses the plan."""
     cdef Frame frame
-    cdef Operand* operands[4]
-    cdef int gathered, count = 2
+    cdef int gathered
     frame_around(&frame, indices, target, axis)
-    plan.recipe = recipe[0]
     attach_around(&plan.target, &frame, target, axis, <int>len(indices.arrays))
     if indices.gather is not None:
         gathered = source.ndim - 1 - (frame.ndim - frame.last)
@@ -237,22 +248,29 @@ cdef object make_plan(
         plan.gather_step = source.strides[gathered]
     elif not attach(&plan.source, &frame, frame.ndim, source):
         refuse(source_name, source, &frame, "broadcast to")
-    operands[0], operands[1] = &plan.target, &plan.source
     plan.scale.data = plan.sink.data = NULL
-    if scale is not None:
-        if scale.ndim not in (0, frame.ndim) or not attach(&plan.scale, &frame, frame.ndim, scale):
-            refuse("scale", scale, &frame, FULL_RANK)
-        operands[count] = &plan.scale
-        count += 1
+    plan.unscreened = False
+    if scale is not None and (
+            scale.ndim not in (0, frame.ndim) or not attach(&plan.scale, &frame, frame.ndim, scale)):
+        refuse("scale", scale, &frame, FULL_RANK)
     if sink is not None:
         attach(&plan.sink, &frame, frame.ndim, sink)
-        operands[count] = &plan.sink
-        count += 1
-    storage = prepare_decoder(
+    return prepare_decoder(
         &plan.decoder, indices, &frame, <intp*>target.shape + axis, <intp*>target.strides + axis)
-    if recipe.op == Op.ASSIGN and sink is None and plan.source.kind == plan.target.kind:
+
+
+cdef object make_plan(
+    Plan* plan, const Recipe* recipe, cnp.ndarray target, int axis, Indices indices,
+    cnp.ndarray source, str source_name, cnp.ndarray scale
+):
+    """Returns what the caller must keep alive."""
+    storage = attach_all(plan, target, axis, indices, source, source_name, scale, None)
+    plan.recipe, plan.consume = recipe[0], apply_block
+    if recipe.loaded == table.TIME:
+        plan.target.kind = plan.source.kind = table.TIME
+    elif recipe.op == Op.ASSIGN and plan.source.kind == plan.target.kind:
         move_as_integers(plan)
-    take_row(plan, operands, count)
+    take_row(plan, 0)
     group_planes(plan)
     choose_loops(plan, cnp.PyArray_SIZE(source) == 1)
     plan.lead = source_lead(plan)

@@ -12,7 +12,7 @@ from cyops._core.base.arguments cimport scratch
 from cyops._core.base.cyops_pool cimport Turn, cut, run, spread, stopped
 from cyops._core.base.dtypes cimport size_of
 from cyops._core.scatter.planning cimport find_apply
-from cyops._core.scatter.stages cimport Plan, Share, run_share
+from cyops._core.scatter.stages cimport Plan, Share, apply_block, run_share
 from cyops._loops.base cimport table
 from cyops._loops.base.fetching cimport LINE
 from cyops._loops.base.support cimport bit_length, ceil_div, intp, magnitude
@@ -52,8 +52,9 @@ cdef struct Rounds:
 
 
 cdef bint can_queue(const Plan* plan) noexcept:
-    return (plan.planes == 1 and plan.width * size_of(plan.recipe.transformed) <= WIDEST_ROW
-            and 0 < plan.decoder.slots <= UINT32_MAX and not plan.sink.data)
+    return (plan.consume == apply_block and plan.planes == 1
+            and plan.width * size_of(plan.recipe.loaded) <= WIDEST_ROW
+            and 0 < plan.decoder.slots <= UINT32_MAX)
 
 
 cdef void fill_queues(void* context, intp part, Turn* turn) noexcept nogil:
@@ -151,8 +152,8 @@ cdef int run_queued(Plan* plan, int threads, double cost) except -1:
     plan.far, plan.direct = False, NULL
     plan.unstaged &= not (plan.scale.data or plan.decoder.gathering)
     rounds.plan, rounds.threads = plan, threads
-    rounds.apply = find_apply(plan.recipe.op, plan.target.kind, plan.recipe.transformed)
-    shape_records(&rounds.shape, size_of(plan.recipe.transformed), plan.width)
+    rounds.apply = find_apply(plan.recipe.op, plan.target.kind, plan.recipe.loaded)
+    shape_records(&rounds.shape, size_of(plan.recipe.loaded), plan.width)
     size_rounds(&rounds)
     cdef cnp.ndarray memory = scratch(threads * rounds.memory_step + LINE, False)
     rounds.memory = memory.data + -<size_t>memory.data % LINE

@@ -1,22 +1,29 @@
 from cyops._core.base.cyops_pool cimport Turn
 from cyops._core.base.decoding cimport Decoder
-from cyops._core.base.walking cimport Operand
+from cyops._core.base.walking cimport Operand, offset_of
 from cyops._loops.base.support cimport intp
-from cyops._loops.base.table cimport Kind, Op, Queues, Transform, apply_loop, direct_loop
+from cyops._loops.base.table cimport (
+    BLOCK,
+    Kind,
+    Op,
+    Queues,
+    Rows,
+    apply_loop,
+    counting_numbers,
+    direct_loop,
+)
 
-# What is done to each value on its way: source (* scale) -> loaded -> transform -> op.
+
+cdef enum:
+    STAGED = 512  # elements of 16 bytes that a buffer holds
+
+# What is done to each value on its way: source (* scale) -> loaded -> op.
 cdef struct Recipe:
     Op op
     Kind product  # the kind that source * scale is rounded to
     Kind loaded
     bint ordered  # float sums must follow the input order
     bint fresh  # the target is the call's own, so an error may leave it half done
-    Transform transform
-    Kind transformed
-    const char* earlier  # an earlier pass's result, C-contiguous like the target
-    intp earlier_size
-    double identity
-    bint skipna
 
 cdef struct Plan:
     Recipe recipe
@@ -24,7 +31,7 @@ cdef struct Plan:
     Operand target
     Operand source
     Operand scale
-    Operand sink  # if set, results go here by entry, and the target only lends its layout
+    Operand sink  # if set, it gets a result for each entry
     intp gather_step
     intp planes
     intp group  # planes that share each decoded block
@@ -33,6 +40,9 @@ cdef struct Plan:
     bint far_source
     intp lead  # see Batch
     bint unstaged  # `apply` reads the source, and any factors, where they lie
+    bint unscreened  # `consume` checks each slot as it reads it, so plain indices can serve as slots
+    # What takes each decoded block, in each plane. A scatter has `apply_block`.
+    void (*consume)(const Plan*, const Share*, Block*, intp, Turn*) noexcept nogil
     apply_loop apply
     direct_loop direct
     bint far_direct  # as `far`, for the direct loop, which then stays on one thread
@@ -48,9 +58,51 @@ cdef struct Share:
     intp first_slot, end_slot
     Queues* queues  # if set, the entries go here, to be applied later
 
+# Where an operand's rows are for the kept entries of a block, relative to its plane.
+cdef struct Picked:
+    Rows rows
+    bint consecutive
+    intp offsets[BLOCK]
+
+cdef struct Block:
+    intp start, size  # the entries that were decoded
+    intp count  # those that were kept
+    const intp* kept
+    const intp* picks  # the slots, or the unscreened indices
+    const char* upcoming  # see Batch
+    intp upcoming_step
+    intp slots[BLOCK]
+    intp positions[BLOCK]
+    Picked source, scale, sink
+    double buffers[3][2 * STAGED]
+
+# A rectangle of a block: some of its kept entries, and some columns of one plane.
+cdef struct Patch:
+    intp plane
+    intp first, count
+    intp column, width
+
+cdef void pick_operands(const Plan* plan, Block* block) noexcept nogil
+cdef const char* load(
+    const Operand* operand, const Picked* picked, const Patch* patch, Kind kind,
+    void* buffer, void* spare, bint writable) noexcept nogil
+cdef const char* load_product(
+    const Plan* plan, Block* block, const Patch* patch, Kind product, Kind loaded) noexcept nogil
+cdef void apply_block(
+    const Plan* plan, const Share* share, Block* block, intp plane, Turn* turn) noexcept nogil
 cdef void run_share(const Plan* plan, const Share* share, Turn* turn) noexcept nogil
 
 
 cdef inline Recipe plain_recipe(Op op, Kind loaded, bint ordered, bint fresh) noexcept:
-    return Recipe(
-        op, loaded, loaded, ordered, fresh, Transform.UNCHANGED, loaded, NULL, 0, 0, False)
+    return Recipe(op, loaded, loaded, ordered, fresh)
+
+
+cdef inline Rows rows_of(const Operand* operand, Rows rows, const Patch* patch) noexcept nogil:
+    rows.data += offset_of(&operand.planes, patch.plane) + patch.column * operand.column_step
+    rows.picks += patch.first
+    rows.reach = max(rows.reach - patch.first, 0)
+    return rows
+
+
+cdef inline Rows packed_rows(const void* data, intp row_size) noexcept nogil:
+    return Rows(<char*>data, counting_numbers, row_size, 0)

@@ -2,7 +2,7 @@
 from cyops._core.base.cyops_pool cimport Turn, abandon, room_for, stopped
 from cyops._core.base.decoding cimport ALL_KEPT, SOME_BAD, Coordinate, Decoded, decode
 from cyops._core.base.dtypes cimport size_of, working_kind
-from cyops._core.base.walking cimport Operand, locate, offset_of
+from cyops._core.base.walking cimport Operand, locate, offset_of, read_block
 from cyops._loops.base cimport table
 from cyops._loops.base.support cimport intp
 from cyops._loops.base.table cimport (
@@ -10,7 +10,6 @@ from cyops._loops.base.table cimport (
     Batch,
     GridRun,
     Kind,
-    Piece,
     Rows,
     Run,
     counting_numbers,
@@ -19,25 +18,7 @@ from cyops._loops.base.table cimport (
 )
 
 cdef enum:
-    STAGED = 512  # elements loaded at a time
     DIRECT_BLOCK = 16 * BLOCK  # it needs no buffers, so only the look for Ctrl-C bounds it
-
-# Where an operand's rows are for the kept entries of a block, relative to its plane.
-cdef struct Picked:
-    Rows rows
-    bint consecutive
-    intp offsets[BLOCK]
-
-cdef struct Block:
-    intp start, size  # the entries that were decoded
-    intp count  # those that were kept
-    const intp* kept
-    const char* upcoming  # see Batch
-    intp upcoming_step
-    intp slots[BLOCK]
-    intp positions[BLOCK]
-    Picked source, scale, sink
-    double buffers[3][2 * STAGED]
 
 
 cdef inline bint owns_all(const Plan* plan, const Share* share) noexcept nogil:
@@ -79,16 +60,27 @@ cdef void find_upcoming(Block* block, const Coordinate* axis, intp plane) noexce
 cdef bint decode_block(
     const Plan* plan, const Share* share, Block* block, intp plane
 ) noexcept nogil:
-    cdef Decoded found = decode(
-        &plan.decoder, plane, block.start, block.size, block.slots, block.source.offsets)
+    cdef Decoded found = ALL_KEPT
+    block.count, block.kept, block.picks = block.size, counting_numbers, block.slots
+    if plan.unscreened and owns_all(plan, share):
+        block.picks = <const intp*>read_block(
+            &plan.decoder.coordinates.index, 0, block.start, block.size, table.I64, block.slots)
+    else:
+        found = decode(
+            &plan.decoder, plane, block.start, block.size, block.slots, block.source.offsets)
     if found == SOME_BAD:
         return False
-    block.count, block.kept = block.size, counting_numbers
     if found != ALL_KEPT or not owns_all(plan, share):
         block.kept = block.positions
         block.count = loops.compact(block.slots, block.positions, block.size,
                                     share.first_slot, share.end_slot - share.first_slot)
     find_upcoming(block, plan.decoder.coordinates, plane)
+    pick_operands(plan, block)
+    return True
+
+
+cdef void pick_operands(const Plan* plan, Block* block) noexcept nogil:
+    """What the block gathers must be in the offsets of its source."""
     if plan.decoder.gathering:
         keep_only(block.source.offsets, block)
         block.source.rows = Rows(plan.source.data, &block.source.offsets[0], plan.gather_step, 0)
@@ -100,25 +92,6 @@ cdef bint decode_block(
         pick(&block.scale, &plan.scale, block)
     if plan.sink.data:
         pick(&block.sink, &plan.sink, block)
-    return True
-
-
-# A rectangle of a block: some of its kept entries, and some columns of one plane.
-cdef struct Patch:
-    intp plane
-    intp first, count
-    intp column, width
-
-
-cdef inline Rows rows_of(const Operand* operand, Rows rows, const Patch* patch) noexcept nogil:
-    rows.data += offset_of(&operand.planes, patch.plane) + patch.column * operand.column_step
-    rows.picks += patch.first
-    rows.reach = max(rows.reach - patch.first, 0)
-    return rows
-
-
-cdef inline Rows packed_rows(const void* data, intp row_size) noexcept nogil:
-    return Rows(<char*>data, counting_numbers, row_size, 0)
 
 
 cdef const char* load(
@@ -141,9 +114,10 @@ cdef const char* load(
     return <char*>buffer
 
 
-cdef const char* load_product(const Plan* plan, Block* block, const Patch* patch) noexcept nogil:
+cdef const char* load_product(
+    const Plan* plan, Block* block, const Patch* patch, Kind product, Kind loaded
+) noexcept nogil:
     """source * scale, rounded as NumPy's product is. The result is in buffer 0."""
-    cdef Kind product = plan.recipe.product, loaded = plan.recipe.loaded
     cdef Kind working = working_kind(product)
     cdef intp n = patch.count * patch.width
     cdef void* result = block.buffers[0]
@@ -169,32 +143,6 @@ cdef inline Rows target_rows(
                                       plan.decoder.unit, plan.far * block.count), patch)
 
 
-cdef inline Rows earlier_rows(
-    const Plan* plan, const Block* block, const Patch* patch
-) noexcept nogil:
-    cdef intp size = plan.recipe.earlier_size
-    cdef intp cell = offset_of(&plan.target.planes, patch.plane) // plan.target.size + patch.column
-    return Rows(<char*>plan.recipe.earlier + cell * size, &block.slots[patch.first],
-                plan.decoder.unit // plan.target.size * size,
-                plan.far * (block.count - patch.first))
-
-
-cdef const char* transform(
-    const Plan* plan, Block* block, const Patch* patch, const char* values
-) noexcept nogil:
-    cdef const Recipe* recipe = &plan.recipe
-    cdef Rows rows
-    cdef Piece piece = Piece(
-        &block.buffers[1][0], values, &block.buffers[2][0], block.kept + patch.first, block.start,
-        patch.count, patch.width, recipe.identity, recipe.skipna)
-    if recipe.earlier:
-        rows = earlier_rows(plan, block, patch)
-        loops.collect[recipe.earlier_size](
-            block.buffers[2], &rows, patch.count, patch.width, recipe.earlier_size)
-    loops.transform[<int>recipe.transform][<int>recipe.loaded](NULL, &piece)
-    return <char*>piece.out
-
-
 cdef void apply_patch(
     const Plan* plan, const Share* share, Block* block, const Patch* patch
 ) noexcept nogil:
@@ -203,23 +151,18 @@ cdef void apply_patch(
     batch.count, batch.width, batch.lead = patch.count, patch.width, plan.lead
     batch.upcoming_step = block.upcoming_step
     batch.upcoming = block.upcoming + patch.first * block.upcoming_step
-    if plan.sink.data:
-        batch.target = rows_of(&plan.sink, block.sink.rows, patch)
-    else:
-        batch.target = target_rows(plan, share, block, patch)
+    batch.target = target_rows(plan, share, block, patch)
     if plan.unstaged:
         batch.source = rows_of(&plan.source, block.source.rows, patch)
         if plan.scale.data:
             batch.factors = rows_of(&plan.scale, block.scale.rows, patch)
     else:
         if plan.scale.data:
-            values = load_product(plan, block, patch)
+            values = load_product(plan, block, patch, plan.recipe.product, plan.recipe.loaded)
         else:
             values = load(&plan.source, &block.source, patch, plan.recipe.loaded,
                           block.buffers[0], block.buffers[2], False)
-        if plan.recipe.transform != table.UNCHANGED:
-            values = transform(plan, block, patch, values)
-        batch.source = packed_rows(values, patch.width * size_of(plan.recipe.transformed))
+        batch.source = packed_rows(values, patch.width * size_of(plan.recipe.loaded))
     if share.queues:
         loops.enqueue(share.queues, &batch)
     else:
@@ -308,7 +251,7 @@ cdef bint run_entries(
             if stopped(turn, apply_direct(plan, share, block, plane, start, size)):
                 return False
         else:
-            apply_block(plan, share, block, plane, turn)
+            plan.consume(plan, share, block, plane, turn)
         start += size
     return not stopped(turn, BLOCK)
 

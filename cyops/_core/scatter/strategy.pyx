@@ -5,7 +5,7 @@ from cyops._core.base cimport cyops_pool as pool
 from cyops._core.base.arguments cimport can_fail, scratch
 from cyops._core.base.cyops_pool cimport Turn, cut, run, threads_for, tuning
 from cyops._core.base.decoding cimport Coordinate, Indices
-from cyops._core.base.dtypes cimport array_kind, is_half, is_inexact, size_of
+from cyops._core.base.dtypes cimport is_half, is_integer, size_of
 from cyops._core.base.walking cimport is_packed
 from cyops._core.scatter.ops cimport OpRules, rules_of
 from cyops._core.scatter.planning cimport find_apply, make_plan
@@ -15,15 +15,7 @@ from cyops._core.scatter.stages cimport Plan, Recipe, Share, run_share
 from cyops._loops.base cimport table
 from cyops._loops.base.fetching cimport LINE
 from cyops._loops.base.support cimport ceil_div, intp, magnitude
-from cyops._loops.base.table cimport (
-    BLOCK,
-    Batch,
-    Rows,
-    apply_loop,
-    counting_numbers,
-    loops,
-    plain_batch,
-)
+from cyops._loops.base.table cimport BLOCK, Batch, Rows, counting_numbers, loops, plain_batch
 
 import numpy as np
 
@@ -31,27 +23,11 @@ cnp.import_array()
 
 cdef enum:
     COPY_BYTES = 8 << 20  # the most for one thread's private copy, or for a backup
-    MAX_OWNERS = 32  # each scans every index, so more would gain nothing
     CACHED_TARGET_BYTES = 6 << 20  # of a larger one, other programs evict much from a shared L3
     DIRECT_BYTES = 8 << 20  # up to here one pass beats two owners
     FEWEST_QUEUED = 1 << 14  # entries for each thread
     QUEUED_BYTES = 1 << 20  # a smaller target stays in the cache anyway
     MAX_ORDER_FREE_TABLES = 64  # part of the order of additions: a change alters the bits
-
-# The entries are divided between tables: the target, and private copies that are merged into it.
-# The work on each table is split into parts. A task is one part of one table.
-cdef struct Schedule:
-    const Plan* plan
-    intp tables
-    pool.Path split  # by planes, columns, owners or queues
-    intp parts
-    intp first_slots[MAX_OWNERS + 1]
-    int threads
-    char* copies
-    intp copy_step
-    intp cells
-    const char* identity
-    apply_loop merge
 
 
 cdef void run_part(void* context, intp task, Turn* turn) noexcept nogil:
@@ -64,8 +40,8 @@ cdef void run_part(void* context, intp task, Turn* turn) noexcept nogil:
         0, plan.decoder.slots, NULL)
     if number and schedule.copies:
         share.target = schedule.copies + (number - 1) * schedule.copy_step
-        if parts == 1:
-            clear_copy(schedule, number - 1, turn)
+        if parts == 1 and schedule.clear:
+            schedule.clear(schedule, number - 1, turn)
     if schedule.split == pool.BY_PLANES:
         share.first_plane = cut(plan.planes, part, parts)
         share.end_plane = cut(plan.planes, part + 1, parts)
@@ -81,19 +57,19 @@ cdef void run_part(void* context, intp task, Turn* turn) noexcept nogil:
 cdef void clear_copy(void* context, intp number, Turn* turn) noexcept nogil:
     cdef Schedule* schedule = <Schedule*>context
     loops.fill(schedule.copies + number * schedule.copy_step, schedule.identity,
-               schedule.plan.target.size, schedule.cells)
+               schedule.plan.target.size, schedule.size // schedule.plan.target.size)
 
 
 cdef void merge_part(void* context, intp part, Turn* turn) noexcept nogil:
     """Fold the copies into a stretch of the target, in the order of their entries."""
     cdef Schedule* schedule = <Schedule*>context
     cdef const Plan* plan = schedule.plan
-    cdef intp first = cut(schedule.cells, part, schedule.threads)
+    cdef intp cells = schedule.size // plan.target.size, first = cut(cells, part, schedule.threads)
     cdef intp offset = first * plan.target.size
     cdef Batch batch = plain_batch(
         Rows(plan.target.data + offset, counting_numbers, 0, 0),
         Rows(schedule.copies + offset, counting_numbers, schedule.copy_step, 0),
-        schedule.tables - 1, cut(schedule.cells, part + 1, schedule.threads) - first)
+        schedule.tables - 1, cut(cells, part + 1, schedule.threads) - first)
     schedule.merge(NULL, NULL, &batch)
 
 
@@ -101,7 +77,7 @@ cdef double entry_cost(const Plan* plan) noexcept:
     """Nanoseconds to apply one entry in one plane: a step, its bytes at 33 GB/s, and misses."""
     cdef double cost = 0.6 + 0.03 * plan.width * (plan.target.size + plan.source.size)
     if not plan.unstaged:
-        cost += plan.width * (1.5 if plan.recipe.earlier or is_half(plan.target.kind) else 0.3)
+        cost += plan.width * (1.5 if is_half(plan.target.kind) else 0.3)
     return cost + 2 * plan.far + 2 * plan.decoder.gathering
 
 
@@ -115,26 +91,42 @@ cdef double scan_cost(const Plan* plan) noexcept:
     return cost
 
 
-cdef intp count_tables(const Plan* plan, cnp.ndarray target, int threads) except -1:
+cdef void begin_schedule(Schedule* schedule, Plan* plan, intp size) noexcept:
+    """With one table, of `size` bytes."""
+    schedule.cost = plan.decoder.count * (entry_cost(plan) * plan.planes)
+    if not plan.direct or plan.decodes_first:
+        schedule.cost += plan.decoder.count * scan_cost(plan)
+    schedule.plan, schedule.threads, schedule.size = plan, threads_for(schedule.cost), size
+    schedule.tables, schedule.copies, schedule.clear = 1, NULL, NULL
+
+
+cdef intp count_tables(const Schedule* schedule, intp cells, bint exact) noexcept:
     """How many tables, the target among them, the entries should be divided between."""
-    cdef const Recipe* recipe = &plan.recipe
+    cdef const Plan* plan = schedule.plan
     cdef double work = <double>plan.decoder.count * plan.planes * plan.width
-    cdef intp tables = 1, cells = cnp.PyArray_SIZE(target), size = cnp.PyArray_NBYTES(target)
-    cdef OpRules rules = rules_of(recipe.op)
-    if (rules.merge == table.NO_OP or is_half(plan.target.kind)
-            or not cnp.PyArray_ISONESEGMENT(target)):
-        return 1
-    if not is_inexact(plan.target.kind) or (
-            rules.picks and size_of(recipe.loaded) <= plan.target.size):
-        # Exact in any grouping, so the thread count may decide.
+    cdef intp tables = 1
+    if exact:  # in any grouping, so the thread count may decide
         if tuning.strategy != pool.FREE:
-            return threads if tuning.strategy == pool.BY_COPIES else 1
-        return <intp>min(<double>threads, 1 + work / (4 * cells)) if size <= COPY_BYTES else 1
+            return schedule.threads if tuning.strategy == pool.BY_COPIES else 1
+        if schedule.size > COPY_BYTES:
+            return 1
+        return <intp>min(<double>schedule.threads, 1 + work / (4 * cells))
     # The grouping shows in the rounding, so only the shapes may decide.
-    while (not recipe.ordered and tables < MAX_ORDER_FREE_TABLES and tables * size <= COPY_BYTES
+    while (tables < MAX_ORDER_FREE_TABLES and tables * schedule.size <= COPY_BYTES
            and tables * (cells + 1024) * 64 <= min(work, plan.decoder.count * 1024.0)):
         tables *= 2
     return tables
+
+
+cdef intp tables_for_op(const Schedule* schedule, cnp.ndarray target) except -1:
+    cdef const Plan* plan = schedule.plan
+    cdef OpRules rules = rules_of(plan.recipe.op)
+    cdef bint exact = is_integer(plan.target.kind) or plan.target.kind == table.BOOL or (
+        rules.picks and size_of(plan.recipe.loaded) <= plan.target.size)
+    if (rules.merge == table.NO_OP or is_half(plan.target.kind) or plan.recipe.ordered and not exact
+            or not cnp.PyArray_ISONESEGMENT(target)):
+        return 1
+    return count_tables(schedule, cnp.PyArray_SIZE(target), exact)
 
 
 cdef void weigh_direct(Plan* plan) except *:
@@ -160,10 +152,9 @@ cdef bint queues_pay(const Plan* plan, int threads) except -1:
         threads >= 4 and span > QUEUED_BYTES and cold_share(&plan.decoder) > 0.5)
 
 
-cdef void choose_split(Schedule* schedule, cnp.ndarray target) except *:
+cdef void choose_split(Schedule* schedule) except *:
     cdef const Plan* plan = schedule.plan
     cdef int threads = schedule.threads
-    schedule.tables = threads if plan.sink.data else count_tables(plan, target, threads)
     schedule.split, schedule.parts = pool.BY_PLANES, 1
     if schedule.tables == 1 and can_queue(plan) and queues_pay(plan, threads):
         schedule.split = pool.BY_QUEUES
@@ -187,7 +178,7 @@ cdef void choose_split(Schedule* schedule, cnp.ndarray target) except *:
     elif forced == pool.BY_OWNERS or (
         # Light entries in the cache take less time than picking them out does.
         owners >= 2 and (plan.far or entry_cost(plan) * plan.planes > 3.4)
-        and target.nbytes >= 16 << 10
+        and schedule.size >= 16 << 10
     ):
         schedule.split, schedule.parts = pool.BY_OWNERS, min(threads, <int>MAX_OWNERS)
         if forced != pool.BY_OWNERS:
@@ -197,19 +188,29 @@ cdef void choose_split(Schedule* schedule, cnp.ndarray target) except *:
             schedule.split, schedule.parts = pool.BY_PLANES, 1
 
 
-cdef object make_copies(Schedule* schedule, cnp.ndarray target):
+cdef cnp.ndarray make_copies(Schedule* schedule):
     """Returns what the caller must keep alive."""
-    cdef OpRules rules = rules_of(schedule.plan.recipe.op)
-    cdef cnp.ndarray identity = np.array(rules.identity(target.dtype), target.dtype)
-    schedule.merge = find_apply(rules.merge, array_kind(target), array_kind(target))
     # The copies start on cache lines, and the padding keeps one thread's prefetcher off the next.
-    schedule.copy_step = (ceil_div(cnp.PyArray_NBYTES(target), LINE) + 4) * LINE
+    schedule.copy_step = (ceil_div(schedule.size, LINE) + 4) * LINE
     cdef cnp.ndarray copies = scratch((schedule.tables - 1) * schedule.copy_step, False)
     schedule.copies = copies.data + -<size_t>copies.data % LINE
-    schedule.cells, schedule.identity = cnp.PyArray_SIZE(target), identity.data
-    if schedule.parts > 1:
-        run(clear_copy, schedule, schedule.tables - 1, schedule.threads, copies.nbytes)
-    return copies, identity
+    pool.note(pool.BY_COPIES)
+    return copies
+
+
+cdef int run_schedule(Schedule* schedule) except -1:
+    """Returns 1 at a bad index."""
+    choose_split(schedule)
+    pool.note(pool.BY_DIRECT_LOOP if schedule.plan.direct else pool.BY_STAGES)
+    if schedule.parts > 1 or schedule.split == pool.BY_QUEUES:
+        pool.note(schedule.split)
+    if schedule.split == pool.BY_QUEUES:
+        return run_queued(schedule.plan, schedule.threads, schedule.cost)
+    if schedule.clear and schedule.parts > 1:
+        run(schedule.clear, schedule, schedule.tables - 1, schedule.threads,
+            (schedule.tables - 1) * schedule.size)
+    return run(
+        run_part, schedule, schedule.tables * schedule.parts, schedule.threads, schedule.cost)
 
 
 cdef bint backup_is_cheaper(const Plan* plan, Indices indices, cnp.ndarray target) noexcept:
@@ -226,14 +227,14 @@ cdef bint backup_is_cheaper(const Plan* plan, Indices indices, cnp.ndarray targe
 
 cdef int scatter_into(
     const Recipe* recipe, cnp.ndarray target, int axis, Indices indices,
-    cnp.ndarray source, str source_name, cnp.ndarray scale, cnp.ndarray sink
+    cnp.ndarray source, str source_name, cnp.ndarray scale
 ) except -1:
     """Carry out a scatter whose arrays are aligned, native, apart and of kinds that have loops."""
     cdef Plan plan
     cdef Schedule schedule
     cdef cnp.ndarray backup = None
     cdef const intp* sizes = <intp*>target.shape + axis
-    _storage = make_plan(&plan, recipe, target, axis, indices, source, source_name, scale, sink)
+    _storage = make_plan(&plan, recipe, target, axis, indices, source, source_name, scale)
     if plan.decoder.count == 0 or cnp.PyArray_NBYTES(target) == 0:
         return indices.verify(sizes)
     if plan.direct and plan.far:
@@ -245,24 +246,20 @@ cdef int scatter_into(
     else:
         indices.verify(sizes)
 
-    cdef double cost = plan.decoder.count * (entry_cost(&plan) * plan.planes)
-    if not plan.direct or plan.decodes_first:
-        cost += plan.decoder.count * scan_cost(&plan)
-    schedule.plan, schedule.threads, schedule.copies = &plan, threads_for(cost), NULL
-    choose_split(&schedule, target)
-    pool.note(pool.BY_DIRECT_LOOP if plan.direct else pool.BY_STAGES)
-    if schedule.parts > 1 or schedule.split == pool.BY_QUEUES:
-        pool.note(schedule.split)
-    if schedule.tables > 1 and sink is None:
-        pool.note(pool.BY_COPIES)
-        _copies = make_copies(&schedule, target)
-    if (run_queued(&plan, schedule.threads, cost) if schedule.split == pool.BY_QUEUES else
-            run(run_part, &schedule, schedule.tables * schedule.parts, schedule.threads, cost)):
+    begin_schedule(&schedule, &plan, cnp.PyArray_NBYTES(target))
+    schedule.tables = tables_for_op(&schedule, target)
+    cdef cnp.ndarray identity
+    if schedule.tables > 1:
+        _copies = make_copies(&schedule)
+        identity = np.array(rules_of(recipe.op).identity(target.dtype), target.dtype)
+        schedule.identity, schedule.clear = identity.data, clear_copy
+        schedule.merge = find_apply(rules_of(recipe.op).merge, plan.target.kind, plan.target.kind)
+    if run_schedule(&schedule):
         if backup is not None:
             cnp.PyArray_CopyInto(target, backup)
         indices.explain_failure(sizes)
     if schedule.copies:
-        cost = 0.05 * schedule.tables * schedule.copy_step  # at 20 GB/s
-        schedule.threads = threads_for(cost)
-        run(merge_part, &schedule, schedule.threads, schedule.threads, cost)
+        schedule.cost = 0.05 * schedule.tables * schedule.copy_step  # at 20 GB/s
+        schedule.threads = threads_for(schedule.cost)
+        run(merge_part, &schedule, schedule.threads, schedule.threads, schedule.cost)
     return 0

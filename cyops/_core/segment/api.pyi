@@ -1,47 +1,51 @@
-from numpy.typing import ArrayLike, DTypeLike
+from typing import Any
 
-from cyops._types import Array, Mode, SegmentOp
+from numpy.typing import ArrayLike
 
-def check_cover(
-    name: str, shape: tuple[float, ...], ids_shape: tuple[float, ...], axis: int, /
-) -> None: ...
-def check_op(op: str, scaled: bool, /) -> None: ...
-def divide_sums(sums: Array, counts: Array, /) -> Array: ...
-def divide_squares(squares: Array, counts: Array, ddof: int, /) -> Array: ...
+from cyops._types import Array, Ignore, Indices, Mode, ScanOp, SegmentOp, SegmentOps, Sizes
+
 def segment_reduce(
     values: ArrayLike,
-    segment_ids: ArrayLike,
-    num_segments: int | None,
-    op: SegmentOp,
+    segment_ids: Indices | None,
+    num_segments: Sizes,
+    op: SegmentOp | SegmentOps,
+    offsets: ArrayLike | None,
+    weights: ArrayLike | None,
+    q: ArrayLike | None,
     axis: int,
     mode: Mode,
-    ignore: int | None,
+    ignore: Ignore,
     gather: ArrayLike | None,
     scale: ArrayLike | None,
-    fill_value: ArrayLike | None,
+    fill_value: Any,
     skipna: bool,
     ddof: int,
-    dtype: DTypeLike | None,
+    dtype: Any,
     /,
-) -> Array: ...
-def segment_moments(
-    values: ArrayLike,
-    segment_ids: ArrayLike,
-    num_segments: int,
-    *,
-    axis: int,
-    mode: Mode,
-    ignore: int | None,
-    gather: ArrayLike | None,
-    skipna: bool,
-) -> tuple[Array, Array, Array, Array]: ...
+) -> Array | tuple[Array, ...]: ...
 def segment_softmax(
     scores: ArrayLike,
-    segment_ids: ArrayLike,
-    num_segments: int | None,
+    segment_ids: Indices | None,
+    num_segments: Sizes,
+    offsets: ArrayLike | None,
     axis: int,
     mode: Mode,
-    ignore: int | None,
+    ignore: Ignore,
     log: bool,
     /,
 ) -> Array: ...
+def segment_scan(
+    values: ArrayLike,
+    segment_ids: Indices | None,
+    num_segments: Sizes,
+    op: ScanOp,
+    offsets: ArrayLike | None,
+    axis: int,
+    mode: Mode,
+    ignore: Ignore,
+    skipna: bool,
+    /,
+) -> Array: ...
+def segment_sort(
+    segment_ids: ArrayLike, num_segments: int | None, mode: Mode, ignore: int | None, /
+) -> tuple[Array, Array]: ...

@@ -14,6 +14,9 @@ from libc.stdint cimport (
 from cyops._loops.base.support cimport as_float, float_bits, usually
 
 
+cdef extern from *:
+    const int64_t NAT "INT64_MIN"  # NumPy's "not a time"
+
 cdef struct Bool:
     uint8_t byte
 

@@ -32,6 +32,7 @@ cdef enum Kind:
     F64
     C64
     C128
+    TIME  # ticks, of which the least is NaT; only what computes with times reads them as this
     OPAQUE  # any other fixed width; it can only be moved
     KINDS
 
@@ -136,30 +137,6 @@ cdef struct Queues:
     intp row_offset  # in a record, after the slot
     intp row_size
 
-# What a segment reduction makes of each value, given its segment's result from a first pass.
-cdef enum Transform:
-    UNCHANGED
-    NAN_TO_IDENTITY
-    IS_NUMBER
-    NUMBER_AND_COUNT
-    DEVIATIONS
-    SHIFTED_EXP
-    SOFTMAX
-    LOG_SOFTMAX
-    MATCH_POSITION
-    TRANSFORMS
-
-cdef struct Piece:
-    void* out
-    const void* values
-    const void* earlier
-    const intp* kept  # row i is entry start + kept[i]
-    intp start
-    intp count
-    intp width
-    double identity
-    bint skipna
-
 # How the values of a row become weights. Those below the floor weigh nothing.
 cdef struct Law:
     bint logits
@@ -180,7 +157,6 @@ ctypedef void (*extent_loop)(const void*, intp, const Bounds*, Extent*) noexcept
 ctypedef void (*count_loop)(const void*, intp, uint32_t*, uint64_t, intp, uint8_t*) noexcept nogil
 ctypedef intp (*carry_loop)(const void*, intp, uint8_t*, uint64_t, uint32_t*) noexcept nogil
 ctypedef void (*flush_loop)(int64_t*, void*, intp, intp) noexcept nogil
-ctypedef void (*transform_loop)(void*, const Piece*) noexcept nogil
 ctypedef double (*survey_loop)(const void*, intp, const Law*, double*) noexcept nogil
 ctypedef void (*weigh_loop)(const void*, intp, const Law*, double, double*) noexcept nogil
 ctypedef intp (*sift_loop)(const void*, intp, double, double, double*) noexcept nogil
@@ -219,9 +195,7 @@ cdef struct Loops:
     carry_loop count_in_bytes[9]
     flush_loop flush[5]
 
-    transform_loop transform[<int>TRANSFORMS][<int>KINDS]
     void (*log)(double*, intp) noexcept nogil
-
     void (*words)(Stream, uint64_t*, intp) noexcept nogil
     survey_loop survey[<int>KINDS]
     survey_loop survey_roughly[<int>KINDS]

@@ -3,6 +3,7 @@ from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, uint64_t
 
 from cyops._loops.base cimport table
+from cyops._loops.base.elementary cimport log_double
 from cyops._loops.base.fetching cimport prefetch_span
 from cyops._loops.base.lanes cimport SUM_LANES, lane_total, sum_lanes
 from cyops._loops.base.numbers cimport real_t
@@ -161,6 +162,12 @@ cdef intp contend(
     return n
 
 
+cdef void log_in_place(double* values, intp count) noexcept nogil:
+    cdef intp i
+    for i in range(count):
+        values[i] = log_double(values[i])
+
+
 cdef void enter_weighing(real_t* types, int kind) noexcept:
     loops.survey[kind] = <table.survey_loop>survey[real_t]
     loops.survey_roughly[kind] = <table.survey_loop>survey_roughly[real_t]
@@ -173,3 +180,4 @@ cdef void install_weighing() noexcept:
     enter_weighing(<float*>NULL, table.F32)
     enter_weighing(<double*>NULL, table.F64)
     loops.pick = pick
+    loops.log = log_in_place

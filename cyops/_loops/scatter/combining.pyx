@@ -14,6 +14,7 @@ from libc.string cimport memcpy
 
 from cyops._loops.base cimport table
 from cyops._loops.base.numbers cimport (
+    NAT,
     Complex128,
     Complex64,
     bfloat16_to_float,
@@ -83,6 +84,8 @@ cdef struct PairI16:
 cdef struct PairI32:
     int32_t cell, update
 cdef struct PairI64:
+    int64_t cell, update
+cdef struct PairTime:
     int64_t cell, update
 cdef struct PairF32:
     float cell, update
@@ -155,6 +158,7 @@ ctypedef fused pair_t:
     PairI16
     PairI32
     PairI64
+    PairTime
     PairF32
     PairF64
     PairF32F64
@@ -204,6 +208,14 @@ cdef inline real_t real_op(op_t* op, real_t cell, real_t update) noexcept nogil:
         unwritten()
 
 
+cdef inline int64_t time_op(op_t* op, int64_t cell, int64_t update) noexcept nogil:
+    """Add, Sub, Min or Max. NaT propagates."""
+    cdef int64_t result = min(cell, update) if op_t is Min else max(cell, update)
+    if op_t is Add or op_t is Sub:
+        result = <uint64_t>cell + (<uint64_t>update if op_t is Add else -<uint64_t>update)
+    return NAT if (cell == NAT) | (update == NAT) else result
+
+
 cdef inline real_t times(real_t a, real_t b) noexcept nogil:
     return <real_t>unfused(a * b)
 
@@ -249,6 +261,8 @@ cdef inline void combine(op_t* op, pair_t* p, bint lone) noexcept nogil:
         # Only floats have these.
         elif not (op_t is Div or op_t is AddScaled or op_t is SubScaled):
             unwritten()
+    elif pair_t is PairTime:
+        p.cell = time_op(op, p.cell, p.update)
     elif pair_t is PairF32:
         if not lone and (op_t is Min or op_t is Max):  # a mask vectorises in unrolled code too
             p.cell = as_float(choose(

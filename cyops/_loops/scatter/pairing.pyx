@@ -33,6 +33,10 @@ cdef void enter_all() noexcept:
     enter_ops(<PairC128*>NULL, table.C128, table.C128)
     enter_ops(<PairC64C128*>NULL, table.C64, table.C128)
     enter(<Add*>NULL, <PairC128C64*>NULL, table.ADD, table.C128, table.C64)  # segment sums
+    enter(<Add*>NULL, <PairTime*>NULL, table.ADD, table.TIME, table.TIME)
+    enter(<Sub*>NULL, <PairTime*>NULL, table.SUB, table.TIME, table.TIME)
+    enter(<Min*>NULL, <PairTime*>NULL, table.MIN, table.TIME, table.TIME)
+    enter(<Max*>NULL, <PairTime*>NULL, table.MAX, table.TIME, table.TIME)
     # On bool, OR is max and AND is min.
     enter(<Max*>NULL, <PairU8*>NULL, table.ADD, table.BOOL, table.BOOL)
     enter(<Max*>NULL, <PairU8*>NULL, table.MAX, table.BOOL, table.BOOL)

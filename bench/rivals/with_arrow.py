@@ -1,0 +1,27 @@
+"""Arrow, on a table that is built beforehand."""
+
+import pyarrow as pa
+
+from ..inputs import Array
+from . import Spellings
+
+VERSION = pa.__version__
+
+
+def _aggregated(values: Array, ids: Array, *ops: str) -> Spellings:
+    table = pa.table({"value": values, "id": ids})
+
+    def call() -> object:
+        result = table.group_by("id").aggregate([("value", op) for op in ops]).sort_by("id")
+        columns = [result[f"value_{op}"].to_numpy() for op in ops]
+        return columns if len(ops) > 1 else columns[0]
+
+    return {"group_by": call}
+
+
+def sorted_max(values: Array, ids: Array, n: int) -> Spellings:
+    return _aggregated(values, ids, "max")
+
+
+def group_stats(values: Array, ids: Array, n: int) -> Spellings:
+    return _aggregated(values, ids, "count", "mean", "stddev", "min", "max")

@@ -1,0 +1,39 @@
+"""pandas, on a frame that is built beforehand. Its categorical keys need no hashing."""
+
+import pandas as pd
+
+from ..inputs import Array
+from . import Spellings
+
+VERSION = pd.__version__
+
+
+def _grouped(values: Array, ids: Array, n: int, method: str, *args: object) -> Spellings:
+    column, keys = pd.Series(values), pd.Categorical.from_codes(ids, range(n))
+    return {method: lambda: getattr(column.groupby(keys, observed=False), method)(*args)}
+
+
+def sorted_max(values: Array, ids: Array, n: int) -> Spellings:
+    return _grouped(values, ids, n, "max")
+
+
+def group_stats(values: Array, ids: Array, n: int) -> Spellings:
+    column, keys = pd.Series(values), pd.Categorical.from_codes(ids, range(n))
+
+    def call() -> tuple[pd.Series, ...]:
+        groups = column.groupby(keys, observed=False)
+        return groups.count(), groups.mean(), groups.std(ddof=0), groups.min(), groups.max()
+
+    return {"groupby": call}
+
+
+def group_argmax(values: Array, ids: Array, n: int) -> Spellings:
+    return _grouped(values, ids, n, "idxmax")
+
+
+def group_median(values: Array, ids: Array, n: int) -> Spellings:
+    return _grouped(values, ids, n, "median")
+
+
+def group_cumsum(values: Array, ids: Array, n: int) -> Spellings:
+    return _grouped(values, ids, n, "cumsum")

@@ -1,0 +1,36 @@
+"""polars, on a frame that is built beforehand."""
+
+import polars as pl
+
+from ..inputs import Array
+from . import Spellings
+
+VERSION = pl.__version__
+value = pl.col("value")
+
+
+def _aggregated(frame: pl.DataFrame, *columns: pl.Expr) -> Spellings:
+    named = {str(number): column for number, column in enumerate(columns)}
+
+    def call() -> Array:
+        return frame.group_by("id").agg(**named).sort("id").drop("id").to_numpy().T.squeeze()
+
+    return {"group_by": call}
+
+
+def sorted_max(values: Array, ids: Array, n: int) -> Spellings:
+    return _aggregated(pl.DataFrame({"value": values, "id": ids}).set_sorted("id"), value.max())
+
+
+def group_stats(values: Array, ids: Array, n: int) -> Spellings:
+    columns = value.count(), value.mean(), value.std(ddof=0), value.min(), value.max()
+    return _aggregated(pl.DataFrame({"value": values, "id": ids}), *columns)
+
+
+def group_median(values: Array, ids: Array, n: int) -> Spellings:
+    return _aggregated(pl.DataFrame({"value": values, "id": ids}), value.median())
+
+
+def group_cumsum(values: Array, ids: Array, n: int) -> Spellings:
+    frame = pl.DataFrame({"value": values, "id": ids})
+    return {"over": lambda: frame.select(value.cum_sum().over("id")).to_series()}

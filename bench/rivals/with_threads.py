@@ -1,0 +1,162 @@
+"""Numba again: an expert's unchecked loops over segments, threaded where the job divides."""
+
+import numba
+import numpy as np
+from numba import prange
+
+from ..inputs import Array
+from . import Spellings
+
+VERSION = numba.__version__
+jit = numba.njit(cache=True, parallel=True)
+THREADS = numba.get_num_threads()
+
+
+@jit
+def _bag_sums(table: Array, offsets: Array, picks: Array, factors: Array | None) -> Array:
+    sums = np.zeros((len(offsets) - 1, table.shape[1]), table.dtype)
+    for row in prange(len(sums)):
+        for k in range(offsets[row], offsets[row + 1]):
+            pick, factor = picks[k], np.float32(1) if factors is None else factors[k]
+            for j in range(table.shape[1]):
+                sums[row, j] += factor * table[pick, j]
+    return sums
+
+
+def sparse_product(table: Array, offsets: Array, picks: Array, factors: Array) -> Spellings:
+    return {"prange": lambda: _bag_sums(table, offsets, picks, factors)}
+
+
+def bag_sums(table: Array, offsets: Array, picks: Array) -> Spellings:
+    return {"prange": lambda: _bag_sums(table, offsets, picks, None)}
+
+
+@jit
+def _ragged_sum(values: Array, offsets: Array) -> Array:
+    sums = np.empty(len(offsets) - 1, values.dtype)
+    for row in prange(len(sums)):
+        total = 0.0
+        for value in values[offsets[row] : offsets[row + 1]]:
+            total += value
+        sums[row] = total
+    return sums
+
+
+def ragged_sum(values: Array, offsets: Array) -> Spellings:
+    return {"prange": lambda: _ragged_sum(values, offsets)}
+
+
+@jit
+def _ragged_softmax(values: Array, offsets: Array) -> Array:
+    shares = np.empty_like(values)
+    for row in prange(len(offsets) - 1):
+        scores, terms = values[offsets[row] : offsets[row + 1]], shares[offsets[row] :]
+        peak, total = np.float32(-np.inf), np.float32(0)
+        for score in scores:
+            peak = max(peak, score)
+        for k in range(len(scores)):
+            terms[k] = np.exp(scores[k] - peak)
+            total += terms[k]
+        for k in range(len(scores)):
+            terms[k] /= total
+    return shares
+
+
+def ragged_softmax(values: Array, offsets: Array) -> Spellings:
+    return {"prange": lambda: _ragged_softmax(values, offsets)}
+
+
+@jit
+def _sorted_max(values: Array, ids: Array, n: int) -> Array:
+    peaks = np.full((THREADS, n), -np.inf)
+    for part in prange(THREADS):
+        first, end = len(ids) * part // THREADS, len(ids) * (part + 1) // THREADS
+        segment, peak = ids[first], -np.inf
+        for k in range(first, end):
+            if ids[k] != segment:
+                peaks[part, segment], segment, peak = peak, ids[k], -np.inf
+            peak = max(peak, values[k])
+        peaks[part, segment] = peak
+    return peaks
+
+
+def sorted_max(values: Array, ids: Array, n: int) -> Spellings:
+    return {"prange": lambda: _sorted_max(values, ids, n).max(0)}
+
+
+@jit
+def _tables(values: Array, ids: Array, n: int) -> Array:
+    """Each thread's counts, sums, squares, minima and maxima."""
+    tables = np.zeros((THREADS, n, 5))
+    tables[..., 3], tables[..., 4] = np.inf, -np.inf
+    for part in prange(THREADS):
+        table = tables[part]
+        for k in range(len(ids) * part // THREADS, len(ids) * (part + 1) // THREADS):
+            group, value = ids[k], values[k]
+            table[group, 0] += 1
+            table[group, 1] += value
+            table[group, 2] += value * value
+            table[group, 3] = min(table[group, 3], value)
+            table[group, 4] = max(table[group, 4], value)
+    return tables
+
+
+def group_stats(values: Array, ids: Array, n: int) -> Spellings:
+    def call() -> tuple[Array, ...]:
+        tables = _tables(values, ids, n)
+        counts, sums, squares = tables[..., :3].sum(0).T
+        deviations = np.sqrt(squares / counts - (sums / counts) ** 2)
+        return counts, sums / counts, deviations, tables[..., 3].min(0), tables[..., 4].max(0)
+
+    return {"prange": call}
+
+
+@jit
+def _peaks(values: Array, ids: Array, n: int) -> tuple[Array, Array]:
+    peaks, places = np.full((THREADS, n), -np.inf), np.full((THREADS, n), -1)
+    for part in prange(THREADS):
+        peak, place = peaks[part], places[part]
+        for k in range(len(ids) * part // THREADS, len(ids) * (part + 1) // THREADS):
+            if values[k] > peak[ids[k]]:
+                peak[ids[k]], place[ids[k]] = values[k], k
+    return peaks, places
+
+
+def group_argmax(values: Array, ids: Array, n: int) -> Spellings:
+    def call() -> Array:
+        peaks, places = _peaks(values, ids, n)
+        return places[peaks.argmax(0), np.arange(n)]
+
+    return {"prange": call}
+
+
+@numba.njit(cache=True)
+def _cumsum(values: Array, ids: Array, n: int) -> Array:
+    totals, sums = np.zeros(n), np.empty_like(values)
+    for k in range(len(ids)):
+        totals[ids[k]] += values[k]
+        sums[k] = totals[ids[k]]
+    return sums
+
+
+def group_cumsum(values: Array, ids: Array, n: int) -> Spellings:
+    return {"one thread": lambda: _cumsum(values, ids, n)}
+
+
+@jit
+def _nanmean(values: Array, ids: Array, n: int) -> Array:
+    width = values.shape[1]
+    sums, counts = np.zeros((n, width)), np.zeros((n, width), np.int32)
+    for part in prange(THREADS):
+        own = slice(width * part // THREADS, width * (part + 1) // THREADS)
+        for k in range(len(ids)):
+            row, total, count = values[k, own], sums[ids[k], own], counts[ids[k], own]
+            for j in range(len(row)):
+                present = row[j] == row[j]
+                total[j] += row[j] if present else np.float32(0)
+                count[j] += present
+    return (sums / counts).astype(values.dtype)
+
+
+def group_nanmean(values: Array, ids: Array, n: int) -> Spellings:
+    return {"prange": lambda: _nanmean(values, ids, n)}

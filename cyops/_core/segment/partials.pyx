@@ -1,0 +1,164 @@
+"""The states of a reduction as data, for a back end that has its input in chunks."""
+cimport cython
+cimport numpy as cnp
+
+from cyops._core.base.arguments cimport allocate
+from cyops._core.base.cyops_pool cimport Turn, room_for, run, stopped
+from cyops._core.base.decoding cimport decode
+from cyops._core.scatter.stages cimport Plan
+from cyops._core.segment.by_ids cimport start_table, walk_ids
+from cyops._core.segment.reducing cimport Reducer, Wish, one_for_each, read_ops, reducer_for
+from cyops._core.segment.segments cimport Segments, read_segments
+from cyops._core.segment.tracks cimport (
+    REDUCING,
+    Records,
+    Tracks,
+    merge_records,
+    moved,
+    padded,
+)
+from cyops._loops.base.support cimport intp
+from cyops._loops.base.table cimport BLOCK
+from cyops._loops.segment cimport table as states
+
+import numpy as np
+
+cnp.import_array()
+
+cdef struct Merging:
+    const Tracks* tracks
+    Records records, others
+    const intp* picks
+    intp count
+    intp before
+
+cdef struct Numbering:
+    Plan plan
+    intp* slots
+
+
+cdef void merge_rows(void* context, intp plane, Turn* turn) noexcept nogil:
+    cdef const Merging* job = <Merging*>context
+    cdef intp row = 0
+    while row < job.count and not stopped(turn, BLOCK * job.tracks.width):
+        merge_records(
+            job.tracks, moved(job.records, plane * job.tracks.length, 0), job.picks + row,
+            moved(job.others, plane * job.count + row, 0), min(job.count - row, <intp>BLOCK))
+        row += BLOCK
+
+
+cdef void number_entries(void* context, intp task, Turn* turn) noexcept nogil:
+    cdef Numbering* job = <Numbering*>context
+    cdef intp start = 0, entries = job.plan.decoder.count
+    while start < entries and not stopped(turn, BLOCK):
+        decode(&job.plan.decoder, 0, start, min(entries - start, <intp>BLOCK), job.slots + start,
+               <intp*>room_for(turn, BLOCK * sizeof(intp)))
+        start += BLOCK
+
+
+def segment_numbers(segment_ids, num_segments, mode, ignore, /):
+    """Each entry's segment as one int64, or -1 where it is skipped."""
+    shape = np.broadcast_shapes(*map(np.shape, segment_ids)) if isinstance(
+        num_segments, tuple) else np.shape(segment_ids)
+    cdef cnp.ndarray slots = np.empty(shape, np.int64)
+    cdef Segments segments = read_segments(
+        "values", slots, False, segment_ids, num_segments, None, 0, mode, ignore, None)
+    cdef Numbering job
+    segments.verify()
+    _storage = segments.lay_out(&job.plan, None, False)
+    job.slots = <intp*>slots.data
+    run(number_entries, &job, 1, 1, segments.entries)
+    return np.maximum(slots, -1, out=slots)
+
+
+@cython.final
+cdef class Partial:
+    """`segment_reduce` in steps. A table of states is an array of bytes.
+
+    Tables fit together if their calls differ only in the entries and in the number of segments.
+    """
+    cdef Reducer reducer
+
+    def __init__(
+        self, values, segment_ids, num_segments, op, *, weights, q, axis, mode="drop", ignore=None,
+        gather=None, scale, fill_value, skipna, ddof, dtype
+    ):
+        """Of `fill_value`, it matters only which items are None."""
+        reductions = read_ops(op, scale is not None, weights is not None, q is not None)
+        cdef Segments segments = read_segments(
+            "values", values, True, segment_ids, num_segments, None, axis, mode, ignore, gather)
+        segments.take_factors(scale, weights)
+        self.reducer = reducer_for(
+            segments, reductions, one_for_each(dtype, "dtype", op),
+            one_for_each(fill_value, "fill_value", op), skipna, ddof, q, False)
+
+    @property
+    def cell_bytes(self):
+        return self.reducer.tracks.cell_bytes
+
+    @property
+    def placed(self):
+        """Whether some op depends on the positions of the entries."""
+        return self.reducer.needs.placed
+
+    cdef Records records_in(self, cnp.ndarray table, intp length) except *:
+        cdef const Tracks* tracks = &self.reducer.tracks
+        cdef intp cells = padded(self.reducer.segments.before * length * tracks.width)
+        if not cnp.PyArray_ISCARRAY_RO(table) or <size_t>table.data % 8 or (
+                cnp.PyArray_NBYTES(table) != cells * tracks.cell_bytes):
+            raise ValueError("the chunks' shapes do not match those of their array")
+        return Records(table.data, cells, tracks.width, 0, 0)
+
+    def summarise(self):
+        """The table of the call's entries."""
+        cdef Tracks* tracks = &self.reducer.tracks
+        cdef Segments segments = self.reducer.segments
+        cdef intp words = padded(tracks.rows * tracks.width) // 8 * tracks.cell_bytes
+        cdef cnp.ndarray table = allocate(
+            1, &words, np.dtype(np.int64), False, segments.cause, segments.cause_value)
+        if self.reducer.has_cells():
+            start_table(tracks, self.records_in(table, tracks.length), tracks.rows)
+            walk_ids(tracks, segments, REDUCING, self.records_in(table, tracks.length))
+        else:
+            segments.verify()
+        return table
+
+    def quantiles(self):
+        return self.reducer.quantiles()
+
+    def positions(self, cnp.ndarray table not None):
+        """Views of the positions that the states hold, which are -1 where they have none."""
+        cdef const Tracks* tracks = &self.reducer.tracks
+        cdef intp k, start, cells = self.records_in(table, tracks.length).cells
+        views = []
+        for k in range(tracks.count):
+            if tracks.each[k].state in (
+                    states.BEST, states.WHOLE_BEST, states.EDGE, states.WHOLE_EDGE):
+                start = tracks.each[k].offset * cells // 8
+                fields = table[start:start + 2 * tracks.rows * tracks.width]
+                views.append(fields.reshape(tracks.rows, 2, tracks.width)[:, 0])
+        return views
+
+    def merge(self, cnp.ndarray table not None, other, picks):
+        """Segment i of the other table goes into segment picks[i] of this one."""
+        cdef const Tracks* tracks = &self.reducer.tracks
+        cdef cnp.ndarray rows = np.arange(tracks.length)[picks], others = np.require(other, None, "CA")
+        cdef Merging job = Merging(
+            tracks, self.records_in(table, tracks.length), self.records_in(others, len(rows)),
+            <intp*>rows.data, len(rows), self.reducer.segments.before)
+        if self.reducer.has_cells():
+            run(merge_rows, &job, job.before, 1, cnp.PyArray_SIZE(others))
+
+    def finish(self, table):
+        """The outputs, which `deliver` takes."""
+        cdef const Tracks* tracks = &self.reducer.tracks
+        cdef cnp.ndarray aligned = np.require(table, None, "CA")
+        cdef list arrays = self.reducer.new_outputs()
+        if self.reducer.has_cells():
+            self.reducer.finish(self.records_in(aligned, tracks.length))
+        return arrays
+
+    def deliver(self, intp number, list arrays not None, cnp.ndarray quantiles, fill_value):
+        """The result of one op. It may write to the arrays."""
+        cdef Wish wish = self.reducer.wishes[number]
+        return self.reducer.deliver(wish, arrays, quantiles, self.reducer.read_fill(wish, fill_value))

@@ -1,0 +1,185 @@
+# The loops that merge tables of states, and read the statistics from them.
+from libc.math cimport INFINITY, NAN, isfinite, sqrt
+from libc.stdint cimport int64_t, uint64_t
+
+from cyops._loops.base.elementary cimport log_double
+from cyops._loops.base.numbers cimport NAT
+from cyops._loops.base.support cimport double_bits, intp
+from cyops._loops.base.table cimport apply_loop, row_at
+from cyops._loops.segment cimport states
+from cyops._loops.segment.states cimport (
+    Average,
+    ComplexAverage,
+    ComplexProduct,
+    Exps,
+    Summary,
+    Ticks,
+    WholeMoments,
+    moments_t,
+    picking_t,
+    state_t,
+    whole_t,
+)
+from cyops._loops.segment.table cimport (
+    COUNT,
+    DEVIATION,
+    HIGHEST,
+    LOWEST,
+    MEAN,
+    POSITION,
+    WEIGHT,
+    Feed,
+    Reading,
+    finish_loop,
+    recentre_loop,
+    segment_loops,
+)
+
+cdef enum:
+    # Where the squares about the shift outweigh those about the mean by more, a variance has lost
+    # over 6 bits. That takes a first value 8 standard deviations out.
+    MOST_CANCELLED = 64
+
+
+cdef void merge_states(state_t* unused, void* also_unused, const Feed* given) noexcept nogil:
+    cdef Feed feed = given[0]
+    cdef state_t state, other
+    cdef intp i, j
+    for i in range(feed.batch.count):
+        for j in range(feed.batch.width):
+            states.read_state(&state, row_at(feed.batch.target, i) + 8 * j, feed.gap)
+            states.read_state(&other, row_at(feed.batch.source, i) + 8 * j, feed.gap)
+            states.merge(&state, <const state_t*>&other, &feed.rules)
+            states.write_state(row_at(feed.batch.target, i) + 8 * j, &state, feed.gap)
+
+
+cdef bint recentre(moments_t* unused, const Reading* reading, bint restart) noexcept nogil:
+    """Whether any has lost digits. To `restart`, those keep their mean as the shift."""
+    cdef moments_t state, fresh
+    cdef bint lossy, found = False
+    cdef intp i, j
+    cdef char* cell
+    for i in range(reading.count):
+        for j in range(reading.width):
+            cell = reading.records + i * reading.step + 8 * j
+            states.read_state(&state, cell, reading.gap)
+            lossy = (state.squares > MOST_CANCELLED * states.centred_squares(&state)
+                     or state.squares == INFINITY)
+            found |= lossy
+            if restart:
+                states.start(&fresh)
+                if lossy:
+                    states.move_shift(&state, state.linear / state.weight)
+                    fresh.shift = state.shift if isfinite(state.linear) else 0
+                states.write_state(cell, &fresh, reading.gap)
+    return found
+
+
+cdef inline int64_t mean_ticks(const Ticks* state) noexcept nogil:
+    """The floor of the quotient: an estimate, mended by its exact remainder."""
+    cdef double half = (state.high * 2.0 ** 63 + 0.5 * state.low) / state.count
+    cdef uint64_t estimate = 2 * <uint64_t><int64_t>half
+    cdef int64_t rest = <int64_t>(state.low - estimate * <uint64_t>state.count)
+    return <int64_t>(estimate + <uint64_t>(rest // state.count - (rest % state.count < 0)))
+
+
+cdef inline double of_moments(const moments_t* state, const Reading* reading) noexcept nogil:
+    cdef double variance, shift = state.shift
+    if moments_t is Summary:
+        if reading.statistic == LOWEST or reading.statistic == HIGHEST:
+            return state.low if reading.statistic == LOWEST else state.high
+    if reading.statistic == MEAN:
+        if moments_t is WholeMoments and reading.rules.bias:  # unsigned
+            shift = <uint64_t>state.shift - reading.rules.bias
+        return shift + state.linear / state.weight
+    variance = states.centred_squares(state) / (
+        state.weight - reading.ddof if state.weight > reading.ddof else NAN)
+    return sqrt(variance) if reading.statistic == DEVIATION else variance
+
+
+cdef inline uint64_t statistic_of(
+    const state_t* state, const Reading* reading, bint imaginary
+) noexcept nogil:
+    """The bits of a float64 or an int64."""
+    cdef uint64_t key
+    cdef double total
+    if state_t is Average or state_t is ComplexAverage or state_t in moments_t:
+        if reading.statistic == COUNT:
+            return <int64_t>state.weight
+        if reading.statistic == WEIGHT:
+            return double_bits(state.weight)
+    if state_t in moments_t:
+        return double_bits(of_moments(state, reading))
+    elif state_t in picking_t:
+        if reading.statistic == POSITION:
+            return state.position
+        if state_t in whole_t:
+            key = (state.key ^ reading.rules.flip) - reading.rules.bias
+        else:
+            key = double_bits(state.key * reading.rules.sign)
+        return reading.empty if state.position < 0 else key
+    elif state_t is Ticks:
+        if reading.statistic == COUNT:
+            return state.count
+        if state.missing or reading.statistic == MEAN and state.count == 0:
+            return NAT
+        return mean_ticks(state) if reading.statistic == MEAN else state.low
+    elif state_t is Exps:
+        return double_bits(state.peak + log_double(state.total))
+    elif state_t in whole_t:
+        return state.total
+    else:
+        total = state.total
+        if state_t is ComplexAverage or state_t is ComplexProduct:
+            total = state.imaginary if imaginary else total
+        if state_t is Average or state_t is ComplexAverage:
+            total /= state.weight if reading.statistic == MEAN else 1.0
+        return double_bits(total)
+
+
+cdef inline void finish_cells(
+    state_t* unused, Reading reading, const char* cells, intp count, intp step, intp gap,
+    uint64_t* out
+) noexcept nogil:
+    cdef bint paired = (state_t is ComplexAverage or state_t is ComplexProduct) and not (
+        reading.statistic == COUNT or reading.statistic == WEIGHT)
+    cdef state_t state
+    cdef intp j
+    for j in range(count):
+        states.read_state(&state, cells + j * step, gap)
+        out[j << paired] = statistic_of(<const state_t*>&state, &reading, False)
+        if paired:
+            out[2 * j + 1] = statistic_of(<const state_t*>&state, &reading, True)
+
+
+cdef void finish_states(state_t* unused, const Reading* reading, char* out, intp size) noexcept nogil:
+    """Packed results of `size` bytes."""
+    cdef intp i
+    if reading.gap == 8:
+        finish_cells(unused, reading[0], reading.records, reading.count, sizeof(state_t), 8,
+                     <uint64_t*>out)
+        return
+    for i in range(reading.count):
+        finish_cells(unused, reading[0], reading.records + i * reading.step, reading.width, 8,
+                     reading.gap, <uint64_t*>(out + i * reading.width * size))
+
+
+cdef void divide(
+    double* means, const double* sums, const intp* counts, intp count, intp width
+) noexcept nogil:
+    """Each row of sums by its count."""
+    cdef intp i, j
+    if width == 1:
+        for i in range(count):
+            means[i] = sums[i] / counts[i]
+        return
+    for i in range(count):
+        for j in range(i * width, (i + 1) * width):
+            means[j] = sums[j] / counts[i]
+
+
+cdef void enter_finish(state_t* state, int code) noexcept:
+    segment_loops.states[code].merge = <apply_loop>merge_states[state_t]
+    segment_loops.states[code].finish = <finish_loop>finish_states[state_t]
+    if state_t in moments_t:
+        segment_loops.states[code].recentre = <recentre_loop>recentre[state_t]

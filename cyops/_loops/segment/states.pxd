@@ -1,0 +1,376 @@
+# The states of the reductions: how each starts, takes a value, and merges with another.
+from libc.math cimport INFINITY, NAN, fabs, isfinite
+from libc.stdint cimport INT64_MAX, int64_t, uint64_t
+from libc.string cimport memcpy, memset
+
+from cyops._loops.base.elementary cimport exp_double
+from cyops._loops.base.numbers cimport NAT
+from cyops._loops.base.support cimport as_double, double_bits, intp, unfused, usually
+from cyops._loops.segment.table cimport Rules
+
+
+cdef struct Sum:
+    double total
+cdef struct WholeSum:
+    uint64_t total
+cdef struct Product:
+    double total
+cdef struct WholeProduct:
+    uint64_t total
+cdef struct ComplexProduct:
+    double total, imaginary
+
+cdef struct Average:
+    double weight, total
+cdef struct ComplexAverage:
+    double weight, total, imaginary
+
+# Sums of the distances from a shift, which is the first value, and of their squares.
+cdef struct Moments:
+    double weight, linear, squares
+    double shift
+cdef struct WholeMoments:
+    double weight, linear, squares
+    int64_t shift
+# With the extremes too, in one cache line. Two tests then stand for three states' own.
+cdef struct Summary:
+    double weight, linear, squares
+    double shift, low, high
+
+# The first of the highest keys, and the first or last value. Without one, the position is -1.
+cdef struct Best:
+    int64_t position
+    double key
+cdef struct WholeBest:
+    int64_t position
+    int64_t key
+cdef struct Edge:
+    int64_t position
+    double key
+cdef struct WholeEdge:
+    int64_t position
+    int64_t key
+
+# A sum of times in 128 bits, since a float64 cannot tell their ticks apart.
+cdef struct Ticks:
+    uint64_t low
+    int64_t high, count, missing
+
+# The sum of exp(value - peak). exponentials.pyx has its update.
+cdef struct Exps:
+    double peak, total
+
+ctypedef fused state_t:
+    Sum
+    WholeSum
+    Product
+    WholeProduct
+    ComplexProduct
+    Average
+    ComplexAverage
+    Moments
+    WholeMoments
+    Summary
+    Best
+    WholeBest
+    Edge
+    WholeEdge
+    Ticks
+    Exps
+
+ctypedef fused moments_t:
+    Moments
+    WholeMoments
+    Summary
+
+ctypedef fused picking_t:
+    Best
+    WholeBest
+    Edge
+    WholeEdge
+
+ctypedef fused whole_t:
+    WholeSum
+    WholeProduct
+    WholeMoments
+    WholeBest
+    WholeEdge
+    Ticks
+
+# One value on its way into a state, which reads only the members that it needs.
+cdef struct Entry:
+    double real, imaginary
+    int64_t whole
+    double weight
+    int64_t position
+
+
+cdef inline void start(state_t* state) noexcept nogil:
+    memset(state, 0, sizeof(state_t))
+    if state_t is Product or state_t is WholeProduct or state_t is ComplexProduct:
+        state.total = 1
+    elif state_t is Moments:
+        state.shift = NAN
+    elif state_t is WholeMoments:
+        state.shift = NAT
+    elif state_t is Summary:
+        state.shift, state.low, state.high = NAN, INFINITY, -INFINITY
+    elif state_t in picking_t:
+        state.position = -1
+        if state_t is Best:
+            state.key = NAN
+    elif state_t is Exps:
+        state.peak = -INFINITY
+
+
+cdef inline double whole_distance(int64_t a, int64_t b) noexcept nogil:
+    """a - b, by halves, so that it cannot overflow and is rounded once."""
+    return (<double>((a >> 32) - (b >> 32)) * 4294967296.0
+            + <double>((a & 0xffffffffLL) - (b & 0xffffffffLL)))
+
+
+cdef inline int64_t whole_key(int64_t value, const Rules* rules) noexcept nogil:
+    return <int64_t>((<uint64_t>value + rules.bias) ^ rules.flip)
+
+
+# Masks of all ones or 0 stand for conditions here, since a compiler may turn a select into a
+# branch, which stops it vectorising.
+cdef inline uint64_t mask_of(bint condition) noexcept nogil:
+    return -<uint64_t>condition
+
+
+cdef inline double masked(double value, uint64_t mask) noexcept nogil:
+    return as_double(double_bits(value) & mask)
+
+
+cdef inline uint64_t blend(uint64_t mask, uint64_t chosen, uint64_t other) noexcept nogil:
+    return other ^ (other ^ chosen) & mask
+
+
+cdef inline double blend_real(uint64_t mask, double chosen, double other) noexcept nogil:
+    return as_double(blend(mask, double_bits(chosen), double_bits(other)))
+
+
+cdef inline uint64_t kept_mask(state_t* state, Entry entry, const Rules* rules) noexcept nogil:
+    """Missing values are left out under skipna, and so are those that weigh nothing."""
+    cdef double real = masked(entry.real, rules.skipna)
+    cdef double imaginary = masked(entry.imaginary, rules.skipna)
+    cdef uint64_t weighty = mask_of(entry.weight != 0)
+    if state_t in whole_t:
+        return weighty & mask_of(<int64_t>(entry.whole & rules.skipna) != NAT)
+    else:
+        return weighty & mask_of(real == real) & mask_of(imaginary == imaginary)
+
+
+cdef inline double distance_of(moments_t* state, Entry entry, const Rules* rules) noexcept nogil:
+    if moments_t is WholeMoments:
+        return whole_distance(whole_key(entry.whole, rules), state.shift)
+    else:
+        return entry.real - state.shift
+
+
+cdef inline void add_distance(moments_t* state, double distance, double weight) noexcept nogil:
+    state.weight += weight
+    state.linear += distance * weight
+    state.squares += distance * weight * distance
+
+
+cdef inline void widen(Summary* state, double low, double high, uint64_t kept) noexcept nogil:
+    cdef uint64_t missing = mask_of(low != low)
+    state.low = blend_real(kept & (missing | mask_of(low < state.low)), low, state.low)
+    state.high = blend_real(kept & (missing | mask_of(high > state.high)), high, state.high)
+
+
+cdef inline void update(state_t* state, Entry entry, const Rules* rules) noexcept nogil:
+    """Every case, without a branch."""
+    cdef uint64_t wins, kept = kept_mask(state, entry, rules)
+    cdef int64_t whole = whole_key(entry.whole, rules)
+    cdef double key = entry.real * rules.sign
+    if state_t is Sum:
+        state.total += entry.real
+    elif state_t is WholeSum:
+        state.total += <uint64_t>entry.whole
+    elif state_t is Product:
+        state.total *= blend_real(kept, entry.real, 1)
+    elif state_t is WholeProduct:
+        state.total *= <uint64_t>entry.whole
+    elif state_t is ComplexProduct:
+        if kept:
+            multiply(state, entry.real, entry.imaginary)
+    elif state_t is Average or state_t is ComplexAverage:
+        state.weight += masked(entry.weight, kept)
+        state.total += masked(entry.real * entry.weight, kept)
+        if state_t is ComplexAverage:
+            state.imaginary += masked(entry.imaginary * entry.weight, kept)
+    elif state_t in moments_t:
+        if state_t is Summary:
+            widen(state, entry.real, entry.real, kept)
+        if state_t is not WholeMoments:
+            state.shift = blend_real(kept & mask_of(state.shift != state.shift), masked(
+                entry.real, mask_of(fabs(entry.real) < INFINITY)), state.shift)
+        else:
+            state.shift = blend(
+                kept & mask_of(state.shift == NAT), max(whole, -INT64_MAX), state.shift)
+        add_distance(state, masked(distance_of(state, entry, rules), kept),
+                     masked(entry.weight, kept))
+    elif state_t in picking_t:
+        if state_t is Best:  # the first NaN stays
+            wins = mask_of(not key <= state.key) & mask_of(state.key == state.key)
+        elif state_t is WholeBest:
+            wins = mask_of(whole > state.key)
+        else:
+            wins = mask_of(rules.last)
+        wins = kept & (wins | mask_of(state.position < 0))
+        state.position = blend(wins, entry.position, state.position)
+        if state_t in whole_t:
+            state.key = blend(wins, whole, state.key)
+        else:
+            state.key = blend_real(wins, key, state.key)
+    elif state_t is Ticks:
+        whole &= mask_of(entry.whole != NAT)
+        state.low += <uint64_t>whole
+        state.high += (whole >> 63) + (state.low < <uint64_t>whole)
+        state.count += kept & 1
+        state.missing += kept & (entry.whole == NAT)
+
+
+cdef inline void update_one(state_t* state, Entry entry, const Rules* rules) noexcept nogil:
+    """The same bits. For a lone value, one test that sets the rare cases aside is cheaper."""
+    cdef double term
+    if state_t is Average:
+        term = entry.real * entry.weight
+        if usually(term == term):
+            state.weight += entry.weight
+            state.total += term
+            return
+    elif state_t is Moments:
+        term = distance_of(state, entry, rules)
+        if usually(term * entry.weight == term * entry.weight):
+            add_distance(state, term, entry.weight)
+            return
+    elif state_t is Summary:
+        if usually(entry.real >= state.low) and usually(entry.real <= state.high):
+            add_distance(state, distance_of(state, entry, rules), 1)
+            return
+    elif state_t is Best:
+        if usually(entry.real * rules.sign <= state.key):
+            return
+    elif state_t is WholeBest:
+        if usually((whole_key(entry.whole, rules) <= state.key) & (state.position >= 0)):
+            return
+    update(state, entry, rules)
+
+
+cdef inline void multiply(ComplexProduct* state, double real, double imaginary) noexcept nogil:
+    state.total, state.imaginary = (
+        unfused(state.total * real) - unfused(state.imaginary * imaginary),
+        unfused(state.total * imaginary) + unfused(state.imaginary * real))
+
+
+cdef inline double centred_squares(const moments_t* state) noexcept nogil:
+    """The sum of the squared distances from the mean."""
+    cdef double squares = state.squares - state.linear * (state.linear / state.weight)
+    if state.squares == INFINITY and isfinite(state.linear):
+        return INFINITY
+    return 0.0 if squares < 0 else squares
+
+
+cdef inline double move_shift(moments_t* state, double offset) noexcept nogil:
+    """Move it by about this much, and return the rest."""
+    cdef double before = state.shift
+    cdef int64_t step
+    if moments_t is not WholeMoments:
+        if isfinite(before + offset):
+            state.shift += offset
+        return offset - (state.shift - before)
+    else:
+        # A little short, so that rounding cannot take it out of range.
+        step = <int64_t>(offset * 0.49999999999999)
+        state.shift = max(state.shift + step + step, -INT64_MAX)
+        return offset - 2.0 * step
+
+
+cdef inline void merge_moments(moments_t* state, const moments_t* other) noexcept nogil:
+    """The update of Chan, Golub and LeVeque. The shift follows the mean, so no digits are lost."""
+    cdef double apart, gap, squares, offset, weight = state.weight + other.weight
+    if moments_t is not WholeMoments:
+        apart = other.shift - state.shift
+    else:
+        apart = whole_distance(other.shift, state.shift)
+    if other.weight == 0:
+        return
+    if state.weight == 0:
+        state[0] = other[0]
+        return
+    if apart == 0:
+        state.linear += other.linear
+        state.squares += other.squares
+    else:
+        gap = apart + (other.linear / other.weight - state.linear / state.weight)
+        squares = (centred_squares(state) + centred_squares(other)
+                   + gap * (state.weight * (other.weight / weight)) * gap)
+        offset = move_shift(
+            state, (state.linear + other.linear) / weight + apart * (other.weight / weight))
+        state.linear, state.squares = offset * weight, squares + offset * weight * offset
+    state.weight = weight
+
+
+cdef inline bint outranks(const picking_t* a, const picking_t* b, const Rules* rules) noexcept nogil:
+    if a.position < 0 or b.position < 0:
+        return a.position >= 0
+    if picking_t is Edge or picking_t is WholeEdge:
+        return (a.position > b.position) == rules.last
+    else:
+        if a.key == b.key or (a.key != a.key and b.key != b.key):
+            return a.position < b.position
+        return a.key > b.key or a.key != a.key
+
+
+cdef inline void merge(state_t* state, const state_t* other, const Rules* rules) noexcept nogil:
+    """Positions settle ties, so the two may come in either order."""
+    cdef double peak
+    if state_t is Sum or state_t is WholeSum:
+        state.total += other.total
+    elif state_t is Product or state_t is WholeProduct:
+        state.total *= other.total
+    elif state_t is ComplexProduct:
+        multiply(state, other.total, other.imaginary)
+    elif state_t is Average or state_t is ComplexAverage:
+        state.weight += other.weight
+        state.total += other.total
+        if state_t is ComplexAverage:
+            state.imaginary += other.imaginary
+    elif state_t in moments_t:
+        if state_t is Summary:
+            widen(state, other.low, other.high, mask_of(True))
+        merge_moments(state, other)
+    elif state_t in picking_t:
+        if outranks(other, <const state_t*>state, rules):
+            state[0] = other[0]
+    elif state_t is Ticks:
+        state.low += other.low
+        state.high += other.high + (state.low < other.low)
+        state.count += other.count
+        state.missing += other.missing
+    else:
+        peak = max(state.peak, other.peak)
+        state.total = (state.total * exp_double(below(state.peak, peak))
+                       + other.total * exp_double(below(other.peak, peak)))
+        state.peak = peak
+
+
+cdef inline double below(double value, double peak) noexcept nogil:
+    """value - peak, in which equal infinities cancel."""
+    return 0.0 if value == peak else value - peak
+
+
+cdef inline void read_state(state_t* state, const char* cell, intp gap) noexcept nogil:
+    cdef intp field
+    for field in range(<intp>sizeof(state_t) // 8):
+        memcpy(<char*>state + 8 * field, cell + field * gap, 8)
+
+
+cdef inline void write_state(char* cell, const state_t* state, intp gap) noexcept nogil:
+    cdef intp field
+    for field in range(<intp>sizeof(state_t) // 8):
+        memcpy(cell + field * gap, <const char*>state + 8 * field, 8)

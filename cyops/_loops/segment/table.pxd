@@ -1,0 +1,132 @@
+# What the segment family's core and loops share: the loops' arguments, and their table.
+from libc.stdint cimport int64_t, uint64_t
+
+from cyops._loops.base.support cimport intp
+from cyops._loops.base.table cimport Batch, Kind, apply_loop
+
+
+cdef enum:
+    MOST_FIELDS = 6  # of 8 bytes, in a state
+
+# Each but SCATTERED has its struct in states.pxd. The WHOLE ones take int64.
+cdef enum StateKind:
+    SUM
+    WHOLE_SUM
+    PRODUCT
+    WHOLE_PRODUCT
+    COMPLEX_PRODUCT
+    AVERAGE
+    COMPLEX_AVERAGE
+    MOMENTS
+    WHOLE_MOMENTS
+    SUMMARY
+    BEST
+    WHOLE_BEST
+    EDGE
+    WHOLE_EDGE
+    TICKS
+    EXPS
+    SCATTERED  # one cell, which an op of the scatters updates and merges
+    STATES
+
+# What can be read from a finished state.
+cdef enum Statistic:
+    VALUE
+    POSITION
+    COUNT  # of the values, as int64
+    WEIGHT  # the same, as float64
+    MEAN
+    VARIANCE
+    DEVIATION
+    LOWEST
+    HIGHEST
+
+cdef struct Rules:
+    uint64_t skipna  # all ones, or 0
+    bint last  # an edge is the last value, and not the first
+    bint placed  # the position of the best value is asked for
+    # The best value has the highest key: value * sign, or for an int64 (value + bias) ^ flip.
+    double sign
+    uint64_t bias, flip
+
+# How the entries of a feed meet their records.
+cdef enum Walk:
+    SPREAD  # entry i has record picks[i]
+    IN_RUNS  # one column; the entries before ends[k] have record picks[k]
+    REPEATING  # as SPREAD, in one column; the record changes only at the ends
+    TRAILING  # as SPREAD, in one column; the state after each entry is written down too
+
+# A record has the states of one segment's row: first one field of every column, then the next.
+cdef struct Feed:
+    Batch batch  # the target has the records; to merge, so has the source
+    intp gap  # bytes from one field to the next
+    Rules rules
+    Walk walk
+    bint narrow  # the values are float32
+    const double* weights  # one for each cell, or NULL
+    intp start
+    const intp* kept  # entry i has the position start + kept[i]
+    const intp* ends
+    intp runs
+    size_t slots  # in one column the picks may be unchecked, and must lie below this
+    bint* failed
+    double* spare[2]  # a word for each cell; the first takes the trail
+
+# Records that follow one another, and what to read from them.
+cdef struct Reading:
+    char* records
+    intp step
+    intp gap
+    intp count
+    intp width
+    Rules rules
+    Statistic statistic
+    int64_t empty  # the bits of the value of no values
+    double ddof
+
+# A stretch of ids that may be sorted. They count as -1 below the segments, and as `size` above.
+cdef struct Sorted:
+    intp* offsets
+    intp size
+    intp reached  # the offsets are known up to this id
+    intp limit  # the stretch's last id
+
+# Which quantiles to take, and how the items' bits sort.
+cdef struct Quantiles:
+    const double* shares  # rising
+    const intp* places  # where each result goes, in bytes
+    intp count
+    Kind kind
+    bint skipna
+    uint64_t sign  # the bit, if there is one
+    uint64_t negative  # the other bits that a negative item has reversed
+    uint64_t largest  # magnitude; above it is NaN
+
+ctypedef void (*finish_loop)(void*, const Reading*, char*, intp) noexcept nogil
+ctypedef bint (*recentre_loop)(void*, const Reading*, bint) noexcept nogil
+ctypedef bint (*place_loop)(void*, const void*, const Batch*, size_t, intp) noexcept nogil
+ctypedef void (*quantile_loop)(void*, intp, const Quantiles*, char*) noexcept nogil
+
+cdef struct StateLoops:
+    intp fields
+    uint64_t start[MOST_FIELDS]
+    apply_loop update  # these two take a Feed
+    apply_loop merge
+    finish_loop finish
+    recentre_loop recentre
+
+cdef struct SegmentLoops:
+    StateLoops states[<int>STATES]
+    void (*divide)(double*, const double*, const intp*, intp, intp) noexcept nogil
+    void (*log_totals)(const Reading*) noexcept nogil
+    void (*shares)(const Feed*, bint) noexcept nogil
+    void (*share_terms)(const Feed*) noexcept nogil
+
+    bint (*rises)(const intp*, intp) noexcept nogil
+    bint (*find_starts)(intp*, intp, intp, Sorted*) noexcept nogil
+    intp (*find_runs)(const intp*, intp, intp*) noexcept nogil
+    void (*expand_runs)(const Feed*, intp*) noexcept nogil
+    place_loop place[9]
+    quantile_loop quantiles[9]
+
+cdef SegmentLoops segment_loops

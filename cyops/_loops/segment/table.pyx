@@ -1,0 +1,1 @@
+"""Holds the table of the segment family's loops."""

@@ -1,0 +1,292 @@
+# The loops around a state's `update`: over scattered entries, over rows, and over runs.
+from libc.stdint cimport int64_t, uint64_t
+from libc.string cimport memcpy, memset
+
+from cyops._loops.base.fetching cimport (
+    LINE,
+    ROW_PREFIX,
+    ROWS_IN_FLIGHT,
+    Lookahead,
+    fetch_ahead,
+    look_ahead,
+    prefetch_span,
+)
+from cyops._loops.base.lanes cimport SUM_LANES
+from cyops._loops.base.numbers cimport real_t
+from cyops._loops.base.support cimport intp, prefetch, read_once, unaliased, usually
+from cyops._loops.base.table cimport apply_loop, row_at
+from cyops._loops.segment cimport states
+from cyops._loops.segment.states cimport (
+    Average,
+    Best,
+    ComplexAverage,
+    ComplexProduct,
+    Entry,
+    Moments,
+    Sum,
+    WholeMoments,
+    moments_t,
+    state_t,
+    whole_t,
+)
+from cyops._loops.segment.table cimport (
+    IN_RUNS,
+    MOST_FIELDS,
+    SPREAD,
+    TRAILING,
+    Feed,
+    Rules,
+    segment_loops,
+)
+from cyops._loops.segment.windows cimport add_runs, run_peak
+
+cdef enum:
+    FETCH_GROUP = 8  # entries between two prefetches of their streams
+    RECORDS_AHEAD = ROWS_IN_FLIGHT // (2 * LINE)
+    WIDE_PIECE = 64  # cells of a wide row between two prefetches of the next row
+    SHORTEST_LANED = 256  # a shorter run does not repay the merging of the lanes
+
+ctypedef fused weighing_t:
+    Average
+    ComplexAverage
+    Moments
+    WholeMoments
+
+# How the values lie. It is a constant in each loop.
+cdef enum Supply:
+    FULL_SIZE
+    NARROW
+    WEIGHTED
+
+
+cdef inline intp value_size(state_t* state, Supply supply) noexcept nogil:
+    return 16 if state_t is ComplexProduct or state_t is ComplexAverage else 4 if supply == NARROW else 8
+
+
+cdef inline Entry entry_at(
+    state_t* state, Supply supply, const char* values, const double* weights, intp i, int64_t position
+) noexcept nogil:
+    cdef Entry entry = Entry(0, 0, 0, weights[i] if supply == WEIGHTED else 1.0, position)
+    if state_t in whole_t:
+        entry.whole = (<const int64_t*>values)[i]
+    elif state_t is ComplexProduct or state_t is ComplexAverage:
+        entry.real = (<const double*>values)[2 * i]
+        entry.imaginary = (<const double*>values)[2 * i + 1]
+    else:
+        entry.real = (<const float*>values)[i] if supply == NARROW else (<const double*>values)[i]
+    return entry
+
+
+cdef inline void take(state_t* state, Supply supply, const Feed* feed, intp i) noexcept nogil:
+    """Entry i of a single column."""
+    states.update_one(state, entry_at(
+        state, supply, feed.batch.source.data, feed.weights, i, feed.start + feed.kept[i]), &feed.rules)
+
+
+cdef inline bint find_record(state_t** record, const Feed* feed, intp i) noexcept nogil:
+    cdef size_t slot = read_once(feed.batch.target.picks, i, sizeof(intp))
+    if not usually(slot < feed.slots):
+        feed.failed[0] = True
+        return False
+    record[0] = <state_t*>feed.batch.target.data + slot
+    return True
+
+
+cdef inline void fetch_record(state_t* state, const Feed* feed, intp i) noexcept nogil:
+    """Its slot is unchecked, so the address is not formed as a pointer."""
+    prefetch(<void*>(<size_t>feed.batch.target.data
+                     + read_once(feed.batch.target.picks, i, sizeof(intp)) * sizeof(state_t)))
+
+
+cdef inline void fetch_column(state_t* state, Supply supply, const Feed* feed, intp i) noexcept nogil:
+    prefetch(feed.batch.source.data + i * value_size(state, supply) + feed.batch.lead)
+    prefetch(feed.batch.upcoming + i * feed.batch.upcoming_step)
+
+
+cdef inline void spread_column(state_t* state, Supply supply, Feed feed) noexcept nogil:
+    cdef intp k, i = 0
+    while i + FETCH_GROUP <= feed.batch.count:
+        fetch_column(state, supply, &feed, i)
+        if i + RECORDS_AHEAD + FETCH_GROUP <= feed.batch.target.reach:
+            for k in range(FETCH_GROUP):
+                fetch_record(state, &feed, i + k + RECORDS_AHEAD)
+        for k in range(FETCH_GROUP):
+            if not find_record(&state, &feed, i + k):
+                return
+            take(state, supply, &feed, i + k)
+        i += FETCH_GROUP
+    while i < feed.batch.count and find_record(&state, &feed, i):
+        take(state, supply, &feed, i)
+        i += 1
+
+
+cdef inline void trail_column(state_t* state, Supply supply, Feed feed) noexcept nogil:
+    cdef intp i = 0
+    while i < feed.batch.count and find_record(&state, &feed, i):
+        if i % FETCH_GROUP == 0:
+            fetch_column(state, supply, &feed, i)
+        if i + RECORDS_AHEAD < feed.batch.target.reach:
+            fetch_record(state, &feed, i + RECORDS_AHEAD)
+        take(state, supply, &feed, i)
+        (<state_t*>feed.spare[0])[i] = state[0]
+        i += 1
+
+
+cdef inline void update_fields(
+    state_t* state, Supply supply, unaliased a, unaliased b, unaliased c, unaliased d, unaliased e,
+    unaliased f, unaliased values, unaliased weights, intp count, int64_t position, Rules rules
+) noexcept nogil:
+    """The fields come apart, so that the compiler knows that they do not overlap."""
+    cdef char* fields[MOST_FIELDS]
+    cdef state_t held
+    cdef intp j, k
+    fields[0], fields[1], fields[2], fields[3], fields[4], fields[5] = a, b, c, d, e, f
+    for j in range(count):
+        for k in range(<intp>sizeof(state_t) // 8):
+            memcpy(<char*>&held + 8 * k, fields[k] + 8 * j, 8)
+        states.update(&held, entry_at(state, supply, values, <double*>weights, j, position), &rules)
+        for k in range(<intp>sizeof(state_t) // 8):
+            memcpy(fields[k] + 8 * j, <char*>&held + 8 * k, 8)
+
+
+cdef inline void update_row(
+    state_t* state, Supply supply, char* cells, intp gap, const char* values, const double* weights,
+    intp count, int64_t position, Rules rules
+) noexcept nogil:
+    update_fields(
+        state, supply, cells, cells + gap, cells + 2 * gap, cells + 3 * gap, cells + 4 * gap,
+        cells + 5 * gap, <char*>values, <char*>weights, count, position, rules)
+
+
+cdef inline void spread_rows(state_t* state, Supply supply, Feed feed) noexcept nogil:
+    cdef intp width = feed.batch.width, size = value_size(state, supply)
+    cdef Lookahead targets = look_ahead(feed.batch.target, feed.batch.target.step)
+    cdef Lookahead sources = look_ahead(feed.batch.source, width * size)
+    cdef bint wide = width * size > ROW_PREFIX
+    cdef intp i, j, count
+    for i in range(feed.batch.count):
+        fetch_ahead(&targets, i)
+        if not wide:
+            prefetch(row_at(feed.batch.source, i) + feed.batch.lead)
+            fetch_ahead(&sources, i)
+        j = 0
+        while j < width:
+            count = min(width - j, <intp>WIDE_PIECE) if wide else width
+            if wide and i + 1 < feed.batch.source.reach:
+                prefetch_span(row_at(feed.batch.source, i + 1) + j * size, WIDE_PIECE * size)
+            update_row(state, supply, row_at(feed.batch.target, i) + 8 * j, feed.gap,
+                       row_at(feed.batch.source, i) + j * size,
+                       feed.weights + i * width + j if supply == WEIGHTED else NULL, count,
+                       feed.start + feed.kept[i], feed.rules)
+            j += count
+
+
+cdef inline intp add_in_lanes(
+    state_t* state, Supply supply, const Feed* feed, intp i, intp end
+) noexcept nogil:
+    """Most of a long run, as rows of lanes that share the state's shift. Returns where it ended."""
+    cdef uint64_t[MOST_FIELDS][SUM_LANES] lanes
+    cdef intp j, size = value_size(state, supply)
+    cdef state_t lane
+    states.start(&lane)
+    if state_t in moments_t:
+        lane.shift = state.shift
+    for j in range(SUM_LANES):
+        states.write_state(<char*>&lanes[0][j], &lane, sizeof(lanes[0]))
+    while i + SUM_LANES <= end:
+        prefetch_span(feed.batch.source.data + i * size + feed.batch.lead, SUM_LANES * size)
+        update_row(state, supply, <char*>lanes, sizeof(lanes[0]), feed.batch.source.data + i * size,
+                   feed.weights + i if supply == WEIGHTED else NULL, SUM_LANES, 0, feed.rules)
+        i += SUM_LANES
+    for j in range(SUM_LANES):
+        states.read_state(&lane, <char*>&lanes[0][j], sizeof(lanes[0]))
+        states.merge(state, <const state_t*>&lane, &feed.rules)
+    return i
+
+
+cdef inline void take_best(
+    Best* state, const real_t* values, const Feed* feed, intp i, intp end, real_t* spare
+) noexcept nogil:
+    """Only the first of the run's highest keys can win. It is sought only if its place matters."""
+    cdef Entry entry = Entry(0, 0, 0, 1, feed.start + feed.kept[i])
+    entry.real = feed.rules.sign * run_peak(
+        values, i, end, feed.batch.count, spare, feed.rules.sign < 0)
+    if entry.real != entry.real or entry.real == 0:  # NaNs and zeros are of several kinds
+        for i in range(i, end):
+            take(state, NARROW if real_t is float else FULL_SIZE, feed, i)
+        return
+    if feed.rules.placed and not entry.real * feed.rules.sign <= state.key:
+        while i < end - 1 and values[i] != entry.real:
+            i += 1
+        entry.position = feed.start + feed.kept[i]
+    states.update(state, entry, &feed.rules)
+
+
+cdef inline void take_run(
+    state_t* state, Supply supply, const Feed* feed, intp i, intp end, double* spare
+) noexcept nogil:
+    if state_t is Best:
+        if supply == NARROW:
+            take_best(state, <const float*>feed.batch.source.data, feed, i, end, <float*>spare)
+        else:
+            take_best(state, <const double*>feed.batch.source.data, feed, i, end, spare)
+        i = end
+    elif state_t is Average or state_t in moments_t:
+        if end - i >= SHORTEST_LANED and feed.walk == IN_RUNS:
+            while i < end and state.weight == 0:
+                take(state, supply, feed, i)
+                i += 1
+            i = add_in_lanes(state, supply, feed, i, end)
+    for i in range(i, end):
+        take(state, supply, feed, i)
+
+
+cdef inline void update_runs(state_t* state, Supply supply, Feed feed) noexcept nogil:
+    cdef double[SUM_LANES] spare
+    cdef state_t held
+    cdef intp k, first = 0
+    memset(spare, 0, sizeof(spare))
+    for k in range(feed.runs):
+        if first == feed.ends[k]:
+            continue
+        if not find_record(&state, &feed, k if feed.walk == IN_RUNS else first):
+            return
+        fetch_column(state, supply, &feed, first)
+        held = state[0]
+        take_run(&held, supply, &feed, first, feed.ends[k], spare)
+        state[0], first = held, feed.ends[k]
+
+
+cdef inline void update_as(state_t* state, Supply supply, const Feed* feed) noexcept nogil:
+    if feed.walk == TRAILING:
+        trail_column(state, supply, feed[0])
+    elif feed.walk != SPREAD:
+        update_runs(state, supply, feed[0])
+    elif feed.gap == 8:
+        spread_column(state, supply, feed[0])
+    else:
+        spread_rows(state, supply, feed[0])
+
+
+cdef void update_states(state_t* state, void* unused, const Feed* feed) noexcept nogil:
+    cdef double* totals = <double*>feed.batch.target.data
+    if state_t is Sum and feed.walk == IN_RUNS:
+        if feed.narrow:
+            add_runs(totals, 1, <const float*>feed.batch.source.data, feed[0])
+        else:
+            add_runs(totals, 1, <const double*>feed.batch.source.data, feed[0])
+    elif state_t in weighing_t and feed.weights:
+        update_as(state, WEIGHTED, feed)
+    elif (state_t is Sum or state_t is Average or state_t is Best) and feed.narrow:
+        update_as(state, NARROW, feed)
+    else:
+        update_as(state, FULL_SIZE, feed)
+
+
+cdef void enter_update(state_t* state, int code) noexcept:
+    cdef state_t first
+    states.start(&first)
+    memcpy(segment_loops.states[code].start, &first, sizeof(first))
+    segment_loops.states[code].fields = sizeof(first) // 8
+    if state_t is not states.Exps:
+        segment_loops.states[code].update = <apply_loop>update_states[state_t]

@@ -1,0 +1,194 @@
+"""Reads the arguments of a segment reduction, and cuts them into matching chunks."""
+
+from __future__ import annotations
+
+import functools
+import itertools
+import math
+from typing import TYPE_CHECKING, Any
+
+import dask.array as da
+import numpy as np
+from dask import is_dask_collection
+from dask.base import tokenize
+
+from cyops._core.base import shapes
+from cyops._core.base.arguments import read_labels, read_size
+from cyops._core.base.conversions import read_scale
+from cyops._core.segment.offsets import checked_offsets, read_offsets
+from cyops._core.segment.segments import check_form, check_weight_values
+from cyops._segments import segment_reduce
+from cyops.dask import _trees
+from cyops.dask._chunks import Grid, Origin, empty_like, lazy, located, stretch
+from cyops.dask._partials import Keys, Reduction
+
+if TYPE_CHECKING:
+    from collections.abc import Callable, Sequence
+
+    from cyops._types import Array
+
+
+def _keys_of_offsets(first: int, bounds: Array) -> tuple[Array]:
+    return (np.arange(first, first + len(bounds) - 1).repeat(np.diff(bounds)),)
+
+
+def _cut_offsets(offsets: Array, places: Sequence[slice]) -> Keys:
+    """The entries outside the offsets get ids outside the segments."""
+    (place,) = places
+    first, end = offsets.searchsorted(place.start, "right"), offsets.searchsorted(place.stop)
+    bounds = np.concatenate([[place.start], offsets[first:end], [place.stop]])
+    return functools.partial(_keys_of_offsets, first - 1, bounds)
+
+
+def _cut_keys(keys: Sequence[Array], places: Sequence[slice]) -> Keys:
+    return functools.partial(tuple, [key[tuple(places)].copy() for key in keys])
+
+
+def _read_keys(given: Sequence[Any]) -> list[Any]:
+    """They stay in memory if all are."""
+    library = da if any(map(is_dask_collection, given)) else np
+    read = functools.partial(lazy, read=read_labels) if library is da else read_labels
+    keys = [read(key, "segment_ids") for key in given]
+    return list(library.broadcast_arrays(*keys)) if len(keys) > 1 else keys
+
+
+def _checked_weights(weights: Any) -> da.Array:
+    def check(origin: Origin, chunk: Array) -> Array:
+        with located(origin):
+            return check_weight_values(chunk)
+
+    given = lazy(weights, "weights")
+    return Grid([given]).map(check, given.dtype, {}) if given.ndim else given
+
+
+def _lay_out(
+    values: da.Array,
+    keys: list[da.Array],
+    entries: tuple[float, ...],
+    axis: int,
+    gather: da.Array | None,
+    scale: Any,
+    weights: Any,
+) -> Grid:
+    """The values, what they gather, their factors and any lazy keys, at one rank."""
+    axes = range(axis, axis + len(entries))
+    if gather is not None:
+        shapes.check_gather(gather.shape, "segment_ids", entries)
+        values = values[(slice(None),) * (axis + 1) + (None,) * (len(entries) - 1)]
+    else:
+        shapes.check_cover("values", values.shape, entries, axis)
+    before, after, factors = values.shape[:axis], values.shape[axes.stop :], None
+    if scale is not None:
+        factors = lazy(scale, "scale", lambda given, _: read_scale(given, values.dtype))
+        shapes.check_scale(factors.shape, (*before, *entries, *after))
+        factors = stretch(factors, "scale", (*before, *entries, *after))
+    elif weights is not None:
+        factors = _checked_weights(weights)
+        factors = factors[shapes.check_weights(factors.shape, before, entries, after)]
+    place = tuple(slice(None) if d in axes else None for d in range(values.ndim))
+    arrays = [values, None if gather is None else gather[place], factors]
+    return Grid([*arrays, *(key[place] for key in keys)], () if gather is None else axes)
+
+
+def _keys_by_block(
+    grid: Grid, axes: Sequence[int], cut: Callable[[Sequence[slice]], Keys] | None
+) -> dict[_trees.Block, Keys | None]:
+    blocks = np.ndindex(*(len(grid.chunks[d]) for d in axes))
+    if cut is None:
+        return dict.fromkeys(blocks)
+    if math.isnan(sum(sum(grid.chunks[d]) for d in axes)):
+        raise ValueError("values has chunks of unknown size; call compute_chunk_sizes() first")
+    ends = [itertools.pairwise(itertools.accumulate(grid.chunks[d], initial=0)) for d in axes]
+    places = itertools.product(*(itertools.starmap(slice, pairs) for pairs in ends))
+    return dict(zip(blocks, map(cut, places), strict=True))
+
+
+def _try_out(values: da.Array, ids: Any, sizes: Any, op: Any, fill_value: Any, **more: Any) -> Any:
+    """The call on no entries, which checks its options and shows the dtypes of its results."""
+    none = np.zeros(0, int)
+    several = isinstance(op, tuple | list) and isinstance(fill_value, tuple | list)
+    return segment_reduce(
+        empty_like(values, ndim=1),
+        (none,) * len(ids) if isinstance(sizes, tuple) and isinstance(ids, tuple) else none,
+        (1,) * len(sizes) if isinstance(sizes, tuple) else 1,
+        op,
+        fill_value=(None,) * len(fill_value)
+        if several
+        else None
+        if isinstance(op, str)
+        else fill_value,
+        **more,
+    )
+
+
+def reduce(
+    values: Any,
+    segment_ids: Any,
+    num_segments: Any,
+    op: Any,
+    *,
+    offsets: Any,
+    weights: Any,
+    axis: int,
+    mode: Any,
+    ignore: Any,
+    gather: Any,
+    scale: Any,
+    fill_value: Any,
+    **options: Any,
+) -> Any:
+    check_form(segment_ids, num_segments, offsets, mode, ignore)
+    several = isinstance(num_segments, tuple)
+    if offsets is None and any(n is None for n in (num_segments if several else [num_segments])):
+        raise ValueError("num_segments must be given, as it sets the shape of a lazy result")
+    values = lazy(values, "values")
+    axis = np.lib.array_utils.normalize_axis_index(axis, values.ndim)
+    gather = None if gather is None else lazy(gather, "gather", read_labels)
+    token = tokenize(
+        segment_ids, num_segments, offsets, op, axis, mode, ignore, fill_value, options
+    )
+    if offsets is None:
+        keys = _read_keys(
+            segment_ids if several and isinstance(segment_ids, tuple) else [segment_ids]
+        )
+        entries, cut = keys[0].shape, functools.partial(_cut_keys, keys)
+    else:
+        entries = values.shape[axis : axis + 1] if gather is None else gather.shape
+        shapes.check_gathered_vector(entries)
+        longest = np.iinfo(np.intp).max if math.isnan(entries[0]) else entries[0]
+        offsets = checked_offsets(read_offsets(offsets), longest)
+        keys, cut = [], functools.partial(_cut_offsets, offsets)
+        num_segments, mode = len(offsets) - 1, "drop"
+    if not entries:
+        raise ValueError("segment_ids is a scalar, but must have an axis to be cut into chunks")
+    lazy_keys = list(filter(is_dask_collection, keys))
+    grid = _lay_out(values, lazy_keys, entries, axis, gather, scale, weights)
+    factors = grid.arrays[2]
+    trials = _try_out(
+        values, segment_ids, num_segments, op, fill_value, mode=mode, ignore=ignore,
+        scale=None if scale is None else empty_like(factors, ndim=1),
+        weights=None if weights is None else empty_like(factors, ndim=1), **options,
+    )  # fmt: skip
+
+    lone = isinstance(op, str)
+    ops = (op,) if lone else tuple(op)
+    if lone:
+        trials, fill_value, options["dtype"] = [trials], [fill_value], [options["dtype"]]
+    fills = [None] * len(ops) if fill_value is None else fill_value
+    job = Reduction(
+        ops, tuple(read_size(n, "num_segments") for n in (num_segments if several else [num_segments])),
+        several, tuple(range(axis, axis + len(entries))), entries, mode, ignore, values.dtype,
+        "scale" if scale is not None else "weights" if weights is not None else None,
+        None if factors is None else factors.dtype, grid.unchecked,
+        options | {"fill_value": tuple(None if fill is None else 0 for fill in fills)},
+    )  # fmt: skip
+    for name in {"argmin", "argmax", *(("first", "last") if entries[1:] else ())}.intersection(ops):
+        if math.isnan(sum(entries)):
+            raise ValueError(
+                f"{name} needs the sizes of the chunks; call compute_chunk_sizes() first"
+            )
+    by_block = _keys_by_block(grid, job.axes, None if lazy_keys else cut)
+    results = _trees.build(
+        job, grid, by_block, trials, fills, tokenize(token, grid.arrays, job.factor)
+    )
+    return results[0] if lone else tuple(results)

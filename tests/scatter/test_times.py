@@ -1,0 +1,63 @@
+"""Scatters into datetime64 and timedelta64, against `ufunc.at`."""
+
+import datetime
+
+import numpy as np
+import pytest
+
+import cyops
+from tests import inputs
+from tests.inputs import seeded
+from tests.oracles import assert_same_bits
+
+UFUNCS = {"add": np.add, "sub": np.subtract, "min": np.minimum, "max": np.maximum}
+
+
+def times(rng, shape, dtype):
+    values = rng.integers(-(10**9), 10**9, shape).astype(dtype)
+    values[rng.random(shape) < 0.01] = "NaT"
+    return values
+
+
+@pytest.mark.may_miss("copies")
+@pytest.mark.parametrize("dtype", ["M8[ms]", "m8[ms]", ">M8[us]"])
+@pytest.mark.parametrize("op", UFUNCS)
+def test_the_loops_answer(op, dtype, strategy):
+    rng = seeded("times", op, dtype)
+    source = "m8[s]" if op in ("add", "sub") else dtype
+    for before, after in ((), ()), ((), (5,)), ((3,), ()):
+        target, indices = (
+            times(rng, (*before, 90, *after), dtype),
+            inputs.indices(rng, 3000, 99) % 80,
+        )
+        updates, want = times(rng, (*before, 3000, *after), source), target.copy()
+        UFUNCS[op].at(want, (*[slice(None)] * len(before), indices), updates)
+        getattr(cyops, f"scatter_{op}")(target, indices, updates, axis=len(before))
+        assert_same_bits(target, want)
+
+
+def test_scalars_and_gather():
+    days = np.array(["2020-02-28"], "M8[D]")
+    cyops.scatter_add(days, [0, 0], datetime.timedelta(days=1))
+    cyops.scatter_sub(days, [0], np.array([9, 2], "m8[W]"), gather=[1])
+    assert days.tolist() == [datetime.date(2020, 2, 16)]
+    assert cyops.scatter_max(days, [0], np.datetime64("2021")).tolist() == [
+        datetime.date(2021, 1, 1)
+    ]
+
+
+@pytest.mark.parametrize(
+    ("error", "op", "updates", "options"),
+    [
+        (TypeError, "add", np.datetime64(1, "s"), {}),
+        (TypeError, "max", np.timedelta64(1, "s"), {}),
+        (TypeError, "add", np.ones(1), {}),
+        (TypeError, "add", np.timedelta64(1, "s"), {"scale": 2}),
+        (ValueError, "add", np.timedelta64(1, "ms"), {}),
+    ],
+)
+def test_updates_that_do_not_suit(error, op, updates, options):
+    target = np.zeros(1, "M8[s]")
+    with pytest.raises(error, match="updates"):
+        getattr(cyops, f"scatter_{op}")(target, [0], updates, **options)
+    assert not target.view("i8").any()
