@@ -270,7 +270,9 @@ def sparse_rows(rng: Rng, entries: int, nodes: int, width: int) -> Inputs:
     }
 
 
-def groups(rng: Rng, entries: int, n: int, skew: str = "uniform", index: DTypeLike = "i8") -> Inputs:
+def groups(
+    rng: Rng, entries: int, n: int, skew: str = "uniform", index: DTypeLike = "i8"
+) -> Inputs:
     ids = labels(rng, entries, n, skew, index)
     return {"values": rng.standard_normal(entries), "ids": ids, "n": n}
 

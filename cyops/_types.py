@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 Array: TypeAlias = NDArray[Any]
+DType: TypeAlias = np.dtype[Any]
 Target = TypeVar("Target", bound=Array)
 Indices: TypeAlias = ArrayLike | tuple[ArrayLike, ...]
 Ignore: TypeAlias = SupportsIndex | tuple[SupportsIndex | None, ...] | None

@@ -20,7 +20,7 @@ def read_words() -> tuple[np.ndarray, np.ndarray]:
 
 
 def side_by_side(
-    plain: Callable[[], Result], ours: Callable[[], Result], rounds: int = 3
+    plain: Callable[[], Result], ours: Callable[[], Result], rounds: int = 3, rival: str = "NumPy"
 ) -> tuple[Result, Result]:
     """Print the best time of each, and give their results."""
     results, seconds = {}, {plain: np.inf, ours: np.inf}
@@ -29,5 +29,5 @@ def side_by_side(
         results[job] = job()
         seconds[job] = min(seconds[job], time.perf_counter() - start)
     slow, fast = 1e3 * seconds[plain], 1e3 * seconds[ours]
-    print(f"NumPy {slow:.2f} ms, cyops {fast:.2f} ms: {slow / fast:.1f} times the speed")
+    print(f"{rival} {slow:.2f} ms, cyops {fast:.2f} ms: {slow / fast:.1f} times the speed")
     return results[plain], results[ours]

@@ -1,4 +1,4 @@
-"""Each example checks its own answer against plain NumPy, and fails if they differ."""
+"""Each example checks its own answer against NumPy or pandas, and fails if they differ."""
 
 import pytest
 
@@ -7,6 +7,7 @@ from tests.processes import ROOT, python
 LAST_WORDS = {
     "demo": "Every answer matches NumPy's",
     "digits": "their cluster's most common digit",
+    "flight_delays": "minutes late on average",
     "generate_text": "\nthe ",
     "message_passing": "closest to Cosette: Valjean, Marius",
     "word_vectors": "near 'method':",

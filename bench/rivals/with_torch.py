@@ -153,7 +153,9 @@ def sparse_product(
     shape = len(offsets) - 1, len(table)
     matrix = torch.sparse_csr_tensor(offsets, picks, data, shape, check_invariants=False)
     return {
-        "embedding_bag": lambda: torch.nn.functional.embedding_bag(picks, table, offsets, **options),
+        "embedding_bag": lambda: torch.nn.functional.embedding_bag(
+            picks, table, offsets, **options
+        ),
         "CSR product": lambda: matrix @ table,
     }
 

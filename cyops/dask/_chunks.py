@@ -78,7 +78,7 @@ def check_unknown(blocks: Sequence[Array], unchecked: Sequence[tuple[int, int]])
 
 
 def _origin(starts: Sequence[Array], block: tuple[int, ...]) -> Origin:
-    return Origin(block, tuple(map(operator.getitem, starts, block)))
+    return Origin(block, tuple(start[at] for start, at in zip(starts, block, strict=True)))
 
 
 class Grid:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import dataclasses
 import functools
 import math
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -14,11 +15,11 @@ from cyops._core.segment.partials import Partial, segment_numbers
 from cyops.dask._chunks import Origin, check_unknown, located
 
 if TYPE_CHECKING:
-    from collections.abc import Callable, Sequence
+    from collections.abc import Sequence
 
     from cyops._types import Array, DType, Ignore, Mode, SegmentOps
 
-Keys: TypeAlias = "Callable[[], tuple[Array, ...]]"  # makes the ids of one chunk
+Keys: TypeAlias = Callable[[], tuple["Array", ...]]  # makes the ids of one chunk
 
 _SPLIT_SEGMENT = (
     "median and quantile need each segment within one chunk, but segment {segment} lies in several;"
@@ -107,7 +108,7 @@ class Reduction:
         check_unknown(arrays, self.unchecked)
         values, gather, factors, *keys = arrays
         own = tuple(slice(None) if d in self.axes else 0 for d in range(values.ndim))
-        keys = chunk.keys() if chunk.keys else [key[own] for key in keys]
+        keys = list(chunk.keys()) if chunk.keys else [key[own] for key in keys]
         before, after = values.shape[: self.axes[0]], values.shape[self.axes[-1] + 1 :]
         if gather is not None:
             values, gather = values.squeeze(self.axes[1:]), gather[own]

@@ -16,6 +16,7 @@ from cyops._core.base import shapes
 from cyops._core.base.arguments import read_labels, read_size
 from cyops._core.base.conversions import read_scale
 from cyops._core.segment.offsets import checked_offsets, read_offsets
+from cyops._core.segment.reducing import one_for_each
 from cyops._core.segment.segments import check_form, check_weight_values
 from cyops._segments import segment_reduce
 from cyops.dask import _trees
@@ -103,22 +104,23 @@ def _keys_by_block(
     return dict(zip(blocks, map(cut, places), strict=True))
 
 
-def _try_out(values: da.Array, ids: Any, sizes: Any, op: Any, fill_value: Any, **more: Any) -> Any:
+def _try_out(values: da.Array, ids: Any, sizes: Any, op: Any, **options: Any) -> Any:
     """The call on no entries, which checks its options and shows the dtypes of its results."""
-    none = np.zeros(0, int)
-    several = isinstance(op, tuple | list) and isinstance(fill_value, tuple | list)
-    return segment_reduce(
-        empty_like(values, ndim=1),
-        (none,) * len(ids) if isinstance(sizes, tuple) and isinstance(ids, tuple) else none,
-        (1,) * len(sizes) if isinstance(sizes, tuple) else 1,
-        op,
-        fill_value=(None,) * len(fill_value)
-        if several
-        else None
-        if isinstance(op, str)
-        else fill_value,
-        **more,
-    )
+    none: Any = np.zeros(0, int)
+    if isinstance(sizes, tuple):
+        none = (none,) * len(ids) if isinstance(ids, tuple) else none
+    ones = (1,) * len(sizes) if isinstance(sizes, tuple) else 1
+    results = segment_reduce(empty_like(values, ndim=1), none, ones, op, **options)
+    return [results] if isinstance(op, str) else results
+
+
+def _require_positions(ops: Sequence[str], entries: tuple[float, ...]) -> None:
+    """Along one axis, first and last need only the order of the chunks."""
+    placed = {"argmin", "argmax", *(("first", "last") if entries[1:] else ())}.intersection(ops)
+    if placed and math.isnan(sum(entries)):
+        raise ValueError(
+            f"{min(placed)} needs the sizes of the chunks; call compute_chunk_sizes() first"
+        )
 
 
 def reduce(
@@ -144,9 +146,6 @@ def reduce(
     values = lazy(values, "values")
     axis = np.lib.array_utils.normalize_axis_index(axis, values.ndim)
     gather = None if gather is None else lazy(gather, "gather", read_labels)
-    token = tokenize(
-        segment_ids, num_segments, offsets, op, axis, mode, ignore, fill_value, options
-    )
     if offsets is None:
         keys = _read_keys(
             segment_ids if several and isinstance(segment_ids, tuple) else [segment_ids]
@@ -164,31 +163,31 @@ def reduce(
     lazy_keys = list(filter(is_dask_collection, keys))
     grid = _lay_out(values, lazy_keys, entries, axis, gather, scale, weights)
     factors = grid.arrays[2]
-    trials = _try_out(
-        values, segment_ids, num_segments, op, fill_value, mode=mode, ignore=ignore,
-        scale=None if scale is None else empty_like(factors, ndim=1),
-        weights=None if weights is None else empty_like(factors, ndim=1), **options,
-    )  # fmt: skip
+    factor = "scale" if scale is not None else "weights" if weights is not None else None
+    rules = {"mode": mode, "ignore": ignore, factor or "scale": empty_like(factors, ndim=1)}
+    trials = _try_out(values, segment_ids, num_segments, op, **rules, **options)
+    ops = (op,) if isinstance(op, str) else tuple(op)
+    _require_positions(ops, entries)
 
-    lone = isinstance(op, str)
-    ops = (op,) if lone else tuple(op)
-    if lone:
-        trials, fill_value, options["dtype"] = [trials], [fill_value], [options["dtype"]]
-    fills = [None] * len(ops) if fill_value is None else fill_value
+    fills = one_for_each(fill_value, "fill_value", op)
+    options["fill_value"] = tuple(None if fill is None else 0 for fill in fills)
+    options["dtype"] = one_for_each(options["dtype"], "dtype", op)
+    sizes = num_segments if several else [num_segments]
     job = Reduction(
-        ops, tuple(read_size(n, "num_segments") for n in (num_segments if several else [num_segments])),
-        several, tuple(range(axis, axis + len(entries))), entries, mode, ignore, values.dtype,
-        "scale" if scale is not None else "weights" if weights is not None else None,
-        None if factors is None else factors.dtype, grid.unchecked,
-        options | {"fill_value": tuple(None if fill is None else 0 for fill in fills)},
-    )  # fmt: skip
-    for name in {"argmin", "argmax", *(("first", "last") if entries[1:] else ())}.intersection(ops):
-        if math.isnan(sum(entries)):
-            raise ValueError(
-                f"{name} needs the sizes of the chunks; call compute_chunk_sizes() first"
-            )
-    by_block = _keys_by_block(grid, job.axes, None if lazy_keys else cut)
-    results = _trees.build(
-        job, grid, by_block, trials, fills, tokenize(token, grid.arrays, job.factor)
+        ops=ops,
+        sizes=tuple(read_size(n, "num_segments") for n in sizes),
+        several=several,
+        axes=tuple(range(axis, axis + len(entries))),
+        entries=entries,
+        mode=mode,
+        ignore=ignore,
+        dtype=values.dtype,
+        factor=factor,
+        factor_dtype=None if factors is None else factors.dtype,
+        unchecked=grid.unchecked,
+        options=options,
     )
-    return results[0] if lone else tuple(results)
+    by_block = _keys_by_block(grid, job.axes, None if lazy_keys else cut)
+    token = tokenize(segment_ids, offsets, job, grid.arrays, fills)
+    results = _trees.build(job, grid, by_block, trials, fills, token)
+    return results[0] if isinstance(op, str) else tuple(results)

@@ -27,17 +27,24 @@ if TYPE_CHECKING:
 
 Block: TypeAlias = tuple[int, ...]
 
-_FAN_IN = 8
-_LEAF_BYTES = 8 << 20  # of small chunks that one task takes, since a task costs about a millisecond
-_MOST_BANDS_A_CHUNK = 4  # on average, which keeps the graph linear in the chunks
+_FAN_IN = 4
+_LEAF_BYTES = 2 << 20  # of small chunks that one task takes, since a task costs about a millisecond
+_MOST_BANDS_A_CHUNK = 2  # on average; a chunk stays in memory until its last band has had it
+
+
+def _fitting(job: Reduction, grid: Grid) -> float:
+    """How many segments have states of a chunk's size."""
+    states = max(job.of_nothing([1] * job.axes[0], [0], ()).cell_bytes, job.dtype.itemsize)
+    entries: float = math.prod(max(grid.chunks[d]) for d in job.axes)
+    return entries * job.dtype.itemsize / states
 
 
 def _find_bands(
     job: Reduction, grid: Grid, keys: dict[Block, Keys | None]
 ) -> list[tuple[range, list[Block]]]:
-    """Each band, and the blocks of entries that reach it. A band has about a chunk's cells."""
+    """Each band, and the blocks of entries that reach it. Its states take about a chunk's bytes."""
     count, inner = math.prod(job.sizes), math.prod(job.sizes[1:])
-    longest = math.prod(max(grid.chunks[d]) for d in job.axes)
+    longest = _fitting(job, grid)
     whole = [(range(count), list(keys))]
     if None in keys.values() or len(keys) == 1 or not (job.ranked or 0 < longest < count):
         return whole
@@ -49,7 +56,7 @@ def _find_bands(
         job.check_apart(np.concatenate(list(held.values())))
     if not 0 < longest < count or math.isnan(sum(map(sum, grid.chunks))):
         return whole
-    width = inner * -(-longest // inner)
+    width = inner * math.ceil(longest / inner)
     reached = {block: np.unique(numbers // width) for block, numbers in held.items()}
     most = _MOST_BANDS_A_CHUNK * len(keys)
     while sum(map(len, reached.values())) > most or count > most * width:
@@ -72,9 +79,8 @@ class _Graph:
         self.job, self.grid, self.keys, self.token = job, grid, keys, token
         self.tasks: dict[Any, Any] = {}
         largest = math.prod(map(max, grid.chunks)) * grid.arrays[0].dtype.itemsize
-        self.leaf_chunks = (
-            min(_LEAF_BYTES // largest, 4 * _FAN_IN) if 0 < largest < _LEAF_BYTES else 1
-        )
+        self.fitting = _fitting(job, grid)
+        self.small_chunks = min(_LEAF_BYTES // largest, 32) if 0 < largest < _LEAF_BYTES else 1
 
     def add(self, step: str, *task: Any) -> Any:
         key = f"{step}-{self.token}", len(self.tasks)
@@ -84,7 +90,9 @@ class _Graph:
     def summaries(self, band: range, blocks: list[Block], before: Block, after: Block) -> list[Any]:
         """The keys of the last few summaries of one chunk of the result."""
         job, grid, level = self.job, self.grid, []
-        for batch in _batches(blocks, self.leaf_chunks):
+        # Where a band's states outweigh a chunk, it is the chunks that should wait for each other.
+        heavy = len(band) / self.fitting if len(band) < math.prod(job.sizes) else 1
+        for batch in _batches(blocks, max(self.small_chunks, min(round(heavy), 8))):
             places = [(*before, *block, *after) for block in batch]
             chunks = list(map(Chunk, map(grid.origin, places), map(self.keys.get, batch)))
             arrays = [[key_at(array, place) for array in grid.arrays] for place in places]
@@ -92,10 +100,9 @@ class _Graph:
                 self.add("summarise", functools.partial(job.summarise, band, chunks), arrays)
             )
         if not level:
-            trailing = grid.chunks[job.axes[-1] + 1 :]
-            others = [
-                tuple(map(operator.getitem, *p)) for p in ((grid.chunks, before), (trailing, after))
-            ]
+            place = (*before, *[0] * len(job.axes), *after)
+            shape = tuple(sizes[at] for sizes, at in zip(grid.chunks, place, strict=True))
+            others = shape[: job.axes[0]], shape[job.axes[-1] + 1 :]
             return [self.add("summarise", functools.partial(job.blank, *others))]
         while len(level) > _FAN_IN:
             level = [self.add("merge", job.merge, batch) for batch in _batches(level, _FAN_IN)]

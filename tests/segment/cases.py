@@ -69,7 +69,7 @@ def some_offsets(rng, entries, segments):
 
 
 def random_segments(rng):
-    """Arguments that give segments in any form, the shape of the entries, and that of the result."""
+    """Arguments that give segments in any form, and the shapes of the entries and the segments."""
     n, mode = pick(rng, [1, 2, 5, 11]), pick(rng, inputs.MODES)
     shape = inputs.entry_shape(rng) or (1,)
     if chance(rng, 0.3):

@@ -8,7 +8,7 @@ from numpy.exceptions import AxisError
 import cyops
 from tests import inputs
 from tests.inputs import chance, exactly, pick, seeded
-from tests.oracles import assert_close, assert_same_bits
+from tests.oracles import assert_same_bits
 from tests.segment.cases import (
     COMPLEX_OPS,
     OPS,

@@ -102,12 +102,16 @@ def test_huge_scores(log):
     for dtype in ["f4", "f8"]:
         scores = np.array([1000, 1001, -1000, -1001, 3e38, 3e38, 0, -5000], dtype)
         check(scores, [0, 0, 1, 1, 2, 2, 3, 3], log=log)
+        check(scores, offsets=[0, 2, 4, 6, 8], log=log)
 
 
 def test_small_shares_keep_their_digits():
     scores, ids = np.linspace(-70, 0, 5000, dtype="f4"), np.zeros(5000, int)
     want = oracles.segment_softmax(scores, ids)
     assert_close(cyops.segment_softmax(scores, ids), want, rtol=1e-5, atol=0)
+    scores, offsets = seeded("digits").uniform(-40, 40, 5000).astype("f4"), range(0, 5001, 50)
+    want = oracles.segment_softmax(scores, offsets=offsets)
+    assert_close(cyops.segment_softmax(scores, offsets=offsets), want, rtol=1e-6, atol=0)
 
 
 def test_long_segments_sum_to_one(threads):

@@ -250,8 +250,8 @@ cdef object attach_all(
         refuse(source_name, source, &frame, "broadcast to")
     plan.scale.data = plan.sink.data = NULL
     plan.unscreened = False
-    if scale is not None and (
-            scale.ndim not in (0, frame.ndim) or not attach(&plan.scale, &frame, frame.ndim, scale)):
+    if scale is not None and not (
+            scale.ndim in (0, frame.ndim) and attach(&plan.scale, &frame, frame.ndim, scale)):
         refuse("scale", scale, &frame, FULL_RANK)
     if sink is not None:
         attach(&plan.sink, &frame, frame.ndim, sink)

@@ -40,7 +40,7 @@ cdef struct Plan:
     bint far_source
     intp lead  # see Batch
     bint unstaged  # `apply` reads the source, and any factors, where they lie
-    bint unscreened  # `consume` checks each slot as it reads it, so plain indices can serve as slots
+    bint unscreened  # `consume` checks each slot as it reads it, so indices can serve as slots
     # What takes each decoded block, in each plane. A scatter has `apply_block`.
     void (*consume)(const Plan*, const Share*, Block*, intp, Turn*) noexcept nogil
     apply_loop apply

@@ -77,7 +77,8 @@ def segment_reduce(
     fills = [reducer.read_fill(reducer.wishes[k], fill_values[k]) for k in range(count)]
     cdef cnp.ndarray quantiles = reducer.quantiles()
     cdef list arrays = [] if quantiles is not None and not reducer.dtypes else reducer.reduce()
-    results = [reducer.deliver(reducer.wishes[k], arrays, quantiles, fills[k]) for k in range(count)]
+    results = [
+        reducer.deliver(reducer.wishes[k], arrays, quantiles, fills[k]) for k in range(count)]
     return results[0] if isinstance(op, str) else tuple(results)
 
 

@@ -93,8 +93,8 @@ cdef intp cut_stretches(Walker* walker, intp start, intp last, intp weight, intp
     """Returns the number of pieces, or -1 at a bad offset."""
     cdef const Tracks* tracks = walker.tracks
     cdef double row_bytes = <double>walker.before * tracks.width * tracks.cell_bytes
-    cdef intp longest = max(
-        weight, <intp>SHORTEST_PIECE, <intp>min((last - start) * row_bytes / PIECES_BYTES, 2.0 ** 62))
+    cdef intp longest = <intp>min((last - start) * row_bytes / PIECES_BYTES, 2.0 ** 62)
+    longest = max(longest, weight, <intp>SHORTEST_PIECE)
     cdef intp k, end, stop, parts, first = 0, pieces = 0
     walker.count = 0
     while first < tracks.length:
@@ -181,15 +181,16 @@ cdef void walk_batch(
     """One tile of one plane."""
     cdef const Tracks* tracks = walker.tracks
     cdef intp* counts = bounds + walker.batch + 1
-    cdef Patch columns = Patch(unit // walker.tiles, 0, 0, unit % walker.tiles * tracks.tile_width, 0)
+    cdef Patch columns = Patch(unit // walker.tiles, 0, 0, 0, 0)
+    columns.column = unit % walker.tiles * tracks.tile_width
     columns.width = min(tracks.plan.width - columns.column, tracks.tile_width)
     cdef intp cell = offset_of(&tracks.plan.target.planes, columns.plane) + columns.column
     cdef Records records = Records(
         <char*>(bounds + padded(2 * walker.batch + 1)), padded(walker.batch * tracks.tile_width),
         tracks.tile_width, 0, 0)
     if stretch.piece >= 0:
-        records = moved(walker.pieces, (stretch.leader if walker.merged else stretch.piece)
-                        * walker.before + cell // (tracks.length * tracks.width), cell % tracks.width)
+        records = moved(walker.pieces, cell // (tracks.length * tracks.width), cell % tracks.width)
+        records.row += (stretch.leader if walker.merged else stretch.piece) * walker.before
         if walker.merged:
             feed_entries(tracks, tracks.purpose, records, bounds, 1, columns, turn)
         else:
@@ -260,8 +261,10 @@ cdef intp count_parts(const Walker* walker, intp total, int threads) noexcept:
     cdef const Stretch* each = walker.stretches
     cdef intp k, heaviest = 0
     for k in range(walker.count if threads > 1 else 0):
-        heaviest = max(heaviest, weight_of(each[k].stop - each[k].start, each[k].end - each[k].first))
-    return min(1 + <intp>(2.0 * threads * heaviest / total), walker.tracks.plan.planes * walker.tiles)
+        heaviest = max(
+            heaviest, weight_of(each[k].stop - each[k].start, each[k].end - each[k].first))
+    return min(1 + <intp>(2.0 * threads * heaviest / total),
+               walker.tracks.plan.planes * walker.tiles)
 
 
 cdef int walk_offsets(Tracks* tracks, Segments segments, Purpose purpose) except -1:

@@ -20,7 +20,7 @@ from cyops._core.segment.tracks cimport (
 from cyops._loops.base cimport table
 from cyops._loops.base.fetching cimport STREAM_AHEAD
 from cyops._loops.base.support cimport intp
-from cyops._loops.base.table cimport Batch, Rows, counting_numbers, loops, plain_batch, row_at
+from cyops._loops.base.table cimport Batch, Kind, Rows, counting_numbers, loops, plain_batch, row_at
 from cyops._loops.segment.table cimport (
     IN_RUNS,
     REPEATING,
@@ -64,22 +64,23 @@ cdef void choose_walk(
 
 
 cdef void load_values(
-    const Tracks* tracks, const Track* track, Feed* feed, Block* block, const Patch* patch
+    const Tracks* tracks, const Track* track, Kind loaded, Feed* feed, Block* block,
+    const Patch* patch
 ) noexcept nogil:
     cdef const Plan* plan = &tracks.plan
     cdef const char* values
-    feed.narrow, feed.batch.lead = track.loaded == table.F32, plan.lead
+    feed.narrow, feed.batch.lead = loaded == table.F32, plan.lead
     if track.unstaged:
         feed.batch.source = rows_of(&plan.source, block.source.rows, patch)
         if plan.scale.data:
             feed.batch.factors = rows_of(&plan.scale, block.scale.rows, patch)
         return
     if track.product != table.OPAQUE:
-        values = load_product(plan, block, patch, track.product, track.loaded)
+        values = load_product(plan, block, patch, track.product, loaded)
     else:
-        values = load(&plan.source, &block.source, patch, track.loaded, block.buffers[0],
+        values = load(&plan.source, &block.source, patch, loaded, block.buffers[0],
                       block.buffers[2], False)
-    feed.batch.source = packed_rows(values, patch.width * size_of(track.loaded))
+    feed.batch.source = packed_rows(values, patch.width * size_of(loaded))
     feed.batch.lead = 0 if values == <char*>block.buffers[0] else STREAM_AHEAD
 
 
@@ -140,11 +141,10 @@ cdef void emit(
                      patch.count, patch.width, NULL, <char*>feed.spare[1], out)
     else:
         if purpose == SHARING_AT_ONCE:
-            track.update(NULL, NULL, &feed.batch)
-            segment_loops.share_terms(feed)
+            segment_loops.share_runs(feed)
         else:
             segment_loops.shares(feed, purpose == LOG_SHARING)
-        loops.convert[<int>table.F64][<int>plan.sink.kind](
+        loops.convert[<int>(table.F32 if feed.narrow else table.F64)][<int>plan.sink.kind](
             out, feed.spare[0], patch.count * patch.width)
     if not packed:
         spread_to_sink(plan, block, patch, out)
@@ -159,6 +159,7 @@ cdef void feed_patch(
     const Patch* patch, const intp* picks, bint far
 ) noexcept nogil:
     cdef const Track* track
+    cdef bint narrow = purpose == SHARING_AT_ONCE and tracks.plan.source.kind == table.F32
     cdef intp k
     feed.batch.count, feed.batch.width = patch.count, patch.width
     feed.batch.upcoming_step = block.upcoming_step
@@ -170,7 +171,7 @@ cdef void feed_patch(
     for k in range(tracks.count):
         track = &tracks.each[k]
         if k == 0 or not loads_alike(track, track - 1):
-            load_values(tracks, track, feed, block, patch)
+            load_values(tracks, track, table.F32 if narrow else track.loaded, feed, block, patch)
         feed.batch.target = rows_in(track, records)
         feed.batch.target.picks, feed.batch.target.reach = picks, far * (block.count - patch.first)
         feed.gap, feed.rules = records.width * track.size, track.rules

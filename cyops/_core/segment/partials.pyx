@@ -142,7 +142,8 @@ cdef class Partial:
     def merge(self, cnp.ndarray table not None, other, picks):
         """Segment i of the other table goes into segment picks[i] of this one."""
         cdef const Tracks* tracks = &self.reducer.tracks
-        cdef cnp.ndarray rows = np.arange(tracks.length)[picks], others = np.require(other, None, "CA")
+        cdef cnp.ndarray rows = np.arange(tracks.length)[picks]
+        cdef cnp.ndarray others = np.require(other, None, "CA")
         cdef Merging job = Merging(
             tracks, self.records_in(table, tracks.length), self.records_in(others, len(rows)),
             <intp*>rows.data, len(rows), self.reducer.segments.before)
@@ -161,4 +162,5 @@ cdef class Partial:
     def deliver(self, intp number, list arrays not None, cnp.ndarray quantiles, fill_value):
         """The result of one op. It may write to the arrays."""
         cdef Wish wish = self.reducer.wishes[number]
-        return self.reducer.deliver(wish, arrays, quantiles, self.reducer.read_fill(wish, fill_value))
+        fill = self.reducer.read_fill(wish, fill_value)
+        return self.reducer.deliver(wish, arrays, quantiles, fill)

@@ -48,4 +48,4 @@ cdef Reducer reducer_for(
     Segments segments, list reductions, tuple dtypes, tuple fills, object skipna, object ddof,
     object q, bint whole)
 cdef list read_ops(object op, bint scaled, bint weighted, bint has_q)
-cdef tuple one_for_each(object value, str name, object op)
+cpdef tuple one_for_each(object value, str name, object op)

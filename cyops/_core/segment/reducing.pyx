@@ -58,7 +58,7 @@ from cyops._core.base.shapes import check_broadcast
 cnp.import_array()
 
 cdef enum:
-    TILE_RECORD_BYTES = 16 << 10  # of one record: half of a small L1, so that a run of rows finds it there
+    TILE_RECORD_BYTES = 16 << 10  # half of a small L1, where a run of rows then finds its record
     UNSTAGED_CELLS = 1 << 20  # between two looks for Ctrl-C
 
 cdef cnp.dtype INT64 = np.dtype(np.int64), FLOAT64 = np.dtype(np.float64)
@@ -77,7 +77,8 @@ cdef int fill_in(Track* track) except -1:
         track.update = find_apply(track.op, track.cell, track.loaded)
         track.merge = find_apply(track.op, track.cell, track.cell)
         if track.op != table.ADD:
-            identity = np.array(rules_of(track.op).identity(dtype_of(track.cell)), dtype_of(track.cell))
+            dtype = dtype_of(track.cell)
+            identity = np.array(rules_of(track.op).identity(dtype), dtype)
             memcpy(track.start, identity.data, track.size)
     return 0
 
@@ -199,10 +200,10 @@ cdef class Reducer:
     cdef cnp.ndarray quantiles(self):
         """Those of `q`, and then the median, if an op wants them. Else None."""
         cdef Wish wish
-        traits = {"q" in wish.reduction.traits for wish in self.wishes if wish.output == FROM_SORTING}
-        if not traits:
+        ranked = [wish.reduction.name for wish in self.wishes if wish.output == FROM_SORTING]
+        if not ranked:
             return None
-        shares = np.append(self.q if True in traits else [], [0.5] if False in traits else [])
+        shares = np.append([] if self.q is None else self.q, [0.5] if "median" in ranked else [])
         return quantiles_of(self.segments, shares, self.needs.skipna)
 
     cdef Records start(self) except *:
@@ -219,7 +220,8 @@ cdef class Reducer:
         cdef Tracks* tracks = &self.tracks
         cdef const Track* track = &tracks.each[0]
         cdef Segments segments = self.segments
-        cdef bint direct = len(arrays) == 1 and tracks.outputs.kind == track.cell and not tracks.divides
+        cdef bint direct = (
+            len(arrays) == 1 and tracks.outputs.kind == track.cell and not tracks.divides)
         # Few entries leave most pages of zeros untouched.
         cdef bint sparse = track.op == table.ADD and segments.entries < segments.length // 256
         cdef cnp.ndarray cells = (arrays[0] if direct and not sparse
@@ -321,7 +323,8 @@ cdef cnp.ndarray read_q(object q):
         raise ValueError(f"q has shape {shape_of(given)}, but must be a number or have one axis")
     shares = given.astype(np.float64)
     for where in np.argwhere(~((shares >= 0) & (shares <= 1))).tolist():
-        raise about_item(ValueError, "q", where, f"= {given[tuple(where)]}, but must be from 0 to 1")
+        raise about_item(
+            ValueError, "q", where, f"= {given[tuple(where)]}, but must be from 0 to 1")
     return shares
 
 
@@ -362,14 +365,14 @@ cdef list read_ops(object op, bint scaled, bint weighted, bint has_q):
     return reductions
 
 
-cdef tuple one_for_each(object value, str name, object op):
+cpdef tuple one_for_each(object value, str name, object op):
     if not isinstance(op, (tuple, list)):
         return (value,)
     if value is None:
         return (None,) * len(op)
     if not isinstance(value, (tuple, list)):
         raise TypeError(
-            f"with several ops, {name} must be None or a tuple with an item for each, not {value!r}")
+            f"with several ops, {name} must be None or a tuple with one for each, not {value!r}")
     if len(value) != len(op):
         raise ValueError(f"{name} has {len(value)} items, but op has {len(op)}")
     return tuple(value)

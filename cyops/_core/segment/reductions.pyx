@@ -121,8 +121,9 @@ cdef Output total(const Needs* needs, Kind accumulator) noexcept:
 
 
 cdef Output product(const Needs* needs, Kind accumulator) noexcept:
-    cdef StateKind state = (states.COMPLEX_PRODUCT if is_complex(accumulator) else
-                        states.PRODUCT if is_inexact(accumulator) else states.WHOLE_PRODUCT)
+    cdef StateKind state = (
+        states.COMPLEX_PRODUCT if is_complex(accumulator) else
+        states.PRODUCT if is_inexact(accumulator) else states.WHOLE_PRODUCT)
     return read(needs, track_of(needs, state, accumulator, False), states.VALUE, accumulator)
 
 
@@ -301,7 +302,8 @@ cdef Reduction reduction_for(object op, str trait, str argument):
         return record
     if record is None and argument is not None:
         trait = argument = None
-    names = [record.name for record in REDUCTIONS.values() if trait is None or trait in record.traits]
+    names = [record.name for record in REDUCTIONS.values()
+             if trait is None or trait in record.traits]
     if argument is None:
         raise ValueError(f"op must be one of {', '.join(names)}, not {op!r}")
     raise ValueError(f"{argument} needs op={' or '.join(map(repr, names))}, not {op!r}")

@@ -18,7 +18,7 @@ from cyops._core.base.arguments cimport (
     unbroadcast,
 )
 from cyops._core.base.conversions cimport as_scale, product_dtype
-from cyops._core.base.decoding cimport Indices, new_indices
+from cyops._core.base.decoding cimport new_indices
 from cyops._core.base.dtypes cimport array_kind, is_complex, is_inexact, is_time, kind_of
 from cyops._core.base.walking cimport extent_of
 from cyops._core.scatter.counting cimport count_into

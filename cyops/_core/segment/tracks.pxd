@@ -70,12 +70,14 @@ cdef struct Records:
     intp width
     intp row, column
 
-cdef void start_records(const Tracks* tracks, Records records, intp count, intp width) noexcept nogil
+cdef void start_records(
+    const Tracks* tracks, Records records, intp count, intp width) noexcept nogil
 cdef bint recentre(
     const Tracks* tracks, Records records, intp count, intp width, bint restart) noexcept nogil
 cdef void log_totals(const Tracks* tracks, Records records, intp count, intp width) noexcept nogil
 cdef void merge_records(
-    const Tracks* tracks, Records records, const intp* picks, Records others, intp count) noexcept nogil
+    const Tracks* tracks, Records records, const intp* picks, Records others,
+    intp count) noexcept nogil
 cdef void read_records(
     const Tracks* tracks, const Output* output, Records records, intp count, intp width,
     const intp* counts, char* buffer, char* out) noexcept nogil

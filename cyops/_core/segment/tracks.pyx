@@ -25,7 +25,9 @@ cdef void start_track(const Track* track, Records records, intp count, intp widt
                            width)
 
 
-cdef void start_records(const Tracks* tracks, Records records, intp count, intp width) noexcept nogil:
+cdef void start_records(
+    const Tracks* tracks, Records records, intp count, intp width
+) noexcept nogil:
     cdef intp k
     for k in range(tracks.count):
         start_track(&tracks.each[k], records, count, width)
@@ -104,14 +106,15 @@ cdef void finish_records(
     """Write every output, from this cell of the result on."""
     cdef const Output* output
     cdef bint whole = width == tracks.width == records.width
-    cdef intp k, piece, column, row = 0, height = max(STAGED // width, 1) if whole else 1
+    cdef intp k, at, piece, column, row = 0, height = max(STAGED // width, 1) if whole else 1
     while row < count:
         for piece in range(ceil_div(width, STAGED)):
             column = piece * STAGED
+            at = cell + row * tracks.width + column
             for k in range(tracks.output_count):
                 output = &tracks.outputs[k]
                 read_records(
                     tracks, output, moved(records, row, column), min(height, count - row),
                     min(width - column, <intp>STAGED), counts + row if output.divided else NULL,
-                    buffer, output.data + (cell + row * tracks.width + column) * size_of(output.kind))
+                    buffer, output.data + at * size_of(output.kind))
         row += height

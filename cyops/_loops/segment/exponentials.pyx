@@ -3,10 +3,11 @@
 from libc.math cimport INFINITY, NAN, fabs
 from libc.string cimport memset
 
-from cyops._loops.base.elementary cimport exp_double, log_double
+from cyops._loops.base.elementary cimport exp2_float, exp_double, log_double
 from cyops._loops.base.fetching cimport Lookahead, fetch_ahead, look_ahead
 from cyops._loops.base.lanes cimport SUM_LANES
-from cyops._loops.base.support cimport intp, prefetch, unaliased
+from cyops._loops.base.numbers cimport real_t
+from cyops._loops.base.support cimport as_float, float_bits, intp, prefetch, unaliased
 from cyops._loops.base.table cimport apply_loop, row_at
 from cyops._loops.segment.states cimport Exps, below, masked
 from cyops._loops.segment.table cimport EXPS, IN_RUNS, Feed, Reading, segment_loops
@@ -71,7 +72,6 @@ cdef inline double highest_number(const double* values, intp first, intp end) no
 
 
 cdef void add_exps_in_runs(Feed feed) noexcept nogil:
-    """Leaves the terms in the first spare."""
     cdef Exps* records = <Exps*>feed.batch.target.data
     cdef Exps* record
     cdef const double* values = <const double*>feed.batch.source.data
@@ -97,21 +97,54 @@ cdef void add_exps_in_runs(Feed feed) noexcept nogil:
     add_runs(&records.total, 2, <const double*>terms, feed)
 
 
-cdef void share_terms(const Feed* given) noexcept nogil:
-    """The softmax of runs that are whole segments, from the terms that they have just left."""
-    cdef Feed feed = given[0]
-    cdef const double* values = <const double*>feed.batch.source.data
-    cdef Exps record
-    cdef double share
-    cdef intp i, first = 0
-    for i in range(feed.runs):
-        record = (<Exps*>feed.batch.target.data)[feed.batch.target.picks[i]]
-        fill_run(feed.spare[1], first, feed.ends[i], feed.batch.count,
-                 1 / record.total if record.peak < INFINITY else <double>NAN)
-        first = feed.ends[i]
-    for i in range(feed.batch.count):
-        share = feed.spare[0][i] * feed.spare[1][i]
-        feed.spare[0][i] = 0.0 if values[i] == -INFINITY else share
+cdef inline real_t exp_below(real_t value, real_t peak) noexcept nogil:
+    """exp(value - peak). In float32 it makes up for the rounding of the difference."""
+    cdef float gap, kept, lost, shifted, whole
+    if real_t is double:
+        return exp_double(value - peak)
+    else:
+        gap = value - peak
+        kept = gap - value
+        lost = (value - (gap - kept)) - (peak + kept)  # Knuth's two-sum
+        shifted = gap * <float>1.44269504 + <float>12583039.0  # as in exp2_float
+        whole = shifted - <float>12583039.0
+        lost += (gap - whole * <float>0.693359375) + whole * <float>2.12194440e-4
+        kept = exp2_float(lost * <float>1.44269504) * as_float(float_bits(shifted) << 23)
+        return 0 if gap < <float>-87.5 else kept
+
+
+cdef inline void share_whole_runs(const real_t* values, Feed feed) noexcept nogil:
+    cdef real_t* terms = <real_t*>feed.spare[0]
+    cdef real_t* norms = <real_t*>feed.spare[1]
+    cdef Exps* records = <Exps*>feed.batch.target.data
+    cdef real_t[SUM_LANES] spare
+    cdef real_t share
+    cdef intp i, k, first = 0, count = feed.batch.count
+    memset(spare, 0, sizeof(spare))
+    for k in range(feed.runs):
+        prefetch(<const char*>(values + first) + feed.batch.lead)
+        share = <real_t>run_peak(values, first, feed.ends[k], count, &spare[0], False)
+        fill_run(norms, first, feed.ends[k], count, share)
+        first = feed.ends[k]
+    for i in range(count):
+        terms[i] = exp_below(values[i], norms[i])
+    add_runs(&records.total, 2, <const real_t*>terms, feed)
+    first = 0
+    for k in range(feed.runs):
+        share = <real_t>(1 / records[feed.batch.target.picks[k]].total)
+        fill_run(norms, first, feed.ends[k], count, share)
+        first = feed.ends[k]
+    for i in range(count):
+        share = terms[i] * norms[i]
+        terms[i] = 0 if values[i] == -INFINITY else share
+
+
+cdef void share_runs(const Feed* feed) noexcept nogil:
+    """The softmax of runs that are whole segments, in the first spare and in the values' type."""
+    if feed.narrow:
+        share_whole_runs(<const float*>feed.batch.source.data, feed[0])
+    else:
+        share_whole_runs(<const double*>feed.batch.source.data, feed[0])
 
 
 cdef void add_exps(void* unused, void* also_unused, const Feed* feed) noexcept nogil:
@@ -185,4 +218,4 @@ cdef void install_exponentials() noexcept:
     segment_loops.states[<int>EXPS].update = <apply_loop>add_exps
     segment_loops.log_totals = log_totals
     segment_loops.shares = shares
-    segment_loops.share_terms = share_terms
+    segment_loops.share_runs = share_runs

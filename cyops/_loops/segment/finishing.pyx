@@ -152,7 +152,9 @@ cdef inline void finish_cells(
             out[2 * j + 1] = statistic_of(<const state_t*>&state, &reading, True)
 
 
-cdef void finish_states(state_t* unused, const Reading* reading, char* out, intp size) noexcept nogil:
+cdef void finish_states(
+    state_t* unused, const Reading* reading, char* out, intp size
+) noexcept nogil:
     """Packed results of `size` bytes."""
     cdef intp i
     if reading.gap == 8:

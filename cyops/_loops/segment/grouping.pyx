@@ -8,7 +8,7 @@ from cyops._loops.segment.table cimport Feed, Sorted, place_loop, segment_loops
 from cyops._loops.segment.windows cimport fill_run
 
 cdef enum:
-    PLACES_AHEAD = 24  # entries; their cursors are fetched twice as early
+    PLACES_AHEAD = 48  # entries; their cursors are fetched twice as early
 
 
 cdef bint rises(const intp* values, intp count) noexcept nogil:
@@ -17,6 +17,15 @@ cdef bint rises(const intp* values, intp count) noexcept nogil:
     for i in range(1, count):
         falls |= values[i] < values[i - 1]
     return not falls
+
+
+cdef inline intp count_below(const intp* rising, intp count, intp bound) noexcept nogil:
+    cdef intp half, low = 0
+    while count > 1:
+        half = count // 2
+        low += half if rising[low + half - 1] < bound else 0
+        count -= half
+    return low + (rising[low] < bound)
 
 
 cdef bint find_starts(intp* ids, intp count, intp position, Sorted* stretch) noexcept nogil:
@@ -28,6 +37,11 @@ cdef bint find_starts(intp* ids, intp count, intp position, Sorted* stretch) noe
     cdef intp last = ids[count - 1]
     if ids[0] < reached or last > stretch.limit or not rises(ids, count):
         return False
+    stretch.reached = last
+    if last - reached < count // 32:
+        for i in range(reached + 1, last + 1):
+            offsets[i] = position + count_below(ids, count, i)
+        return True
     while first < count and ids[first] == reached:
         first += 1
     for i in range(reached + 1, last + 1):
@@ -38,7 +52,6 @@ cdef bint find_starts(intp* ids, intp count, intp position, Sorted* stretch) noe
     least = INT64_MAX
     for i in range(last, reached, -1):
         least = offsets[i] = min(least, offsets[i])
-    stretch.reached = last
     return True
 
 
@@ -75,7 +88,8 @@ cdef bint place(
             prefetch(<const char*>(items + i) + batch.lead)
             prefetch(batch.upcoming + i * batch.upcoming_step)
         if i + 2 * PLACES_AHEAD < batch.target.reach:
-            prefetch_near(cursors + min(read_once(batch.target.picks, i + 2 * PLACES_AHEAD, 8), slots))
+            slot = min(read_once(batch.target.picks, i + 2 * PLACES_AHEAD, 8), slots)
+            prefetch_near(cursors + slot)
         if i + PLACES_AHEAD < batch.count:
             slot = min(read_once(batch.target.picks, i + PLACES_AHEAD, 8), slots - 1)
             prefetch_near(out + cursors[slot])

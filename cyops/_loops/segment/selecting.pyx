@@ -56,7 +56,8 @@ cdef void select(unsigned_t* keys, intp low, intp high, Wanted wanted) noexcept 
     cdef Wanted before
     while wanted.first < wanted.end and high - low >= FEWEST_PARTITIONED:
         count = high - low
-        pivot = middle_of(keys[low + count // 4], keys[low + count // 2], keys[high - 1 - count // 4])
+        pivot = middle_of(
+            keys[low + count // 4], keys[low + count // 2], keys[high - 1 - count // 4])
         if poor:
             least = greatest = pivot
             for i in range(low, high):

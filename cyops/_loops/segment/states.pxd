@@ -32,7 +32,7 @@ cdef struct Moments:
 cdef struct WholeMoments:
     double weight, linear, squares
     int64_t shift
-# With the extremes too, in one cache line. Two tests then stand for three states' own.
+# With the extremes too, which takes half the time of three states.
 cdef struct Summary:
     double weight, linear, squares
     double shift, low, high
@@ -243,14 +243,13 @@ cdef inline void update_one(state_t* state, Entry entry, const Rules* rules) noe
             state.weight += entry.weight
             state.total += term
             return
-    elif state_t is Moments:
+    elif state_t is Moments or state_t is Summary:
         term = distance_of(state, entry, rules)
         if usually(term * entry.weight == term * entry.weight):
             add_distance(state, term, entry.weight)
-            return
-    elif state_t is Summary:
-        if usually(entry.real >= state.low) and usually(entry.real <= state.high):
-            add_distance(state, distance_of(state, entry, rules), 1)
+            if state_t is Summary:
+                state.low = entry.real if entry.real < state.low else state.low
+                state.high = entry.real if entry.real > state.high else state.high
             return
     elif state_t is Best:
         if usually(entry.real * rules.sign <= state.key):
@@ -315,7 +314,9 @@ cdef inline void merge_moments(moments_t* state, const moments_t* other) noexcep
     state.weight = weight
 
 
-cdef inline bint outranks(const picking_t* a, const picking_t* b, const Rules* rules) noexcept nogil:
+cdef inline bint outranks(
+    const picking_t* a, const picking_t* b, const Rules* rules
+) noexcept nogil:
     if a.position < 0 or b.position < 0:
         return a.position >= 0
     if picking_t is Edge or picking_t is WholeEdge:

@@ -120,7 +120,7 @@ cdef struct SegmentLoops:
     void (*divide)(double*, const double*, const intp*, intp, intp) noexcept nogil
     void (*log_totals)(const Reading*) noexcept nogil
     void (*shares)(const Feed*, bint) noexcept nogil
-    void (*share_terms)(const Feed*) noexcept nogil
+    void (*share_runs)(const Feed*) noexcept nogil
 
     bint (*rises)(const intp*, intp) noexcept nogil
     bint (*find_starts)(intp*, intp, intp, Sorted*) noexcept nogil

@@ -60,11 +60,13 @@ cdef enum Supply:
 
 
 cdef inline intp value_size(state_t* state, Supply supply) noexcept nogil:
-    return 16 if state_t is ComplexProduct or state_t is ComplexAverage else 4 if supply == NARROW else 8
+    cdef bint paired = state_t is ComplexProduct or state_t is ComplexAverage
+    return 16 if paired else 4 if supply == NARROW else 8
 
 
 cdef inline Entry entry_at(
-    state_t* state, Supply supply, const char* values, const double* weights, intp i, int64_t position
+    state_t* state, Supply supply, const char* values, const double* weights, intp i,
+    int64_t position
 ) noexcept nogil:
     cdef Entry entry = Entry(0, 0, 0, weights[i] if supply == WEIGHTED else 1.0, position)
     if state_t in whole_t:
@@ -79,8 +81,9 @@ cdef inline Entry entry_at(
 
 cdef inline void take(state_t* state, Supply supply, const Feed* feed, intp i) noexcept nogil:
     """Entry i of a single column."""
-    states.update_one(state, entry_at(
-        state, supply, feed.batch.source.data, feed.weights, i, feed.start + feed.kept[i]), &feed.rules)
+    cdef Entry entry = entry_at(
+        state, supply, feed.batch.source.data, feed.weights, i, feed.start + feed.kept[i])
+    states.update_one(state, entry, &feed.rules)
 
 
 cdef inline bint find_record(state_t** record, const Feed* feed, intp i) noexcept nogil:
@@ -98,7 +101,9 @@ cdef inline void fetch_record(state_t* state, const Feed* feed, intp i) noexcept
                      + read_once(feed.batch.target.picks, i, sizeof(intp)) * sizeof(state_t)))
 
 
-cdef inline void fetch_column(state_t* state, Supply supply, const Feed* feed, intp i) noexcept nogil:
+cdef inline void fetch_column(
+    state_t* state, Supply supply, const Feed* feed, intp i
+) noexcept nogil:
     prefetch(feed.batch.source.data + i * value_size(state, supply) + feed.batch.lead)
     prefetch(feed.batch.upcoming + i * feed.batch.upcoming_step)
 

@@ -3,6 +3,7 @@
 from libc.stdint cimport uint32_t, uint64_t
 from libc.string cimport memcpy, memset
 
+from cyops._loops.base.fetching cimport STREAM_AHEAD, prefetch_span
 from cyops._loops.base.lanes cimport SUM_LANES
 from cyops._loops.base.numbers cimport real_t
 from cyops._loops.base.support cimport as_double, as_float, intp, prefetch, usually
@@ -18,6 +19,7 @@ ctypedef fused bits_t:
 
 ctypedef fused word_t:
     intp
+    float
     double
 
 
@@ -42,6 +44,7 @@ cdef inline void run_lanes(
         lanes[j] = value if j < left else 0
     while not usually(left <= SUM_LANES):
         first, left = first + SUM_LANES, left - SUM_LANES
+        prefetch_span(<const char*>(values + first) + STREAM_AHEAD, SUM_LANES * sizeof(real_t))
         window = window_at(values, first, readable, spare)
         for j in range(SUM_LANES):
             value = window[j]
@@ -51,7 +54,9 @@ cdef inline void run_lanes(
         folded[j] = (lanes[j] + lanes[j + 8]) + (lanes[j + 16] + lanes[j + 24])
 
 
-cdef inline void add_runs(double* totals, intp step, const real_t* values, Feed feed) noexcept nogil:
+cdef inline void add_runs(
+    double* totals, intp step, const real_t* values, Feed feed
+) noexcept nogil:
     """Their records follow one another. The last eight lanes of many runs are added up at once."""
     cdef double[FOLDED_RUNS][8] folded
     cdef real_t[SUM_LANES] spare
@@ -80,20 +85,31 @@ cdef inline bits_t rank_of(bits_t bits, bits_t flip) noexcept nogil:
     return bits ^ (-(bits >> top) | sign) ^ flip | -((infinity - (bits & ~sign)) >> top)
 
 
+cdef inline bits_t rank_at(const bits_t* values, intp i, bits_t flip) noexcept nogil:
+    cdef bits_t bits
+    memcpy(&bits, values + i, sizeof(bits))
+    return rank_of(bits, flip)
+
+
 cdef inline bits_t peak_bits(
-    const bits_t* values, const bits_t* window, int count, bits_t flip
+    const bits_t* values, intp first, intp end, const bits_t* last, bits_t flip
 ) noexcept nogil:
-    """Unlike that of floats, a maximum of integers is one that compilers vectorise."""
-    cdef bits_t bits, peak = 0, sign = <bits_t>1 << (8 * sizeof(bits_t) - 1)
-    cdef int j
-    if usually(count <= SUM_LANES):
+    """Unlike that of floats, a maximum of integers is one that compilers vectorise.
+
+    `last` is the window that holds what whole ones leave.
+    """
+    cdef bits_t[SUM_LANES] lanes
+    cdef bits_t peak = 0, sign = <bits_t>1 << (8 * sizeof(bits_t) - 1)
+    cdef int j, left = <int>(end - first) % SUM_LANES
+    for j in range(SUM_LANES):
+        lanes[j] = rank_at(last, j, flip) & -<bits_t>(j < left)
+    while not usually(first + SUM_LANES > end):
+        prefetch_span(<const char*>(values + first) + STREAM_AHEAD, SUM_LANES * sizeof(bits_t))
         for j in range(SUM_LANES):
-            memcpy(&bits, window + j, sizeof(bits))
-            peak = max(peak, <bits_t>(rank_of(bits, flip) & -<bits_t>(j < count)))
-    else:
-        for j in range(count):
-            memcpy(&bits, values + j, sizeof(bits))
-            peak = max(peak, rank_of(bits, flip))
+            lanes[j] = max(lanes[j], rank_at(values, first + j, flip))
+        first += SUM_LANES
+    for j in range(SUM_LANES):
+        peak = max(peak, lanes[j])
     return peak ^ (((peak >> (8 * sizeof(bits_t) - 1)) - 1) | sign)
 
 
@@ -101,16 +117,18 @@ cdef inline double run_peak(
     const real_t* values, intp first, intp end, intp readable, real_t* spare, bint negated
 ) noexcept nogil:
     """The largest value, or the largest of their negations. NaN if there is one, or none."""
-    cdef const real_t* window = window_at(values, first, readable, spare)
+    cdef const real_t* last = window_at(values, end - (end - first) % SUM_LANES, readable, spare)
     if real_t is float:
-        return as_float(peak_bits(<const uint32_t*>values + first, <const uint32_t*>window,
-                                  <int>(end - first), -<uint32_t>negated))
+        return as_float(peak_bits(
+            <const uint32_t*>values, first, end, <const uint32_t*>last, -<uint32_t>negated))
     else:
-        return as_double(peak_bits(<const uint64_t*>values + first, <const uint64_t*>window,
-                                   <int>(end - first), -<uint64_t>negated))
+        return as_double(peak_bits(
+            <const uint64_t*>values, first, end, <const uint64_t*>last, -<uint64_t>negated))
 
 
-cdef inline void fill_run(word_t* out, intp first, intp end, intp count, word_t value) noexcept nogil:
+cdef inline void fill_run(
+    word_t* out, intp first, intp end, intp count, word_t value
+) noexcept nogil:
     """It may write on past `end`, up to `count`, so the runs must be filled in order."""
     cdef intp j
     while first + SUM_LANES <= count:

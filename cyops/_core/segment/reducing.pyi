@@ -1,0 +1,9 @@
+from typing import Any, final
+
+@final
+class Wish: ...
+
+@final
+class Reducer: ...
+
+def one_for_each(value: object, name: str, op: object) -> tuple[Any, ...]: ...
