@@ -92,7 +92,7 @@ cdef bint place(
             prefetch_near(cursors + slot)
         if i + PLACES_AHEAD < batch.count:
             slot = min(read_once(batch.target.picks, i + PLACES_AHEAD, 8), slots - 1)
-            prefetch_near(out + cursors[slot])
+            prefetch(out + cursors[slot])
         slot = read_once(batch.target.picks, i, 8)
         if not usually(slot < slots):
             return False
