@@ -66,9 +66,10 @@ def test_public_names_belong_to_their_public_module(module):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", re.findall('include "(.*)"', "".join(
-    source.read_text() for source in SOURCES if source.name == "kernels.pyx"
-)))  # fmt: skip
-def test_each_file_of_loops_names_what_it_needs(name, tmp_path):
-    command = ["-m", "cython", "-3", "-I", ROOT, "-o", tmp_path / "a.c", PACKAGE / "_loops" / name]
+@pytest.mark.parametrize("path", [
+    source.parent / name for source in SOURCES if source.name == "kernels.pyx"
+    for name in re.findall('include "(.*)"', source.read_text())
+], ids=lambda path: path.stem)  # fmt: skip
+def test_each_file_of_loops_names_what_it_needs(path, tmp_path):
+    command = ["-m", "cython", "-3", "-I", ROOT, "-o", tmp_path / "a.c", path]
     assert subprocess.run([sys.executable, *command]).returncode == 0
