@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import numpy as np
 
+from cyops._core.base.arguments import read_array
 from cyops._core.base.conversions import convert_result
 from cyops._core.segment.partials import Partial, segment_numbers
 from cyops.dask._chunks import Origin, check_unknown, located
@@ -23,7 +24,7 @@ Keys: TypeAlias = Callable[[], tuple["Array", ...]]  # makes the ids of one chun
 
 _SPLIT_SEGMENT = (
     "median and quantile need each segment within one chunk, but segment {segment} lies in several;"
-    " pass values.rechunk({chunks}), or chunks that end where segments do"
+    " pass values.rechunk({chunks}) and gather as one chunk, or chunks that end where segments do"
 )
 _UNKNOWN_CHUNK = 1 << 40  # the room in the positions for a chunk of unknown size
 
@@ -41,6 +42,10 @@ class Summary(NamedTuple):
 class Chunk(NamedTuple):
     origin: Origin
     keys: Keys | None  # unless they are among the chunk's arrays
+
+
+def is_ranked(ops: Sequence[str]) -> bool:
+    return "median" in ops or "quantile" in ops
 
 
 def held_among(numbers: Array) -> tuple[Array, Array]:
@@ -77,10 +82,6 @@ class Reduction:
     unchecked: list[tuple[int, int]]  # as in Grid
     options: dict[str, Any]
 
-    @property
-    def ranked(self) -> bool:
-        return "median" in self.ops or "quantile" in self.ops
-
     def numbers(self, keys: Sequence[Array]) -> Array:
         return segment_numbers(*self._keyed(keys, self.sizes), self.mode, self.ignore)
 
@@ -113,10 +114,10 @@ class Reduction:
         if gather is not None:
             values, gather = values.squeeze(self.axes[1:]), gather[own]
         # A chunk of another dtype than its array declares would get other states.
-        values = convert_result(values, self.dtype)
+        values = convert_result(read_array(values, "values"), self.dtype)
         factors = None if self.factor_dtype is None else convert_result(factors, self.factor_dtype)
         with located(chunk.origin, self.axes[0]):
-            if len(band) == math.prod(self.sizes) <= keys[0].size // 4 and not self.ranked:
+            if len(band) == math.prod(self.sizes) <= keys[0].size // 4 and not is_ranked(self.ops):
                 held, (ids, sizes) = np.arange(len(band)), self._keyed(keys, self.sizes)
                 rules = {"mode": self.mode, "ignore": self.ignore}
             else:

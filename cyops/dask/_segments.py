@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import functools
 import itertools
 import math
@@ -21,7 +22,7 @@ from cyops._core.segment.segments import check_form, check_weight_values
 from cyops._segments import segment_reduce
 from cyops.dask import _trees
 from cyops.dask._chunks import Grid, Origin, empty_like, lazy, located, stretch
-from cyops.dask._partials import Keys, Reduction
+from cyops.dask._partials import Keys, Reduction, is_ranked
 
 if TYPE_CHECKING:
     from collections.abc import Callable, Sequence
@@ -70,6 +71,7 @@ def _lay_out(
     gather: da.Array | None,
     scale: Any,
     weights: Any,
+    ranked: bool,
 ) -> Grid:
     """The values, what they gather, their factors and any lazy keys, at one rank."""
     axes = range(axis, axis + len(entries))
@@ -88,7 +90,10 @@ def _lay_out(
         factors = factors[shapes.check_weights(factors.shape, before, entries, after)]
     place = tuple(slice(None) if d in axes else None for d in range(values.ndim))
     arrays = [values, None if gather is None else gather[place], factors]
-    return Grid([*arrays, *(key[place] for key in keys)], () if gather is None else axes)
+    arrays += [key[place] for key in keys]
+    if ranked and gather is None and all(values.numblocks[d] == 1 for d in axes):
+        arrays = [a if a is None else a.rechunk(dict.fromkeys(axes, -1)) for a in arrays]
+    return Grid(arrays, () if gather is None else axes)
 
 
 def _keys_by_block(
@@ -109,8 +114,8 @@ def _try_out(values: da.Array, ids: Any, sizes: Any, op: Any, **options: Any) ->
     none: Any = np.zeros(0, int)
     if isinstance(sizes, tuple):
         none = (none,) * len(ids) if isinstance(ids, tuple) else none
-    ones = (1,) * len(sizes) if isinstance(sizes, tuple) else 1
-    results = segment_reduce(empty_like(values, ndim=1), none, ones, op, **options)
+    zeros = (0,) * len(sizes) if isinstance(sizes, tuple) else 0
+    results = segment_reduce(empty_like(values, ndim=1), none, zeros, op, **options)
     return [results] if isinstance(op, str) else results
 
 
@@ -161,16 +166,17 @@ def reduce(
     if not entries:
         raise ValueError("segment_ids is a scalar, but must have an axis to be cut into chunks")
     lazy_keys = list(filter(is_dask_collection, keys))
-    grid = _lay_out(values, lazy_keys, entries, axis, gather, scale, weights)
+    ops: Any = tuple(op) if isinstance(op, tuple | list) else (op,)
+    grid = _lay_out(values, lazy_keys, entries, axis, gather, scale, weights, is_ranked(ops))
     factors = grid.arrays[2]
     factor = "scale" if scale is not None else "weights" if weights is not None else None
     rules = {"mode": mode, "ignore": ignore, factor or "scale": empty_like(factors, ndim=1)}
     trials = _try_out(values, segment_ids, num_segments, op, **rules, **options)
-    ops = (op,) if isinstance(op, str) else tuple(op)
     _require_positions(ops, entries)
 
     fills = one_for_each(fill_value, "fill_value", op)
     options["fill_value"] = tuple(None if fill is None else 0 for fill in fills)
+    options["q"] = copy.deepcopy(options["q"])
     options["dtype"] = one_for_each(options["dtype"], "dtype", op)
     sizes = num_segments if several else [num_segments]
     job = Reduction(

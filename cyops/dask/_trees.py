@@ -18,7 +18,7 @@ from dask.highlevelgraph import HighLevelGraph
 
 from cyops._core.base.conversions import convert_value
 from cyops.dask._chunks import Grid, key_at, lazy, stretch
-from cyops.dask._partials import Chunk, Keys, Reduction, held_among
+from cyops.dask._partials import Chunk, Keys, Reduction, held_among, is_ranked
 
 if TYPE_CHECKING:
     from collections.abc import Iterator, Sequence
@@ -46,13 +46,13 @@ def _find_bands(
     count, inner = math.prod(job.sizes), math.prod(job.sizes[1:])
     longest = _fitting(job, grid)
     whole = [(range(count), list(keys))]
-    if None in keys.values() or len(keys) == 1 or not (job.ranked or 0 < longest < count):
+    if None in keys.values() or len(keys) == 1 or not (is_ranked(job.ops) or 0 < longest < count):
         return whole
     try:
         held = {block: held_among(job.numbers(cut()))[0] for block, cut in keys.items() if cut}
     except IndexError:  # for `compute` to raise, as it does with lazy ids
         return whole
-    if job.ranked:
+    if is_ranked(job.ops):
         job.check_apart(np.concatenate(list(held.values())))
     if not 0 < longest < count or math.isnan(sum(map(sum, grid.chunks))):
         return whole

@@ -115,6 +115,24 @@ def test_weights(rng):
         check("segment_reduce", values, ids, 6, tuple(cases.WEIGHTED_OPS), weights=weights)
 
 
+@pytest.mark.parametrize("order", list(itertools.permutations(range(3))))
+def test_a_chunk_far_out_and_of_little_weight(order):
+    values, weights = np.array([[1e17, 1, 2], [1e-60, 1, 1]])[:, order]
+    got = lazy.segment_reduce(cut(values, 1), [0] * 3, 1, ("var", "mean"), weights=weights)
+    assert_lazily_equal(got, (np.array([0.25]), np.array([1.5])))
+
+
+def test_arguments_are_read_when_the_call_is_made():
+    q, ids = np.array([0.0]), np.array([0, 0, 1])
+    least = lazy.segment_reduce(da.arange(3), ids, 2, "quantile", q=q)
+    q[:], ids[:] = 1, 0
+    assert least.compute().tolist() == [[0, 2]]
+
+
+def test_positions_in_an_unsigned_dtype():
+    check_in_memory(np.arange(20.0), np.arange(20) % 3, 3, "argmax", dtype="u1")
+
+
 def test_times(rng):
     ticks = rng.choice([-(2**63), *rng.integers(-(2**62), 2**62, 20)], (40, 2))
     ops = "count", "mean", "min", "max", "argmax", "first", "last"
@@ -149,6 +167,8 @@ def test_quantiles_need_each_segment_in_one_chunk(q, rng):
     check_in_memory(values, ids, 30, **options)
     check_in_memory(values, ids % 3, 30, chunks=(2, -1, 4), **options)
     assert_lazily_equal(lazy.segment_reduce(cut(values), cut(ids), 30, **options), want)
+    joined = lazy.segment_reduce(cut(values, -1), cut(ids % 3), 30, **options)
+    assert_lazily_equal(joined, cyops.segment_reduce(values, ids % 3, 30, **options))
     advice = r"segment 0 lies in several; pass values.rechunk\(\{1: -1\}\)"
     with pytest.raises(ValueError, match=advice):
         lazy.segment_reduce(cut(values), ids % 3, 30, **options)

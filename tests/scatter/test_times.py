@@ -3,6 +3,7 @@
 import datetime
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import cyops
@@ -36,6 +37,20 @@ def test_the_loops_answer(op, dtype, strategy):
         assert_same_bits(target, want)
 
 
+@pytest.mark.parametrize("op", ["max", "update"])
+@pytest.mark.parametrize(
+    ("dtype", "value", "ticks"),
+    [
+        ("m8[ns]", pd.Timedelta(1234), 1234),
+        ("M8[ns]", [pd.Timestamp(123_456_789)], 123_456_789),
+        ("m8[s]", pd.NaT, -(2**63)),
+        ("m8[s]", datetime.timedelta(days=200_000_000), 200_000_000 * 86_400),
+    ],
+)
+def test_scalars_keep_every_tick(dtype, value, ticks, op):
+    assert getattr(cyops, f"scatter_{op}")(np.zeros(1, dtype), [0], value).view("i8") == ticks
+
+
 def test_scalars_and_gather():
     days = np.array(["2020-02-28"], "M8[D]")
     cyops.scatter_add(days, [0, 0], datetime.timedelta(days=1))
@@ -53,7 +68,13 @@ def test_scalars_and_gather():
         (TypeError, "max", np.timedelta64(1, "s"), {}),
         (TypeError, "add", np.ones(1), {}),
         (TypeError, "add", np.timedelta64(1, "s"), {"scale": 2}),
+        (TypeError, "add", 1.5, {}),
         (ValueError, "add", np.timedelta64(1, "ms"), {}),
+        (ValueError, "add", pd.Timedelta(10**9 + 1), {}),
+        (ValueError, "add", datetime.timedelta.max, {}),
+        (ValueError, "add", np.uint64(2**64 - 1), {}),
+        (ValueError, "add", 2**63, {}),
+        (ValueError, "max", "noon", {}),
     ],
 )
 def test_updates_that_do_not_suit(error, op, updates, options):

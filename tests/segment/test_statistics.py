@@ -125,7 +125,7 @@ def forms(values, **options):
 
 
 @pytest.mark.parametrize(
-    "value", [1.1e300, -1.7e308, 0.1, 1e9 + 0.1, 2**63 - 1, -(2**63), 2**64 - 1]
+    "value", [1.1e300, -1.7e308, 0.1, 1e9 + 0.1, 2**63 - 1, -(2**63), 2**64 - 1, 2**64 // 3]
 )
 @pytest.mark.parametrize("size", [7, 1000, 200_001])
 def test_equal_values_have_no_variance(value, size):
@@ -152,6 +152,21 @@ def test_a_first_value_far_out_costs_no_digits(dtype, size, threads, must_take):
     weights = np.where(np.arange(size), 1, 1e-30)
     for got in forms(values, weights=weights):
         assert got == pytest.approx(values[1:].var(), rel=2e-13)
+
+
+@pytest.mark.parametrize(
+    ("values", "weights"),
+    [([1e30 / 3, 1, 2, 4], [1e-90, 0.3, 0.7, 0.11]), (np.uint64([0, 1]), [1, 1e-18])],
+)
+def test_extreme_weights(values, weights):
+    pairs = [
+        (Fraction(x), Fraction(w)) for x, w in zip(np.array(values).tolist(), weights, strict=True)
+    ]
+    total = sum(w for _, w in pairs)
+    mean = sum(x * w for x, w in pairs) / total
+    want = float(sum((x - mean) ** 2 * w for x, w in pairs) / total)
+    for got in forms(np.array(values), weights=weights):
+        assert got == pytest.approx(want, rel=1e-13, abs=0)
 
 
 @pytest.mark.parametrize(

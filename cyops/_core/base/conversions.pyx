@@ -14,6 +14,7 @@ from cyops._core.base.dtypes cimport (
     is_half,
     is_inexact,
     is_integer,
+    is_time,
     kind_of,
     rank_of,
     require_conversion,
@@ -24,6 +25,7 @@ from cyops._loops.base cimport table
 from cyops._loops.base.support cimport ceil_div, intp
 from cyops._loops.base.table cimport Extent, Kind, loops
 
+import datetime
 import functools
 
 import numpy as np
@@ -219,6 +221,27 @@ cdef cnp.ndarray small_number_as(object value, cnp.dtype dtype, str name):
     return result if stored is given else np.broadcast_to(result, (<object>given).shape)
 
 
+cdef object exact_times(object value):
+    """NumPy would read pandas' scalars only to the microsecond, and let a long timedelta wrap."""
+    if isinstance(value, (list, tuple)):
+        return [exact_times(item) for item in value]
+    if isinstance(value, (datetime.datetime, datetime.timedelta)) and hasattr(value, "to_numpy"):
+        return value.to_numpy() if value == value else "NaT"
+    if isinstance(value, datetime.timedelta):
+        ticks = value // datetime.timedelta(microseconds=1)
+        return np.timedelta64(*((ticks, "us") if value.microseconds else (ticks // 10 ** 6, "s")))
+    return value
+
+
+cdef cnp.ndarray read_times(object value, cnp.dtype dtype, str name):
+    """They keep their own unit at first, so that a lost fraction is noticed later."""
+    try:
+        return np.asarray(exact_times(value), (<object>dtype).type)
+    except (ValueError, OverflowError) as error:
+        kind = TypeError if isinstance(value, (float, complex)) else ValueError
+        raise kind(f"{name} cannot be read as dtype {dtype}: {error}") from None
+
+
 cdef cnp.ndarray opaque_as(object value, cnp.dtype dtype, str name):
     if dtype.kind in b"SU":
         return text_as(value, dtype, name)
@@ -227,8 +250,7 @@ cdef cnp.ndarray opaque_as(object value, cnp.dtype dtype, str name):
     if isinstance(value, (list, tuple)) or not hasattr(value, "__array__"):
         if cnp.PyDataType_HASFIELDS(dtype):
             return records_as(value, dtype, name)
-        # Times keep their own unit at first, so that a lost fraction is noticed below.
-        read = np.asarray(value, (<object>dtype).type if dtype.kind in b"Mm" else dtype)
+        read = read_times(value, dtype, name) if is_time(dtype) else np.asarray(value, dtype)
         refuse_hidden(value, read, name)
         value = read
     cdef cnp.ndarray array = as_array(value, name)
@@ -236,6 +258,7 @@ cdef cnp.ndarray opaque_as(object value, cnp.dtype dtype, str name):
         return array
     if not np.can_cast(array.dtype, dtype, "same_kind"):
         raise TypeError(f"{name} has dtype {array.dtype}, which cannot be converted to {dtype}")
+    require_fit(array, new_dtype(np.int64) if is_time(dtype) else dtype, name)
     array = unbroadcast(array)
     result = array.astype(dtype)
     if ((result.astype(array.dtype) != array) & (array == array)).any():

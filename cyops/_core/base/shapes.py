@@ -51,6 +51,7 @@ def check_cover(name: str, shape: Shape, ids_shape: Shape, axis: int) -> None:
         raise ValueError(
             f"segment_ids has shape {ids_shape}, but must match the axes of {name}, of shape "
             f"{shape}, from axis {axis}"
+            + ("; several keys need a tuple as num_segments" if ids_shape[1:] == shape else "")
         )
 
 

@@ -14,6 +14,7 @@ from cyops._core.scatter.strategy cimport (
 )
 from cyops._core.segment.feeding cimport feed_block
 from cyops._core.segment.tracks cimport (
+    MOST_RECENTRINGS,
     REDUCING,
     SCANNING,
     finish_records,
@@ -207,7 +208,10 @@ cdef int walk_ids(Tracks* tracks, Segments segments, Purpose purpose, Records re
         schedule.tables = schedule.threads
     if run_schedule(&schedule):
         segments.explain_failure()
-    if tracks.recentres and sweep(recentre_piece, job, 0.05):
+    for _ in range(MOST_RECENTRINGS if tracks.recentres else 0):
+        job.restart = False
+        if not sweep(recentre_piece, job, 0.05):
+            break
         job.restart, schedule.clear = True, NULL
         sweep(recentre_piece, job, 0.05)
         if run_schedule(&schedule):

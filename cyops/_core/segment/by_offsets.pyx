@@ -22,6 +22,7 @@ from cyops._core.segment.by_ids cimport new_table, records_of
 from cyops._core.segment.feeding cimport Runs, feed_block
 from cyops._core.segment.offsets cimport copy_integers, integer_at
 from cyops._core.segment.tracks cimport (
+    MOST_RECENTRINGS,
     REDUCING,
     SCANNING,
     SHARING,
@@ -146,10 +147,13 @@ cdef void feed_entries(
 cdef void accumulate(
     const Tracks* tracks, Records records, const intp* bounds, intp count, Patch columns, Turn* turn
 ) noexcept nogil:
+    cdef int _
     start_records(tracks, records, count, columns.width)
     feed_entries(tracks, SCANNING if tracks.purpose == SCANNING else REDUCING, records, bounds,
                  count, columns, turn)
-    if tracks.recentres and recentre(tracks, records, count, columns.width, False):
+    for _ in range(MOST_RECENTRINGS if tracks.recentres else 0):
+        if not recentre(tracks, records, count, columns.width, False):
+            break
         recentre(tracks, records, count, columns.width, True)
         feed_entries(tracks, REDUCING, records, bounds, count, columns, turn)
 

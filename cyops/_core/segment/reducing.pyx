@@ -12,6 +12,7 @@ from cyops._core.base.conversions cimport (
     value_as,
 )
 from cyops._core.base.dtypes cimport (
+    REAL,
     array_kind,
     dtype_of,
     is_complex,
@@ -19,6 +20,7 @@ from cyops._core.base.dtypes cimport (
     is_integer,
     is_time,
     kind_of,
+    rank_of,
     require_conversion,
     size_of,
     widest,
@@ -317,7 +319,7 @@ cdef Reducer new_reducer(Segments segments, Purpose purpose, bint skipna, bint w
 
 cdef cnp.ndarray read_q(object q):
     cdef cnp.ndarray given = as_array(q, "q")
-    if is_complex(number_kind(given.dtype, "q")):
+    if rank_of(array_kind(given)) > REAL:
         raise TypeError(f"q has dtype {given.dtype}, but must be real")
     if given.ndim > 1:
         raise ValueError(f"q has shape {shape_of(given)}, but must be a number or have one axis")

@@ -19,7 +19,7 @@ from cyops._core.base.arguments cimport (
 )
 from cyops._core.base.conversions cimport as_scale, product_dtype
 from cyops._core.base.decoding cimport new_indices
-from cyops._core.base.dtypes cimport array_kind, is_complex, is_inexact, is_time, kind_of
+from cyops._core.base.dtypes cimport REAL, array_kind, is_inexact, is_time, kind_of, rank_of
 from cyops._core.base.walking cimport extent_of
 from cyops._core.scatter.counting cimport count_into
 from cyops._core.scatter.planning cimport attach_all, take_row
@@ -75,7 +75,7 @@ cdef bint are_weights(cnp.ndarray weights) except -1:
 
 
 cpdef cnp.ndarray check_weight_values(cnp.ndarray weights):
-    if is_complex(number_kind(weights.dtype, "weights")):
+    if rank_of(array_kind(weights)) > REAL:
         raise TypeError(f"weights has dtype {weights.dtype}, but must be real")
     if are_weights(weights):
         return weights

@@ -7,6 +7,7 @@ from cyops._loops.segment.table cimport MOST_FIELDS, Reading, Rules, StateKind, 
 
 
 cdef enum:
+    MOST_RECENTRINGS = 3  # each wins back about 50 bits; only extreme weights need a second
     MOST_TRACKS = 16  # more than all the ops together need
 
 # What becomes of each entry.

@@ -54,23 +54,25 @@ cdef void merge_states(state_t* unused, void* also_unused, const Feed* given) no
 
 
 cdef bint recentre(moments_t* unused, const Reading* reading, bint restart) noexcept nogil:
-    """Whether any has lost digits. To `restart`, those keep their mean as the shift."""
+    """Whether another shift would keep more digits in any. They all `restart` with the best."""
     cdef moments_t state, fresh
-    cdef bint lossy, found = False
+    cdef bint found = False
     cdef intp i, j
     cdef char* cell
+    states.start(&fresh)
     for i in range(reading.count):
         for j in range(reading.width):
             cell = reading.records + i * reading.step + 8 * j
             states.read_state(&state, cell, reading.gap)
-            lossy = (state.squares > MOST_CANCELLED * states.centred_squares(&state)
-                     or state.squares == INFINITY)
-            found |= lossy
+            fresh.shift = state.shift
+            if (state.squares > MOST_CANCELLED * states.centred_squares(&state)
+                    or state.squares == INFINITY):
+                if isfinite(state.linear):
+                    states.move_shift(&fresh, state.linear / state.weight)
+                else:
+                    fresh.shift = 0
+                found |= fresh.shift != state.shift
             if restart:
-                states.start(&fresh)
-                if lossy:
-                    states.move_shift(&state, state.linear / state.weight)
-                    fresh.shift = state.shift if isfinite(state.linear) else 0
                 states.write_state(cell, &fresh, reading.gap)
     return found
 

@@ -1,6 +1,6 @@
 # The states of the reductions: how each starts, takes a value, and merges with another.
 from libc.math cimport INFINITY, NAN, fabs, isfinite
-from libc.stdint cimport INT64_MAX, int64_t, uint64_t
+from libc.stdint cimport int64_t, uint64_t
 from libc.string cimport memcpy, memset
 
 from cyops._loops.base.elementary cimport exp_double
@@ -8,6 +8,9 @@ from cyops._loops.base.numbers cimport NAT
 from cyops._loops.base.support cimport as_double, double_bits, intp, unfused, usually
 from cyops._loops.segment.table cimport Rules
 
+
+cdef extern from *:
+    const int64_t NO_SHIFT "INT64_C(0x5555555555555555)"  # a value that data seldom has
 
 cdef struct Sum:
     double total
@@ -112,7 +115,7 @@ cdef inline void start(state_t* state) noexcept nogil:
     elif state_t is Moments:
         state.shift = NAN
     elif state_t is WholeMoments:
-        state.shift = NAT
+        state.shift = NO_SHIFT
     elif state_t is Summary:
         state.shift, state.low, state.high = NAN, INFINITY, -INFINITY
     elif state_t in picking_t:
@@ -210,7 +213,7 @@ cdef inline void update(state_t* state, Entry entry, const Rules* rules) noexcep
                 entry.real, mask_of(fabs(entry.real) < INFINITY)), state.shift)
         else:
             state.shift = blend(
-                kept & mask_of(state.shift == NAT), max(whole, -INT64_MAX), state.shift)
+                kept & mask_of(state.shift == NO_SHIFT), whole + (whole == NO_SHIFT), state.shift)
         add_distance(state, masked(distance_of(state, entry, rules), kept),
                      masked(entry.weight, kept))
     elif state_t in picking_t:
@@ -285,28 +288,34 @@ cdef inline double move_shift(moments_t* state, double offset) noexcept nogil:
     else:
         # A little short, so that rounding cannot take it out of range.
         step = <int64_t>(offset * 0.49999999999999)
-        state.shift = max(state.shift + step + step, -INT64_MAX)
+        step += 2 * <uint64_t>step + <uint64_t>state.shift == <uint64_t>NO_SHIFT
+        state.shift = 2 * <uint64_t>step + <uint64_t>state.shift
         return offset - 2.0 * step
 
 
-cdef inline void merge_moments(moments_t* state, const moments_t* other) noexcept nogil:
-    """The update of Chan, Golub and LeVeque. The shift follows the mean, so no digits are lost."""
+cdef inline void merge_moments(moments_t* state, moments_t other) noexcept nogil:
+    """The update of Chan, Golub and LeVeque.
+
+    The shift follows the mean from the heavier side, so no digits are lost.
+    """
     cdef double apart, gap, squares, offset, weight = state.weight + other.weight
-    if moments_t is not WholeMoments:
-        apart = other.shift - state.shift
-    else:
-        apart = whole_distance(other.shift, state.shift)
+    if other.weight > state.weight:
+        state.weight, other.weight = other.weight, state.weight
+        state.linear, other.linear = other.linear, state.linear
+        state.squares, other.squares = other.squares, state.squares
+        state.shift, other.shift = other.shift, state.shift
     if other.weight == 0:
         return
-    if state.weight == 0:
-        state[0] = other[0]
-        return
+    if moments_t is WholeMoments:
+        apart = whole_distance(other.shift, state.shift)
+    else:
+        apart = other.shift - state.shift
     if apart == 0:
         state.linear += other.linear
         state.squares += other.squares
     else:
         gap = apart + (other.linear / other.weight - state.linear / state.weight)
-        squares = (centred_squares(state) + centred_squares(other)
+        squares = (centred_squares(state) + centred_squares(&other)
                    + gap * (state.weight * (other.weight / weight)) * gap)
         offset = move_shift(
             state, (state.linear + other.linear) / weight + apart * (other.weight / weight))
@@ -344,7 +353,7 @@ cdef inline void merge(state_t* state, const state_t* other, const Rules* rules)
     elif state_t in moments_t:
         if state_t is Summary:
             widen(state, other.low, other.high, mask_of(True))
-        merge_moments(state, other)
+        merge_moments(state, other[0])
     elif state_t in picking_t:
         if outranks(other, <const state_t*>state, rules):
             state[0] = other[0]
