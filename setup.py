@@ -29,7 +29,7 @@ SANITIZERS = os.environ.get("CYOPS_SANITIZE")
 
 def extension(name: str, source: str, flags: list[str]) -> Extension:
     # Python's own flags make signed overflow wrap, which would hide it from UBSan.
-    sanitize = [f"-fsanitize={SANITIZERS}", "-g1", "-fno-wrapv"] if SANITIZERS else []
+    sanitize = [f"-fsanitize={SANITIZERS}", "-O1", "-g1", "-fno-wrapv"] if SANITIZERS else []
     return Extension(
         name,
         [source],
