@@ -1,5 +1,6 @@
 """Builds the Cython extensions. The metadata is in pyproject.toml."""
 
+import gc
 import os
 import platform
 import shutil
@@ -61,6 +62,7 @@ def for_each_instruction_set(kernels: Extension) -> Iterator[Extension]:
 
 
 if __name__ == "__main__":
+    gc.disable()  # Cython spends over a quarter of its time collecting, and frees little
     core = sorted(f"{path.parent.name}/{path.stem}" for path in Path("cyops/_core").rglob("*.pyx"))
     kernels, segment_kernels, *others = cythonize(
         [

@@ -72,4 +72,5 @@ class Case:
 
     def _result(self, call: Call) -> Array:
         result = call()
-        return self.inputs["target"] if result is None else np.asarray(result)
+        in_order = checks.IN_ORDER.get(self.kind, np.asarray)
+        return self.inputs["target"] if result is None else in_order(result)

@@ -4,9 +4,10 @@ A kind of workload listed in `LAWS` is random, and is checked against its distri
 must match NumPy's first spelling.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from .inputs import Array
 
@@ -100,3 +101,22 @@ LAWS: dict[str, Callable[..., Array]] = {
     "unigram": lambda weights, draws: weights,
 }
 DISTINCT = {"sample_distinct", "uniform", "log_uniform"}
+
+
+def _by_key(columns: Iterable[ArrayLike]) -> Array:
+    """The last column, in the order of the keys before it."""
+    *keys, last = map(np.asarray, columns)
+    return last[np.lexsort(keys)]
+
+
+def _by_first_appearance(codes: ArrayLike) -> Array:
+    _, firsts, dense = np.unique(codes, return_index=True, return_inverse=True)
+    return firsts.argsort().argsort()[dense]
+
+
+# Libraries list their groups in different orders, which is mended outside the timing.
+IN_ORDER: dict[str, Callable[..., Array]] = {
+    "key_counts": _by_key,
+    "two_key_mean": _by_key,
+    "key_codes": _by_first_appearance,
+}

@@ -282,3 +282,36 @@ def daily_grids(rng: Rng, days: int, cells: int, missing: float) -> Inputs:
     values[rng.random(values.shape, "f4") < missing] = np.nan
     months = np.arange(days).astype("M8[D]").astype("M8[M]").astype(np.int64) % 12
     return {"values": values, "ids": months, "n": 12}
+
+
+def sparse_keys(rng: Rng, entries: int, n: int, skew: str = "uniform") -> Inputs:
+    return {"keys": rng.integers(2**62, size=n)[labels(rng, entries, n, skew)]}
+
+
+def keyed_years(rng: Rng, entries: int, n: int) -> Inputs:
+    years, values = 1925 + labels(rng, entries, n), rng.standard_normal(entries)
+    return sparse_keys(rng, entries, n) | {"years": years, "values": values}
+
+
+def words(rng: Rng, entries: int, n: int, longest: int) -> Inputs:
+    letters = rng.integers(ord("a"), ord("z") + 1, (n, longest), np.uint32)
+    letters[np.arange(longest) >= rng.integers(4, longest + 1, (n, 1))] = 0
+    return {"keys": letters.view(f"U{longest}")[labels(rng, entries, n, "zipf"), 0]}
+
+
+def measurements(rng: Rng, entries: int, n: int) -> Inputs:
+    return {"x": rng.standard_normal(entries), "n": n, "ends": (-4.0, 4.0)}
+
+
+def skewed_measurements(rng: Rng, entries: int, n: int) -> Inputs:
+    edges = np.sort(rng.lognormal(sigma=1.5, size=n + 1))
+    return {"x": rng.lognormal(size=entries), "edges": edges}
+
+
+def weighted_points(rng: Rng, entries: int, n: int) -> Inputs:
+    y, weights = rng.standard_normal(entries), rng.random(entries)
+    return measurements(rng, entries, n) | {"y": y, "weights": weights}
+
+
+def image(rng: Rng, side: int, bits: int) -> Inputs:
+    return {"pixels": labels(rng, (side, side), 1 << bits, "bell", "u2"), "bits": bits}

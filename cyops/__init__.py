@@ -16,7 +16,9 @@ if TYPE_CHECKING:
         uniform_candidate_sampler,
     )
     from cyops._core.bincount.api import bincount
+    from cyops._core.bins.api import bucketize, histogram
     from cyops._core.categorical.api import categorical
+    from cyops._core.keys.api import factorize, value_counts
     from cyops._core.one_hot.api import one_hot
     from cyops._core.scatter.api import (
         scatter_add,
@@ -41,7 +43,8 @@ else:
     # These load in turn on first use, which keeps the import short.
     _HOMES = (
         "_core.scatter.api", "_core.bincount.api", "_core.one_hot.api", "_segments",
-        "_core.categorical.api", "_samplers", "_candidates", "_generator",
+        "_core.bins.api", "_core.keys.api", "_core.categorical.api", "_samplers", "_candidates",
+        "_generator",
     )  # fmt: skip
 
     def __getattr__(name: str) -> Any:
@@ -69,11 +72,14 @@ __all__ = [
     "__version__",
     "all_candidate_sampler",
     "bincount",
+    "bucketize",
     "categorical",
     "compat",
     "compute_accidental_hits",
+    "factorize",
     "fixed_unigram_candidate_sampler",
     "get_num_threads",
+    "histogram",
     "log_uniform_candidate_sampler",
     "one_hot",
     "scatter_add",
@@ -90,4 +96,5 @@ __all__ = [
     "set_num_threads",
     "show_config",
     "uniform_candidate_sampler",
+    "value_counts",
 ]

@@ -1,4 +1,4 @@
-"""NumPy's ``ufunc.at`` and ``bincount``, unchanged but faster.
+"""NumPy's ``ufunc.at``, ``bincount``, histograms and ``unique``, unchanged but faster.
 
 Replacing ``np.`` with ``compat.`` keeps NumPy's bits, dtypes and exception types. Calls that the
 kernels cannot reproduce are handed to NumPy.
@@ -11,18 +11,40 @@ array([5., 0., 3., 0.])
 
 from __future__ import annotations
 
+import functools as _functools
 import typing as _typing
 
 import numpy as _np
 
 from cyops._core.compat import api as _kernels
+from cyops._core.compat import histograms as _histograms
+from cyops._core.compat import uniques as _uniques
 
 if _typing.TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Any
+
     from numpy.typing import ArrayLike
 
     from cyops._types import Array
 
-__all__ = ["add", "bincount", "divide", "maximum", "minimum", "multiply", "subtract"]
+__all__ = [
+    "add",
+    "bincount",
+    "divide",
+    "histogram",
+    "histogram2d",
+    "histogramdd",
+    "maximum",
+    "minimum",
+    "multiply",
+    "subtract",
+    "unique",
+]
+
+
+_Parameters = _typing.ParamSpec("_Parameters")
+_Result = _typing.TypeVar("_Result")
 
 
 class _Ufunc:
@@ -32,14 +54,14 @@ class _Ufunc:
         self._ufunc = ufunc
         self.__doc__ = ufunc.__doc__
 
-    def at(self, a: Array, indices: _typing.Any, /, *b: _typing.Any) -> None:
+    def at(self, a: Array, indices: Any, /, *b: Any) -> None:
         """``ufunc.at(a, indices, b)``."""
         return _kernels.at(self._ufunc, a, indices, b)
 
-    def __call__(self, *args: _typing.Any, **kwargs: _typing.Any) -> _typing.Any:
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
         return self._ufunc(*args, **kwargs)
 
-    def __getattr__(self, name: str) -> _typing.Any:
+    def __getattr__(self, name: str) -> Any:
         return getattr(self._ufunc, name)
 
     def __reduce__(self) -> str:
@@ -60,3 +82,67 @@ maximum = _Ufunc(_np.maximum)
 def bincount(x: ArrayLike, /, weights: ArrayLike | None = None, minlength: int = 0) -> Array:
     """``np.bincount(x, weights, minlength)``."""
     return _kernels.bincount(x, weights, minlength)
+
+
+def _or_numpy(ours: Callable[_Parameters, _Result | None]) -> Callable[_Parameters, _Result]:
+    """Where `ours` gives None, NumPy's function of that name gets the call just as it was made."""
+    numpys: Callable[_Parameters, _Result] = getattr(_np, ours.__name__)
+
+    @_functools.wraps(ours)
+    def call(*args: _Parameters.args, **kwargs: _Parameters.kwargs) -> _Result:
+        found = ours(*args, **kwargs)
+        return numpys(*args, **kwargs) if found is None else found
+
+    return call
+
+
+@_or_numpy
+def histogram(
+    a: ArrayLike,
+    bins: Any = 10,
+    range: Any = None,
+    density: bool | None = None,
+    weights: ArrayLike | None = None,
+) -> tuple[Array, Array] | None:
+    """``np.histogram``, with the same arguments."""
+    return _histograms.histogram(a, bins, range, density, weights)
+
+
+@_or_numpy
+def histogram2d(
+    x: ArrayLike,
+    y: ArrayLike,
+    bins: Any = 10,
+    range: Any = None,
+    density: bool | None = None,
+    weights: ArrayLike | None = None,
+) -> tuple[Array, Array, Array] | None:
+    """``np.histogram2d``, with the same arguments."""
+    return _histograms.histogram2d(x, y, bins, range, density, weights)
+
+
+@_or_numpy
+def histogramdd(
+    sample: ArrayLike,
+    bins: Any = 10,
+    range: Any = None,
+    density: bool | None = None,
+    weights: ArrayLike | None = None,
+) -> tuple[Array, list[Array]] | None:
+    """``np.histogramdd``, with the same arguments."""
+    return _histograms.histogramdd(sample, bins, range, density, weights)
+
+
+@_or_numpy
+def unique(
+    ar: ArrayLike,
+    return_index: bool = False,
+    return_inverse: bool = False,
+    return_counts: bool = False,
+    axis: int | None = None,
+    *,
+    equal_nan: bool = True,
+    sorted: bool = True,
+) -> Any:
+    """``np.unique``, with the same arguments."""
+    return _uniques.unique(ar, return_index, return_inverse, return_counts, axis, equal_nan, sorted)

@@ -11,6 +11,7 @@ def good_calls(n):
     rng = np.random.default_rng(0)
     ids, values = rng.integers(n // 4, size=n), rng.random((n, 16), "f4")
     small, sampler = ids % 9, cyops.UnigramSampler(values[:, 0])
+    words = small.astype("U3")
 
     def learned():
         learner = cyops.LearnedUnigramSampler(n)
@@ -33,6 +34,11 @@ def good_calls(n):
         "several": lambda: np.stack(cyops.segment_reduce(values, ids, op=("median", "last"))),
         "scan": lambda: cyops.segment_scan(values, ids),
         "sort": lambda: cyops.segment_sort(ids)[0],
+        "factorize": lambda: cyops.factorize((ids, words), sort=True)[0],
+        "categories": lambda: cyops.factorize(words.astype(object), categories=["3", "1"])[0],
+        "value_counts": lambda: cyops.value_counts(words.astype("T"), values[:, 0])[1],
+        "histogram": lambda: cyops.histogram((values[:, 0], ids), 7, weights=values[:, 1])[0],
+        "bucketize": lambda: cyops.bucketize(values, [0.1, 0.2, 0.7]),
         "one_hot": lambda: cyops.one_hot(small, 9, 0.9, 0.1),
         "categorical": lambda: cyops.categorical(values, seed=1),
         "filtered": lambda: cyops.categorical(values.ravel(), 5, seed=1, top_p=0.5, replace=False),
@@ -53,6 +59,8 @@ def bad_calls():
         "segment": lambda: cyops.segment_reduce(values, ids, 3, "mean"),
         "offsets": lambda: cyops.segment_reduce(values, offsets=ids),
         "weights": lambda: cyops.segment_reduce(values, ids, weights=values),
+        "unhashable": lambda: cyops.factorize(np.array([1, []], object)),
+        "edges": lambda: cyops.histogram(values, ids[::-1]),
         "one_hot": lambda: cyops.one_hot(ids, 3, mode="raise"),
         "categorical": lambda: cyops.categorical(values, top_k=1, seed=1),
         "exclude": lambda: sampler.draw(2, exclude=0, seed=1),

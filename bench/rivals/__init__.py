@@ -25,6 +25,10 @@ LIBRARIES = {
     "arrow": "Arrow",
     "numbagg": "numbagg",
     "groupies": "numpy_groupies",
+    "fast_histogram": "fast-histogram",
+    "boost": "boost-histogram",
+    "opencv": "OpenCV",
+    "ihist": "ihist",
 }
 
 

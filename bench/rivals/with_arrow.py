@@ -25,3 +25,22 @@ def sorted_max(values: Array, ids: Array, n: int) -> Spellings:
 
 def group_stats(values: Array, ids: Array, n: int) -> Spellings:
     return _aggregated(values, ids, "count", "mean", "stddev", "min", "max")
+
+
+def key_counts(keys: Array) -> Spellings:
+    table = pa.table({"key": keys})
+    return {
+        "value_counts": lambda: table["key"].value_counts().flatten(),
+        "group_by": lambda: table.group_by("key").aggregate([([], "count_all")]).columns,
+    }
+
+
+def key_codes(keys: Array) -> Spellings:
+    column = pa.array(keys.tolist() if keys.dtype.kind == "U" else keys)
+    return {"dictionary_encode": lambda: column.dictionary_encode().indices}
+
+
+def two_key_mean(keys: Array, years: Array, values: Array) -> Spellings:
+    table = pa.table({"key": keys, "year": years, "value": values})
+    means = [("value", "mean")]
+    return {"group_by": lambda: table.group_by(["key", "year"]).aggregate(means).columns}

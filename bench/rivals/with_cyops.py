@@ -203,3 +203,35 @@ def group_cumsum(values: Array, ids: Array, n: int) -> Spellings:
 
 def group_nanmean(values: Array, ids: Array, n: int) -> Spellings:
     return _only(lambda: cyops.segment_reduce(values, ids, n, "mean", skipna=True))
+
+
+def key_counts(keys: Array) -> Spellings:
+    return _only(lambda: cyops.value_counts(keys))
+
+
+def key_codes(keys: Array) -> Spellings:
+    return _only(lambda: cyops.factorize(keys)[0])
+
+
+def two_key_mean(keys: Array, years: Array, values: Array) -> Spellings:
+    def call() -> tuple[Array, ...]:
+        codes, groups = cyops.factorize((keys, years))
+        return *groups, cyops.segment_reduce(values, codes, len(groups[0]), "mean")
+
+    return _only(call)
+
+
+def even_bins(x: Array, n: int, ends: tuple[float, float]) -> Spellings:
+    return _only(lambda: cyops.histogram(x, n, ends)[0])
+
+
+def uneven_bins(x: Array, edges: Array) -> Spellings:
+    return _only(lambda: cyops.histogram(x, edges)[0])
+
+
+def grid_bins(x: Array, y: Array, weights: Array, n: int, ends: tuple[float, float]) -> Spellings:
+    return _only(lambda: cyops.histogram((x, y), n, (ends, ends), weights)[0])
+
+
+def image_bins(pixels: Array, bits: int) -> Spellings:
+    return _only(lambda: cyops.histogram(pixels, 1 << bits, (0, 1 << bits))[0])

@@ -380,3 +380,37 @@ def group_cumsum(values: Array, ids: Array, n: int) -> Spellings:
 
 def group_nanmean(values: Array, ids: Array, n: int) -> Spellings:
     return {"nanmean": lambda: np.array([np.nanmean(values[ids == k], 0) for k in range(n)])}
+
+
+def key_counts(keys: Array) -> Spellings:
+    return {"unique": lambda: np.unique(keys, return_counts=True)}
+
+
+def key_codes(keys: Array) -> Spellings:
+    return {"unique": lambda: np.unique(keys, return_inverse=True)[1]}
+
+
+def two_key_mean(keys: Array, years: Array, values: Array) -> Spellings:
+    def call() -> tuple[Array, ...]:
+        (a, rows), (b, columns) = (np.unique(each, return_inverse=True) for each in (keys, years))
+        cells = rows * len(b) + columns
+        held = np.flatnonzero(counts := np.bincount(cells))
+        return a[held // len(b)], b[held % len(b)], np.bincount(cells, values)[held] / counts[held]
+
+    return {"unique, bincount": call}
+
+
+def even_bins(x: Array, n: int, ends: tuple[float, float]) -> Spellings:
+    return {"histogram": lambda: np.histogram(x, n, ends)[0]}
+
+
+def uneven_bins(x: Array, edges: Array) -> Spellings:
+    return {"histogram": lambda: np.histogram(x, edges)[0]}
+
+
+def grid_bins(x: Array, y: Array, weights: Array, n: int, ends: tuple[float, float]) -> Spellings:
+    return {"histogram2d": lambda: np.histogram2d(x, y, n, (ends, ends), weights=weights)[0]}
+
+
+def image_bins(pixels: Array, bits: int) -> Spellings:
+    return {"bincount": lambda: np.bincount(pixels.ravel(), minlength=1 << bits)}

@@ -37,3 +37,25 @@ def group_median(values: Array, ids: Array, n: int) -> Spellings:
 
 def group_cumsum(values: Array, ids: Array, n: int) -> Spellings:
     return _grouped(values, ids, n, "cumsum")
+
+
+def key_counts(keys: Array) -> Spellings:
+    column = pd.Series(keys)
+    return {"value_counts": lambda: ((counts := column.value_counts(sort=False)).index, counts)}
+
+
+def key_codes(keys: Array) -> Spellings:
+    columns = {"factorize": pd.Series(keys)}
+    if keys.dtype.kind == "U":
+        columns["factorize, of objects"] = pd.Series(keys, dtype=object)
+    return {name: lambda c=column: pd.factorize(c)[0] for name, column in columns.items()}
+
+
+def two_key_mean(keys: Array, years: Array, values: Array) -> Spellings:
+    frame = pd.DataFrame({"key": keys, "year": years, "value": values})
+
+    def call() -> list[pd.Series]:
+        means = frame.groupby(["key", "year"], sort=False, as_index=False).mean()
+        return [means[name] for name in means]
+
+    return {"groupby": call}

@@ -34,3 +34,23 @@ def group_median(values: Array, ids: Array, n: int) -> Spellings:
 def group_cumsum(values: Array, ids: Array, n: int) -> Spellings:
     frame = pl.DataFrame({"value": values, "id": ids})
     return {"over": lambda: frame.select(value.cum_sum().over("id")).to_series()}
+
+
+def key_counts(keys: Array) -> Spellings:
+    frame = pl.DataFrame({"key": keys})
+    return {
+        "group_by": lambda: frame.group_by("key").len().get_columns(),
+        "value_counts": lambda: frame["key"].value_counts().get_columns(),
+    }
+
+
+def key_codes(keys: Array) -> Spellings:
+    column = pl.Series(keys)
+    if keys.dtype.kind != "U":
+        return {"rank": lambda: column.rank("dense")}
+    return {"Categorical": lambda: column.cast(pl.Categorical).to_physical()}
+
+
+def two_key_mean(keys: Array, years: Array, values: Array) -> Spellings:
+    frame = pl.DataFrame({"key": keys, "year": years, "value": values})
+    return {"group_by": lambda: frame.group_by("key", "year").agg(value.mean()).get_columns()}

@@ -160,3 +160,33 @@ def _nanmean(values: Array, ids: Array, n: int) -> Array:
 
 def group_nanmean(values: Array, ids: Array, n: int) -> Spellings:
     return {"prange": lambda: _nanmean(values, ids, n)}
+
+
+@jit
+def _even_bins(x: Array, n: int, low: float, high: float) -> Array:
+    counts, scale = np.zeros((THREADS, n + 16), np.int64), n / (high - low)
+    for part in prange(THREADS):
+        own = counts[part]
+        for value in x[len(x) * part // THREADS : len(x) * (part + 1) // THREADS]:
+            if low <= value < high:
+                own[np.uint64((value - low) * scale)] += 1
+    return counts.sum(0)[:n]
+
+
+def even_bins(x: Array, n: int, ends: tuple[float, float]) -> Spellings:
+    return {"prange": lambda: _even_bins(x, n, *ends)}
+
+
+@jit
+def _grid_bins(x: Array, y: Array, weights: Array, n: int, low: float, high: float) -> Array:
+    sums, scale = np.zeros((THREADS, n, n)), n / (high - low)
+    for part in prange(THREADS):
+        own = sums[part]
+        for k in range(len(x) * part // THREADS, len(x) * (part + 1) // THREADS):
+            if low <= x[k] < high and low <= y[k] < high:
+                own[np.uint64((x[k] - low) * scale), np.uint64((y[k] - low) * scale)] += weights[k]
+    return sums.sum(0)
+
+
+def grid_bins(x: Array, y: Array, weights: Array, n: int, ends: tuple[float, float]) -> Spellings:
+    return {"prange": lambda: _grid_bins(x, y, weights, n, *ends)}

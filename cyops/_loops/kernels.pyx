@@ -2,9 +2,11 @@
 # Each file names what it needs, so their order is free.
 include "base/indexing.pyx"
 include "base/moving.pyx"
+include "bins/binning.pyx"
 include "candidates/drawing.pyx"
 include "categorical/tiling.pyx"
 include "categorical/weighing.pyx"
+include "keys/scrambling.pyx"
 include "one_hot/filling.pyx"
 include "rng/words.pyx"
 include "scatter/applying.pyx"
@@ -20,6 +22,8 @@ def install():
     install_filling()
     install_indexing()
     install_counting()
+    install_binning()
+    install_scrambling()
     install_weighing()
     install_words()
     install_drawing()

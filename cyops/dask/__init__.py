@@ -1,4 +1,4 @@
-"""Lazy reductions, one-hot encoding and sampling on Dask arrays.
+"""Lazy counts, reductions, one-hot encoding and sampling on Dask arrays.
 
 Each function has the arguments, results and errors of its namesake in `cyops`, and runs it on each
 chunk. An error in the data is raised by ``compute``, with its position in the whole array.
@@ -18,7 +18,7 @@ from cyops._core.base import conversions as _conversions
 from cyops._core.base import errors as _errors
 from cyops._core.categorical import api as _categorical
 from cyops._core.rng import seeds as _seeds
-from cyops.dask import _chunks, _segments
+from cyops.dask import _chunks, _counts, _segments
 
 if _typing.TYPE_CHECKING:
     from typing import Any
@@ -27,7 +27,15 @@ if _typing.TYPE_CHECKING:
 
     from cyops._types import Array, Ignore, Indices, Mode, Seed, SegmentOp, SegmentOps, Sizes
 
-__all__ = ["bincount", "categorical", "one_hot", "segment_reduce"]
+__all__ = [
+    "bincount",
+    "bucketize",
+    "categorical",
+    "histogram",
+    "one_hot",
+    "segment_reduce",
+    "value_counts",
+]
 
 
 def bincount(
@@ -81,8 +89,7 @@ def bincount(
 
     def add_up(dtype: DTypeLike) -> _da.Array:
         kernel = _functools.partial(count, dtype=dtype)
-        parts = _chunks.Grid([labels, amounts]).partials(kernel, dtype, axes, length)
-        return _da.reduction(parts, _quiet_sum, _quiet_sum, axes, dtype=dtype, name="sum")
+        return _chunks.Grid([labels, amounts]).total(kernel, dtype, axes, [length])
 
     totals = add_up(partial)
     if amounts is not None and partial.kind in "iu" and result.kind not in "iu":
@@ -90,6 +97,60 @@ def bincount(
         meta = _chunks.empty_like(rounded)
         totals = _da.map_blocks(_conversions.unwrap_result, totals, rounded, meta=meta)
     return totals.map_blocks(finish, meta=_chunks.empty_like(totals, result))
+
+
+def histogram(
+    x: ArrayLike | tuple[ArrayLike, ...],
+    bins: Any = 10,
+    range: Any = None,
+    weights: ArrayLike | None = None,
+    *,
+    axis: int | None = None,
+) -> tuple[_da.Array, Any]:
+    """`cyops.histogram`, with edges or a range, which must be given. The edges are not lazy.
+
+    Examples
+    --------
+    >>> import cyops.dask, dask.array as da
+    >>> counts, edges = cyops.dask.histogram(da.arange(5.0, chunks=2), 2, (0, 4))
+    >>> counts.compute(), edges
+    (array([2, 3]), array([0., 2., 4.]))
+    """
+    return _counts.histogram(x, bins, range, weights, axis)
+
+
+def bucketize(x: ArrayLike, edges: ArrayLike, *, right: bool = False) -> _da.Array:
+    """`cyops.bucketize`. The edges are read into memory.
+
+    Examples
+    --------
+    >>> import cyops.dask, dask.array as da
+    >>> cyops.dask.bucketize(da.arange(4, chunks=2), [0, 1, 2]).compute()
+    array([ 0,  1,  1, -1])
+    """
+    values, bounds = _chunks.lazy(x, "x"), _arguments.read_array(edges, "edges").copy()
+    meta = _cyops.bucketize(_chunks.empty_like(values), bounds)
+    return values.map_blocks(
+        _functools.partial(_cyops.bucketize, edges=bounds, right=right), meta=meta
+    )
+
+
+def value_counts(
+    keys: ArrayLike | tuple[ArrayLike, ...],
+    weights: ArrayLike | None = None,
+    *,
+    sort: bool = False,
+    dropna: bool = True,
+) -> tuple[Any, _da.Array]:
+    """`cyops.value_counts`. Each result is one chunk, whose length is unknown until it is computed.
+
+    Examples
+    --------
+    >>> import cyops.dask, dask, dask.array as da
+    >>> dask.compute(*cyops.dask.value_counts(da.from_array(["b", "a", "b"], chunks=2)))
+    (array(['b', 'a'], dtype='<U1'), array([2, 1]))
+    """
+    return _counts.value_counts(keys, weights, sort, dropna)
 
 
 def segment_reduce(
@@ -162,7 +223,7 @@ def one_hot(
     _cyops.one_hot([], depth, mode=mode, ignore=ignore)
     trial = _cyops.one_hot(_chunks.empty_like(labels), depth, on_value, off_value, axis, dtype)
     at = labels.ndim if axis is None else int(axis) % trial.ndim
-    return _chunks.Grid([labels]).map(encode, trial.dtype, {}, at, trial.shape[at])
+    return _chunks.Grid([labels]).map(encode, trial.dtype, {}, at, [trial.shape[at]])
 
 
 def categorical(
@@ -229,11 +290,6 @@ def categorical(
     drawn = grid.map(draw, pair if return_logprobs else trial.dtype, {last: trial.shape[-1]})
     drawn = drawn[..., 0] if num_samples is None else drawn
     return (drawn["samples"], drawn["logprobs"]) if return_logprobs else drawn
-
-
-def _quiet_sum(parts: Array, axis: tuple[int, ...], keepdims: bool) -> Any:
-    with _np.errstate(all="ignore"):
-        return _np.sum(parts, axis, keepdims=keepdims)
 
 
 def _fixed_seeds(seeds: list[Any], rows: _da.Array) -> _da.Array:

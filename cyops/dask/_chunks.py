@@ -34,7 +34,7 @@ def located(origin: Origin, axis: int = 0) -> Iterator[None]:
     """Move the position in an error, which starts at `axis`, from the chunk to the whole array."""
     try:
         yield
-    except (IndexError, ValueError) as error:
+    except (IndexError, TypeError, ValueError) as error:
         position = errors.position_of(error)
         if position and math.isnan(sum(origin.starts)):
             error.args = (f"{error} (counted from the start of chunk {origin.block})",)
@@ -44,7 +44,11 @@ def located(origin: Origin, axis: int = 0) -> Iterator[None]:
 
 
 def lazy(value: Any, name: str, read: Callable[[Any, str], Array] = read_array) -> da.Array:
-    array = da.asarray(value) if is_dask_collection(value) else da.from_array(read(value, name))
+    if is_dask_collection(value):
+        array = da.asarray(value)
+    else:
+        given = read(value, name)  # Dask cannot choose a size of chunk for what has no fixed width
+        array = da.from_array(given, -1 if given.dtype.hasobject else "auto")
     # Dask takes an axis of length 0 or 1 for one chunk when it aligns arrays, so make it one.
     if array.size == 0:
         return da.zeros(array.shape, dtype=array.dtype, chunks=-1)
@@ -108,32 +112,46 @@ class Grid:
         kernel: Callable[..., Array],
         dtype: DTypeLike,
         resized: Mapping[int, int],
-        new_axis: int | None = None,
-        new_length: int = 0,
+        new_axis: int = 0,
+        new_lengths: Sequence[int] = (),
     ) -> da.Array:
         """``kernel(origin, *chunks)``, whose result has other lengths on the `resized` axes."""
         chunks = [(resized[d],) * len(c) if d in resized else c for d, c in enumerate(self.chunks)]
-        if new_axis is not None:
-            chunks.insert(new_axis, (new_length,))
-
+        chunks[new_axis:new_axis] = [(length,) for length in new_lengths]
+        new = list(range(new_axis, new_axis + len(new_lengths)))
         unchecked, origin = self.unchecked, self.origin
 
         def task(*blocks: Any, block_id: tuple[int, ...]) -> Array:
             check_unknown(blocks, unchecked)
-            block = tuple(at for d, at in enumerate(block_id) if d != new_axis)
+            block = tuple(at for d, at in enumerate(block_id) if d not in new)
             return kernel(origin(block), *blocks)
 
         meta = np.zeros((0,) * len(chunks), dtype)
         return da.map_blocks(
-            task, *self.arrays, chunks=chunks, new_axis=new_axis, meta=meta, token=kernel.__name__
+            task,
+            *self.arrays,
+            chunks=chunks,
+            new_axis=new or None,
+            meta=meta,
+            token=kernel.__name__,
         )
 
-    def partials(
-        self, kernel: Callable[..., Array], dtype: DTypeLike, axes: tuple[int, ...], length: int
+    def total(
+        self,
+        kernel: Callable[..., Array],
+        dtype: DTypeLike,
+        axes: tuple[int, ...],
+        lengths: Sequence[int],
     ) -> da.Array:
-        """For a kernel that replaces consecutive `axes` by one. Reducing over them finishes it."""
+        """The sum over the chunks, for a kernel that replaces consecutive `axes` by `lengths`."""
 
         def reduce_chunk(origin: Origin, *blocks: Array | None) -> Array:
             return np.expand_dims(kernel(origin, *blocks), axes)
 
-        return self.map(reduce_chunk, dtype, dict.fromkeys(axes, 1), axes[-1] + 1, length)
+        parts = self.map(reduce_chunk, dtype, dict.fromkeys(axes, 1), axes[-1] + 1, lengths)
+        return da.reduction(parts, _quiet_sum, _quiet_sum, axes, dtype=dtype, name="sum")
+
+
+def _quiet_sum(parts: Array, axis: tuple[int, ...], keepdims: bool) -> Any:
+    with np.errstate(all="ignore"):
+        return np.sum(parts, axis, keepdims=keepdims)

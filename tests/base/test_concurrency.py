@@ -284,6 +284,9 @@ def interrupt_endless_calls(threads):
         lambda: cyops.segment_reduce(np.broadcast_to(1.0, ids.shape), ids, 1024, "var"),
         lambda: cyops.segment_reduce(np.broadcast_to(1.0, 2**50), offsets=[0, 9, 2**50]),
         lambda: cyops.segment_reduce(np.broadcast_to(1.0, ids.shape), ids, 1024, "median"),
+        lambda: cyops.value_counts(ids),
+        lambda: cyops.value_counts(np.broadcast_to(np.array("a", object), ids.shape)),
+        lambda: cyops.histogram(ids, 7, (0, 999)),
         lambda: cyops.categorical(logits),
         lambda: cyops.categorical(logits, 2, top_k=5, top_p=0.5, replace=False),
         lambda: cyops.UniformSampler(9999).draw((2**24, 1), exclude=ids[: 2**24]),
@@ -303,7 +306,7 @@ def interrupt_endless_calls(threads):
 @posix_only
 @pytest.mark.parametrize("threads", [1, 3])
 def test_ctrl_c_ends_a_call_and_leaves_the_pool_sound(threads):
-    assert apart(interrupt_endless_calls, threads) == "(9, True)"
+    assert apart(interrupt_endless_calls, threads) == "(12, True)"
 
 
 @pytest.mark.parametrize("busy", [False, True])

@@ -216,6 +216,12 @@ def test_on_worker_processes(rng):
             drawn,
             scheduler=client,
         )
+        (keys, tallies), binned, ids = dask.compute(
+            lazy.value_counts(x.astype("U2"), sort=True),
+            lazy.histogram(v, 7, (0, 1))[0],
+            lazy.bucketize(x, [0, 10, 49]),
+            scheduler=client,
+        )
         with pytest.raises(IndexError, match=r"indices\[100000\] = 50 is not in \[0, 50\)"):
             lazy.one_hot(da.append(x, [50]), 50, mode="raise").sum().compute(scheduler=client)
     assert_same_bits(counts, np.bincount(labels))
@@ -224,3 +230,6 @@ def test_on_worker_processes(rng):
     assert_same_bits(medians, np.median(values.reshape(-1, 5, 3), 1))
     assert_same_bits(codes, labels[:, None] == np.arange(50))
     assert_same_bits(there, here)
+    assert_same_bits(tallies, counts[keys.astype(int)])
+    assert_same_bits(binned, np.histogram(values, 7, (0, 1))[0])
+    assert_same_bits(ids, (labels >= 10).astype(int))

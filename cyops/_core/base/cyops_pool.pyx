@@ -73,7 +73,9 @@ cdef dict PATH_NAMES = {
     "copies": BY_COPIES, "search": BY_SEARCH, "rejection": BY_REJECTION, "alias": BY_ALIAS,
     "tiles": BY_TILES, "counters": BY_COUNTERS, "direct": BY_DIRECT_LOOP, "stages": BY_STAGES,
     "offsets": BY_OFFSETS, "pieces": BY_PIECES, "runs": BY_RUNS, "recentring": BY_RECENTRING,
-    "threads": ON_THREADS}
+    "width": BY_WIDTH, "value zones": BY_VALUE_ZONES, "rank zones": BY_RANK_ZONES,
+    "patterns": BY_PATTERNS, "lookups": BY_LOOKUPS, "sorting": BY_SORTING,
+    "colliding": BY_COLLIDING, "threads": ON_THREADS}
 cdef Worker[MAX_THREADS] workers  # number 0 stands for the caller, and is unused
 cdef int started = 1
 cdef int forks = 0  # that led to this process

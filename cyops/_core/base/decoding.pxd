@@ -3,7 +3,7 @@ cimport numpy as cnp
 
 from cyops._core.base.walking cimport Frame, Operand
 from cyops._loops.base.support cimport intp
-from cyops._loops.base.table cimport Bounds, Mode
+from cyops._loops.base.table cimport Binning, Bounds, Mode
 
 
 @cython.final
@@ -13,10 +13,11 @@ cdef class Indices:
     cdef tuple arrays  # one for each indexed axis
     cdef tuple ignores
     cdef bint tupled
-    cdef bint batched  # the one array spans the target's other axes too
+    cdef bint batched  # the arrays, of one shape, span the target's other axes too
     cdef Mode mode
     cdef cnp.ndarray gather
     cdef intp gather_size
+    cdef const Binning* binnings  # if set, the arrays hold measurements, and each has its bins
 
     cdef Indices copy(self)
     cdef Indices with_gather(self, object gather, intp size)
@@ -30,6 +31,7 @@ cdef class Indices:
 cdef struct Coordinate:
     Operand index
     Bounds bounds
+    const Binning* binning
     intp factor
     intp bias
 

@@ -60,6 +60,7 @@ cdef class Indices:
         new.name, new.arrays, new.ignores = self.name, self.arrays, self.ignores
         new.mode, new.tupled, new.batched = self.mode, self.tupled, self.batched
         new.gather, new.gather_size = self.gather, self.gather_size
+        new.binnings = self.binnings
         return new
 
     cdef Indices with_gather(self, object gather, intp size):
@@ -255,13 +256,14 @@ cdef object prepare_decoder(
     for axis in range(decoder.axes):
         coordinate = &decoder.coordinates[axis]
         coordinate.bounds = indices.bounds(axis, sizes[axis])
+        coordinate.binning = indices.binnings + axis if indices.binnings else NULL
         attach(&coordinate.index, frame, frame.ndim if decoder.batched else frame.last,
                <cnp.ndarray>indices.arrays[axis])
         coalesce(&coordinate.index.planes)
     choose_factors(decoder, sizes, strides)
     decoder.gathering = indices.gather is not None
     if decoder.gathering:
-        decoder.gather.bounds = gather_bounds(indices)
+        decoder.gather.bounds, decoder.gather.binning = gather_bounds(indices), NULL
         attach(&decoder.gather.index, frame, frame.last, indices.gather)
     return storage
 
@@ -281,6 +283,9 @@ cdef object prepare_flat(Decoder* decoder, Indices indices, const intp* sizes):
 cdef intp decode_axis(
     const Coordinate* axis, intp offset, intp start, intp count, intp* out
 ) noexcept nogil:
+    if axis.binning:
+        return loops.bin(axis.binning, read_block(
+            &axis.index, offset, start, count, axis.binning.kind, out), count, out)
     # Screening a private copy means that no other thread can change an index once it is checked.
     cdef const char* wide = read_block(&axis.index, offset, start, count, table.I64, out)
     if wide != <char*>out:
@@ -318,13 +323,15 @@ cdef Decoded decode(
     """
     cdef const Coordinate* axis = decoder.coordinates
     cdef intp i, offset = offset_of(&axis.index.planes, plane) if decoder.batched else 0
-    if decoder.axes == 2 and not decoder.gathering and decode_pairs(axis, start, count, slots):
+    if (decoder.axes == 2 and not (decoder.gathering or axis.binning)
+            and decode_pairs(axis, start, count, slots)):
         return ALL_KEPT
     cdef intp marks = decode_axis(axis, offset, start, count, slots)
     if decoder.axes > 1:
         loops.join(slots, NULL, count, axis.factor, axis.bias)
     for i in range(1, decoder.axes):
-        marks |= decode_axis(&axis[i], 0, start, count, gathered)
+        offset = offset_of(&axis[i].index.planes, plane) if decoder.batched else 0
+        marks |= decode_axis(&axis[i], offset, start, count, gathered)
         loops.join(slots, gathered, count, axis[i].factor, axis[i].bias)
     if not decode_gather(decoder, start, count, gathered):
         loops.join(slots, gathered, count, 0, 0)

@@ -131,6 +131,19 @@ cdef tuple choose_length(intp shortest, intp longest, largest):
     return min(largest + 1, <object>longest), LARGEST, largest
 
 
+cdef int add_up(
+    cnp.ndarray totals, int axis, Indices indices, cnp.ndarray weights, bint ordered
+) except -1:
+    """Add each entry's weight, or 1, to its bin. An axis of -1 flattens the entries."""
+    if axis >= 0:
+        indices = indices.as_batch()
+    if weights is None:
+        return count_into(totals, max(axis, 0), indices)
+    cdef Kind loaded = table.F32 if array_kind(weights) == table.F32 else array_kind(totals)
+    cdef Recipe recipe = plain_recipe(table.ADD, loaded, ordered, True)
+    return scatter_into(&recipe, totals, max(axis, 0), indices, weights, "weights", None)
+
+
 cdef cnp.ndarray accumulate(Indices indices, cnp.ndarray weights, cnp.dtype dtype, Request request):
     cdef cnp.ndarray totals, x = indices.arrays[0]
     cdef Bounds bounds
@@ -148,14 +161,7 @@ cdef cnp.ndarray accumulate(Indices indices, cnp.ndarray weights, cnp.dtype dtyp
             largest = seen.high
     length, cause, value = choose_length(request.shortest, request.longest, largest)
     totals = new_totals(x, request.axis, length, dtype, cause, value)
-    if request.axis >= 0:
-        indices = indices.as_batch()
-    if weights is None:
-        count_into(totals, max(request.axis, 0), indices)
-        return totals
-    cdef Kind loaded = table.F32 if array_kind(weights) == table.F32 else kind_of(dtype)
-    cdef Recipe recipe = plain_recipe(table.ADD, loaded, request.ordered, True)
-    scatter_into(&recipe, totals, max(request.axis, 0), indices, weights, "weights", None)
+    add_up(totals, request.axis, indices, weights, request.ordered)
     return totals
 
 
@@ -170,6 +176,8 @@ cdef cnp.ndarray count_values(cnp.ndarray x, cnp.ndarray weights, object minleng
 
 
 cdef cnp.dtype accumulator_for(cnp.ndarray weights):
+    if weights is None:
+        return INT64
     cdef Kind kind = number_kind(weights.dtype, "weights")
     return dtype_of(widest(kind)) if is_inexact(kind) or kind == table.U64 else INT64
 
@@ -191,7 +199,7 @@ cdef tuple read_operands(Request* request, x, weights, dtype, axis, bint binary_
     if axis is not None:
         request.axis = as_axis(axis, (<cnp.ndarray>indices.arrays[0]).ndim)
     cdef cnp.ndarray amounts = None if weights is None else as_array(weights, "weights")
-    cdef cnp.dtype accumulator = INT64 if weights is None else accumulator_for(amounts)
+    cdef cnp.dtype accumulator = accumulator_for(amounts)
     cdef cnp.dtype result = accumulator if dtype is None else as_dtype(dtype)
     if binary_output and weights is not None:
         raise ValueError("binary_output gives only 0 or 1, so weights must be None")

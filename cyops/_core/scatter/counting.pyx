@@ -168,7 +168,7 @@ cdef int count_in_tables(Tally* tally, cnp.ndarray totals, int axis, Indices ind
     cdef intp plane, count = tally.decoder.count
     tally.direct = (
         tuning.direct and tally.decoder.axes == 1 and first.index.kind != table.BOOL
-        and indices.mode in (table.RAISE, table.DROP, table.DROP_ABOVE))
+        and not first.binning and indices.mode in (table.RAISE, table.DROP, table.DROP_ABOVE))
     tally.bins = tally.total_bins
     if tally.direct and first.index.size < 4:  # read as unsigned, a negative value must spill
         tally.bins = min(tally.bins, 1 << (8 * first.index.size - is_signed(first.index.kind)))
@@ -225,7 +225,7 @@ cdef bint count_if_dense(cnp.ndarray totals, int axis, Indices indices) except -
 
 
 cdef int count_into(cnp.ndarray totals, int axis, Indices indices) except -1:
-    """Count the entries into a zeroed, C-contiguous int64 array, from `axis` on."""
+    """Add the entries' counts to a C-contiguous int64 array of the call's own, from `axis` on."""
     cdef Recipe recipe = plain_recipe(table.ADD, table.I64, False, True)
     if count_if_dense(totals, axis, indices):
         return 0

@@ -201,7 +201,7 @@ cdef int choose_loops(Plan* plan, bint constant) except -1:
 
 cdef bint is_grid(const Decoder* decoder) noexcept:
     cdef const Coordinate* axes = decoder.coordinates
-    return (decoder.axes == 2 and axes[0].index.size == axes[1].index.size >= 4
+    return (decoder.axes == 2 and not axes.binning and axes[0].index.size == axes[1].index.size >= 4
             and is_packed(&axes[0].index) and is_packed(&axes[1].index)
             and not is_ignored_inside(&axes[1]))
 
@@ -211,7 +211,8 @@ cdef void choose_direct(Plan* plan, int op, int cell) noexcept:
     cdef int loaded = plan.recipe.loaded, wide = axis.index.size == 8
     cdef bint convertible = tuning.direct and is_packed(&plan.source) and not plan.scale.data
     plan.direct, plan.far_direct = NULL, False
-    plan.decodes_first = plan.decoder.axes > 1 or axis.index.size < 4 or axis.index.entries.ndim > 1
+    plan.decodes_first = (plan.decoder.axes > 1 or axis.index.size < 4
+                          or axis.index.entries.ndim > 1 or axis.binning != NULL)
     if (not (plan.unstaged or convertible) or plan.source.entries.ndim > 1
             or plan.decoder.gathering or is_ignored_inside(axis)):
         return

@@ -88,6 +88,7 @@ cdef double scan_cost(const Plan* plan) noexcept:
     cdef intp axis
     for axis in range(plan.decoder.axes):
         cost += 0.3 if is_packed(&axes[axis].index) else 1
+        cost += 0.5 if axes[axis].binning else 0
     return cost
 
 
@@ -111,6 +112,8 @@ cdef intp count_tables(const Schedule* schedule, intp cells, bint exact) noexcep
         if schedule.size > COPY_BYTES:
             return 1
         return <intp>min(<double>schedule.threads, 1 + work / (4 * cells))
+    if plan.decoder.coordinates.binning:  # which owners would each do again
+        work *= 8
     # The grouping shows in the rounding, so only the shapes may decide.
     while (tables < MAX_ORDER_FREE_TABLES and tables * schedule.size <= COPY_BYTES
            and tables * (cells + 1024) * 64 <= min(work, plan.decoder.count * 1024.0)):

@@ -80,6 +80,23 @@ cdef struct Extent:
     uint64_t high
     bint found  # some value was neither negative nor ignored
 
+# How measurements become slots. They are compared as ranks: integers that sort as they do.
+cdef struct Binning:
+    Kind kind  # what they are read as: F64, I64 or U64
+    int64_t low, high  # the ranks that are inside, both included
+    const int64_t* starts  # each bin's least rank, and then INT64_MAX as far as a search can reach
+    intp last  # the last bin that a value can be in
+    # If bins have about one width, a value whose place is within `sure` of k is in bin k.
+    double origin, scale, sure
+    # Any other value is looked for in `steps` steps, from the first bin of its zone.
+    const intp* first_bins
+    intp last_zone
+    int steps
+    bint by_value  # zones are cut evenly from the values, and not from the ranks
+    double zone_origin, zone_scale
+    int64_t zone_low, zone_high
+    int zone_shift
+
 cdef struct Pairs:
     const int64_t* indices[2]
     uint64_t sizes[2]
@@ -190,6 +207,11 @@ cdef struct Loops:
     bint (*join_pairs)(intp*, const Pairs*, intp) noexcept nogil
     bint (*any_bad)(const intp*, intp) noexcept nogil
     intp (*compact)(intp*, intp*, intp, size_t, size_t) noexcept nogil
+
+    intp (*bin)(const Binning*, const void*, intp, intp*) noexcept nogil
+    void (*span)(const void*, intp, Kind, int64_t*) noexcept nogil
+    void (*canonical_floats)(uint64_t*, intp, uint64_t, uint64_t) noexcept nogil
+    void (*scramble)(uint64_t*, const uint64_t*, intp, uint64_t) noexcept nogil
 
     count_loop count[9]
     carry_loop count_in_bytes[9]

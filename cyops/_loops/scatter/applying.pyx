@@ -77,24 +77,23 @@ cdef inline void apply_width(op_t* op, pair_t* types, Batch b, intp width) noexc
 cdef void apply_rows(op_t* op, pair_t* types, const Batch* batch) noexcept nogil:
     cdef Batch b = batch[0]
     cdef bint common = pair_t in scalable_pair and (op_t is Add or op_t is Min or op_t is Max)
-    if b.source.reach and b.width == 1:
+    cdef bint narrow = not b.source.reach and b.width * sizeof(types.cell) <= 2 * LINE
+    if b.source.reach and b.width == 1 and op_t is not Div and op_t is not Assign:  # never gathered
         apply_width(op, types, b, 1)
-    elif b.source.reach or b.width * sizeof(types.cell) > 2 * LINE:
-        apply_width(op, types, b, b.width)
-    elif b.width == 1:
+    elif narrow and b.width == 1:
         apply_short(op, types, b, 1)
     # Points and vectors are common enough to get a loop for each width.
-    elif common and op_t is Add and b.width == 2:
+    elif narrow and common and op_t is Add and b.width == 2:
         apply_short(op, types, b, 2)
-    elif common and op_t is Add and b.width == 3:
+    elif narrow and common and op_t is Add and b.width == 3:
         apply_short(op, types, b, 3)
-    elif common and b.width == 4:
+    elif narrow and common and b.width == 4:
         apply_short(op, types, b, 4)
-    elif common and b.width == 8:
+    elif narrow and common and b.width == 8:
         apply_short(op, types, b, 8)
-    elif common and b.width == 16:
+    elif narrow and common and b.width == 16:
         apply_short(op, types, b, 16)
-    elif op_t is not Mul and op_t is not Div and (
+    elif narrow and op_t is not Mul and op_t is not Div and (
             pair_t in scalable_pair or pair_t in unsigned_pair):
         apply_short(op, types, b, b.width)
     else:

@@ -1,0 +1,1 @@
+"""bucketize and histogram."""

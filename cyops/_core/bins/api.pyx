@@ -1,0 +1,320 @@
+"""bucketize and histogram. A histogram is a count whose indices are decoded by binning."""
+cimport cython
+cimport numpy as cnp
+from libc.math cimport INFINITY, isfinite, nextafter
+from libc.stdint cimport INT64_MAX, INT64_MIN, int64_t
+
+from cyops._core.base cimport cyops_pool as pool
+from cyops._core.base.arguments cimport (
+    allocate,
+    as_array,
+    as_axis,
+    as_size,
+    require_room,
+    scratch,
+    shape_of,
+    unbroadcast,
+)
+from cyops._core.base.cyops_pool cimport (
+    MAX_THREADS,
+    Turn,
+    cut,
+    room_for,
+    run,
+    stopped,
+    threads_for,
+    tuning,
+)
+from cyops._core.base.decoding cimport Indices, new_indices
+from cyops._core.base.dtypes cimport dtype_of, is_time, kind_for
+from cyops._core.base.walking cimport Operand, attach_flat, attach_unordered, read_block
+from cyops._core.bincount.api cimport accumulator_for, add_up
+from cyops._core.bins.edges cimport even_edges, measured_as, prepare_binning
+from cyops._loops.base cimport table
+from cyops._loops.base.support cimport intp
+from cyops._loops.base.table cimport BLOCK, MAX_DIMS, Binning, Kind, loops
+from cyops._loops.bins.places cimport value_of_rank
+
+import numpy as np
+
+cnp.import_array()
+
+cdef enum:
+    BYTES_FOR_AN_EDGE = 40  # itself, its checked copy, its start and two zones
+    REPEATS = 4  # values for each pattern of bits, from which it pays to count the patterns first
+
+cdef cnp.dtype INT64 = np.dtype(np.int64)
+
+cdef struct Sweep:
+    Operand values
+    Binning binning
+    intp count
+    intp tasks
+    intp* ids
+    int64_t spans[MAX_THREADS][2]
+
+
+cdef cnp.ndarray without_units(cnp.ndarray x):
+    return x.view(INT64) if is_time(x.descr) else x
+
+
+cdef void span_part(void* context, intp task, Turn* turn) noexcept nogil:
+    cdef Sweep* sweep = <Sweep*>context
+    cdef void* buffer = room_for(turn, BLOCK * sizeof(double))
+    cdef int64_t[2] span = [INT64_MAX, INT64_MIN]
+    cdef Kind kind = sweep.binning.kind
+    cdef intp start = cut(sweep.count, task, sweep.tasks)
+    cdef intp n, end = cut(sweep.count, task + 1, sweep.tasks)
+    while start < end and not stopped(turn, BLOCK):
+        n = min(end - start, <intp>BLOCK)
+        loops.span(read_block(&sweep.values, 0, start, n, kind, buffer), n, kind, span)
+        start += n
+    sweep.spans[task][0], sweep.spans[task][1] = span[0], span[1]
+
+
+cdef void bucketize_part(void* context, intp task, Turn* turn) noexcept nogil:
+    cdef Sweep* sweep = <Sweep*>context
+    cdef intp start = cut(sweep.count, task, sweep.tasks)
+    cdef intp i, n, end = cut(sweep.count, task + 1, sweep.tasks)
+    cdef intp* ids
+    while start < end and not stopped(turn, BLOCK):
+        n, ids = min(end - start, <intp>BLOCK), sweep.ids + start
+        if loops.bin(&sweep.binning,
+                     read_block(&sweep.values, 0, start, n, sweep.binning.kind, ids), n, ids):
+            for i in range(n):
+                ids[i] |= ids[i] >> 63
+        start += n
+
+
+cdef double rounded_toward(int64_t rank, Kind kind, double direction) except? -1:
+    """A large integer must not round to the inside of the range that it bounds."""
+    cdef double value = value_of_rank(rank, kind)
+    if kind == table.F64 or -2.0 ** 53 < value < 2.0 ** 53:
+        return value
+    exact = <object>rank + (<object>1 << 63 if kind == table.U64 else 0)
+    inside = int(value) < exact if direction > 0 else int(value) > exact
+    return nextafter(value, direction) if inside else value
+
+
+cdef (double, double) finite_range(cnp.ndarray x) except *:
+    cdef Sweep sweep
+    cdef Kind kind = measured_as(x, "x")
+    cdef int64_t low = INT64_MAX, high = INT64_MIN
+    cdef intp task
+    x = unbroadcast(x)
+    attach_unordered(&sweep.values, x)
+    sweep.binning.kind, sweep.count = kind, cnp.PyArray_SIZE(x)
+    sweep.tasks = threads_for(0.3 * sweep.count)
+    run(span_part, &sweep, sweep.tasks, <int>sweep.tasks, 0.3 * sweep.count)
+    for task in range(sweep.tasks):
+        low, high = min(low, sweep.spans[task][0]), max(high, sweep.spans[task][1])
+    if low > high:
+        return 0, 1
+    return rounded_toward(low, kind, -INFINITY), rounded_toward(high, kind, INFINITY)
+
+
+cdef (double, double) given_range(object pair, str name) except *:
+    cdef cnp.ndarray ends = as_array(pair, name)
+    if ends.ndim != 1 or ends.shape[0] != 2:
+        raise ValueError(f"{name} must be a pair, low and high, not {pair!r}")
+    measured_as(ends, name)
+    if is_time(ends.descr):
+        raise TypeError(f"{name} has dtype {ends.dtype}, but must hold real numbers")
+    cdef double low = ends.item(0), high = ends.item(1)
+    if not (isfinite(low) and isfinite(high) and low <= high):
+        raise ValueError(f"{name} is ({low}, {high}), but must be finite and must not decrease")
+    return low, high
+
+
+cdef object read_bins(object bins, object ends, cnp.ndarray x, str suffix):
+    """The number of bins as an int, or their edges as an array."""
+    name = "bins" + suffix
+    edges = None if type(bins) is int else as_array(bins, name)
+    if edges is not None and edges.ndim:
+        if ends is not None:
+            raise ValueError(f"range{suffix} goes only with a number of bins, but {name} has edges")
+        return edges
+    if as_size(bins, name) == 0:
+        raise ValueError(f"{name} must be at least 1, not 0")
+    if is_time(x.descr):
+        raise TypeError(
+            f"x{suffix} has dtype {x.dtype}, so {name} must be edges that are times, not a number")
+    return int(bins)
+
+
+cdef cnp.ndarray edges_for(object bins, object ends, cnp.ndarray x, str suffix):
+    cdef double low, high
+    if type(bins) is not int:
+        return bins
+    low, high = finite_range(x) if ends is None else given_range(ends, "range" + suffix)
+    if low == high:
+        low, high = low - 0.5, high + 0.5
+    return even_edges(low, high, bins, "bins" + suffix)
+
+
+cdef list one_for_each(object value, str name, intp count):
+    if value is None or name == "bins" and not np.iterable(value):
+        return [value] * count
+    if not np.iterable(value) or len(value) != count:
+        raise ValueError(f"x has {count} coordinates, so {name} must have an item for each")
+    return list(value)
+
+
+cdef tuple count_patterns(cnp.ndarray x):
+    """Each value that a narrow array holds, and its count. Binning those is far less work."""
+    cdef intp size = cnp.PyArray_ITEMSIZE(x), patterns = 1 << 8 * size
+    cdef cnp.dtype unsigned = dtype_of(kind_for(c"u", size))
+    cdef cnp.ndarray counts = allocate(1, &patterns, INT64, True, None, None)
+    add_up(counts, -1, new_indices("x", x.view(unsigned), False, True, table.DROP, None), None,
+           False)
+    held = counts.nonzero()[0]
+    pool.note(pool.BY_PATTERNS)
+    return held.astype(unsigned).view(x.dtype), counts[held]
+
+
+cdef bint has_few_patterns(cnp.ndarray x) noexcept:
+    cdef intp size = cnp.PyArray_ITEMSIZE(x)
+    return size <= 2 and (tuning.strategy == pool.BY_PATTERNS or (
+        tuning.strategy == pool.FREE and cnp.PyArray_SIZE(x) >= (REPEATS << 8 * size) + 8192))
+
+
+cdef tuple count_bins(
+    list arrays, list bins, list ranges, list suffixes, object weights, object axis, bint strict
+):
+    """The counts, and a list of the edges."""
+    cdef Indices indices = Indices.__new__(Indices)
+    cdef cnp.ndarray amounts = None if weights is None else as_array(weights, "weights")
+    cdef cnp.dtype dtype = accumulator_for(amounts)
+    cdef intp[MAX_DIMS] shape
+    cdef intp d, dims = len(arrays)
+    indices.name, indices.mode, indices.arrays = "x", table.DROP, tuple(arrays)
+    entries = tuple([shape[d] for d in range(indices.read_shape(shape))])
+    cdef int along = -1 if axis is None else as_axis(axis, <int>len(entries))
+    for d in range(dims):
+        measured_as(arrays[d], "x" + suffixes[d])
+        bins[d] = read_bins(bins[d], ranges[d], arrays[d], suffixes[d])
+    sizes = [each if type(each) is int else max(len(each) - 1, 0) for each in bins]
+    lengths = sizes if along < 0 else [*entries[:along], *sizes, *entries[along + 1:]]
+    if len(lengths) >= MAX_DIMS:
+        raise ValueError(f"the result would have {len(lengths)} axes, but NumPy allows 64")
+    cdef double needed = dtype.itemsize
+    for d in range(len(lengths)):
+        shape[d] = as_size(lengths[d], "bins")
+        needed *= shape[d]
+    needed += BYTES_FOR_AN_EDGE * <double>min(sum(sizes), <object>INT64_MAX)
+    require_room(needed, "bins asks for {} bins", sizes[0] if dims == 1 else tuple(sizes))
+
+    if dims == 1 and along < 0 and amounts is None and has_few_patterns(arrays[0]):
+        arrays[0], amounts = count_patterns(arrays[0])
+    cdef cnp.ndarray binnings = scratch(dims * sizeof(Binning), False)
+    kept = []
+    for d in range(dims):
+        bins[d] = edges_for(bins[d], ranges[d], arrays[d], suffixes[d])
+        if along >= 0 and shape_of(arrays[d]) != entries:
+            arrays[d] = np.broadcast_to(arrays[d], entries)
+        kept.append(prepare_binning(
+            <Binning*>binnings.data + d, arrays[d], bins[d], "bins" + suffixes[d], False, strict))
+    indices.arrays = tuple([without_units(array) for array in arrays])
+    indices.binnings = <Binning*>binnings.data
+    counts = allocate(<int>len(lengths), shape, dtype, True, None, None)
+    add_up(counts, along, indices, amounts, False)
+    return counts, bins
+
+
+def count_between(list arrays, list edges, weights, /):
+    """For NumPy's histograms, whose edges may repeat."""
+    arrays = [as_array(array, "x") for array in arrays]
+    dims = len(arrays)
+    return count_bins(arrays, list(edges), [None] * dims, [""] * dims, weights, None, False)[0]
+
+
+@cython.binding(True)
+def histogram(x, bins=10, range=None, weights=None, *, axis=None):
+    """Count the values in each bin, or sum their weights.
+
+    Bin j is ``edges[j] <= x < edges[j + 1]``, and the last bin also takes its upper edge. The
+    comparison is exact, whatever the two dtypes. NaN, NaT and values outside are left out.
+
+    Parameters
+    ----------
+    x : array_like or tuple of array_like
+        Real numbers, or times if the edges are times. A tuple has one coordinate for each
+        dimension, and they broadcast together.
+    bins : int or array_like
+        The edges, which increase strictly and may be infinite. Or a number of equal bins, whose
+        edges are ``np.linspace(*range, bins + 1)``. For a tuple `x`, one number for all the
+        dimensions, or an item for each.
+    range : pair of float
+        It goes only with a number of bins. By default it is that of the finite values, widened by
+        0.5 each way if they are equal, and 0 to 1 if there are none. For a tuple `x`, a pair or
+        None for each dimension.
+    weights : array_like
+        As in `bincount`.
+    axis : int
+        Count along this axis, and replace it with the bins. By default `x` is flattened.
+
+    Returns
+    -------
+    counts : ndarray
+    edges : ndarray, or a tuple of them for a tuple `x`
+
+    Examples
+    --------
+    >>> histogram([0.5, 1.0, 2.0, 7.0], 2, (0, 2))
+    (array([1, 2]), array([0., 1., 2.]))
+    >>> histogram(([0, 1, 1], [5, 5, 9]), bins=(2, [0, 6, np.inf]))[0]
+    array([[1, 0],
+           [1, 1]])
+    """
+    if not isinstance(x, tuple):
+        counts, edges = count_bins([as_array(x, "x")], [bins], [range], [""], weights, axis, True)
+        return counts, edges[0]
+    if not x:
+        raise ValueError("x is an empty tuple, but must hold at least one coordinate")
+    suffixes = [f"[{d}]" for d, _ in enumerate(x)]
+    counts, edges = count_bins(
+        [as_array(each, "x" + suffix) for each, suffix in zip(x, suffixes)],
+        one_for_each(bins, "bins", len(x)), one_for_each(range, "range", len(x)), suffixes,
+        weights, axis, True)
+    return counts, tuple(edges)
+
+
+@cython.binding(True)
+def bucketize(x, edges, *, right=False):
+    """Give the number of each value's bin, and -1 for NaN, NaT and values outside.
+
+    Parameters
+    ----------
+    x : array_like
+        Real numbers, or times if the edges are times.
+    edges : array_like
+        At least two, which increase strictly. The first and the last may be infinite. The
+        comparison is exact, whatever the two dtypes.
+    right : bool
+        By default bin j is ``edges[j] <= x < edges[j + 1]``, and the last also takes its upper
+        edge. With `right`, bins are closed on the right, and the first also takes its lower edge.
+
+    Returns
+    -------
+    ndarray of int64
+        It has the shape of `x`. Pass it on with ``ignore=-1``.
+
+    Examples
+    --------
+    >>> bucketize([0.0, 1.0, 2.0, 9.0, np.nan], [0, 1, 2])
+    array([ 0,  1,  1, -1, -1])
+    >>> bucketize([0.0, 1.0, 2.0], [0, 1, 2], right=True)
+    array([0, 0, 1])
+    """
+    cdef Sweep sweep
+    cdef cnp.ndarray values = as_array(x, "x")
+    _storage = prepare_binning(
+        &sweep.binning, values, as_array(edges, "edges"), "edges", right, True)
+    cdef cnp.ndarray ids = allocate(
+        values.ndim, <intp*>values.shape, INT64, False, "x has shape {}", shape_of(values))
+    values = without_units(values)
+    attach_flat(&sweep.values, values)
+    sweep.count, sweep.ids = cnp.PyArray_SIZE(values), <intp*>ids.data
+    sweep.tasks = threads_for(sweep.count)
+    run(bucketize_part, &sweep, sweep.tasks, <int>sweep.tasks, sweep.count)
+    return ids

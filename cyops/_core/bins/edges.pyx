@@ -1,0 +1,221 @@
+"""Checks the edges, moves them exactly onto the values that `x` can hold, and plans the search."""
+cimport numpy as cnp
+from libc.math cimport floor, isfinite
+from libc.stdint cimport INT64_MAX, INT64_MIN, int64_t, uint64_t
+
+from cyops._core.base cimport cyops_pool as pool
+from cyops._core.base.arguments cimport allocate, number_kind, scratch, shape_of
+from cyops._core.base.cyops_pool cimport note, tuning
+from cyops._core.base.dtypes cimport dtype_of, is_complex, is_inexact, is_time
+from cyops._loops.base cimport table
+from cyops._loops.base.support cimport bit_length, intp
+from cyops._loops.base.table cimport Binning, Kind
+from cyops._loops.bins.places cimport (
+    INFINITE_RANK,
+    place_of,
+    rank_of_measure,
+    real_of_rank,
+    value_of_rank,
+    zone_of_rank,
+    zone_of_value,
+)
+
+from cyops._core.base.errors import about_item
+from cyops._core.base.ticks import nearest_ticks
+
+cnp.import_array()
+
+cdef enum:
+    FEWEST_ZONES = 2048  # their table takes half of a small L1
+    VALUES_FOR_AN_EDGE = 2  # with fewer, a plain binary search costs less than planning does
+
+# An edge, by the nearest rank that a measurement can have, and the sign of the edge less that.
+cdef struct Near:
+    int64_t rank
+    int64_t side
+
+
+cdef Kind measured_as(cnp.ndarray array, str name) except? Kind.OPAQUE:
+    """The kind of 64 bits that holds each value exactly."""
+    if is_time(array.descr):
+        return table.I64
+    cdef Kind kind = number_kind(array.dtype, name)
+    if is_complex(kind):
+        raise TypeError(f"{name} has dtype {array.dtype}, but must hold real numbers or times")
+    return table.F64 if is_inexact(kind) else table.U64 if kind == table.U64 else table.I64
+
+
+cdef cnp.ndarray even_edges(double low, double high, intp bins, str name):
+    """With the roundings of `np.linspace`, which would take most of a small call."""
+    cdef intp j, count = bins + 1
+    cdef cnp.ndarray edges = allocate(1, &count, dtype_of(table.F64), False, "bins is {}", bins)
+    cdef double* out = <double*>edges.data
+    cdef double whole = 1 if isfinite(high - low) else 2
+    cdef double width = high / whole - low / whole, step = width / bins
+    for j in range(bins):
+        out[j] = ((j * step if step else <double>j / bins * width) + low / whole) * whole
+    out[bins] = high
+    for j in range(bins):
+        if not out[j] < out[j + 1]:
+            raise ValueError(
+                f"{name} is {bins}, but float64 has no room for so many bins between {low} and "
+                f"{high}; pass fewer, a wider range, or the edges")
+    return edges
+
+
+cdef inline int64_t rank_at(const void* values, intp j, Kind kind) noexcept:
+    if kind == table.F64:
+        return rank_of_measure((<const double*>values)[j])
+    return (<const int64_t*>values)[j] ^ (INT64_MIN if kind == table.U64 else 0)
+
+
+cdef Near integer_near(double edge, Kind kind) noexcept:
+    cdef double least = 0 if kind == table.U64 else -2.0 ** 63, whole = floor(edge)
+    if edge < least:
+        return Near(INT64_MIN, -1)
+    if edge >= least + 2.0 ** 64:
+        return Near(INT64_MAX, 1)
+    return Near(
+        rank_of_measure(<uint64_t>whole) if kind == table.U64 else <int64_t>whole, edge > whole)
+
+
+cdef Near near(int64_t rank, Kind own, Kind kind) noexcept:
+    """For an edge that has this rank in its `own` kind."""
+    cdef Near back
+    cdef double rounded
+    if own == kind:
+        return Near(rank, 0)
+    if own == table.F64:
+        return integer_near(real_of_rank(rank), kind)
+    if kind == table.F64:
+        rounded = value_of_rank(rank, own)
+        back = integer_near(rounded, own)
+        return Near(rank_of_measure(rounded),
+                    -back.side if rank == back.rank else 1 if rank > back.rank else -1)
+    if own == table.I64:
+        return Near(INT64_MIN, -1) if rank < 0 else Near(rank ^ INT64_MIN, 0)
+    return Near(rank ^ INT64_MIN, 0) if rank < 0 else Near(INT64_MAX, 1)
+
+
+cdef cnp.ndarray checked_edges(cnp.ndarray edges, Kind own, str name, bint strict):
+    """A packed copy of 64 bits each, which no other thread can change."""
+    if edges.ndim != 1 or edges.shape[0] < 2:
+        raise ValueError(
+            f"{name} has shape {shape_of(edges)}, but must have one axis with at least two edges")
+    cdef cnp.ndarray wide = cnp.PyArray_Cast(edges, dtype_of(own).type_num)
+    cdef int64_t rank, before = 0
+    cdef bint times = is_time(edges.descr)
+    cdef intp j
+    for j in range(wide.shape[0]):
+        rank = rank_at(wide.data, j, own)
+        if (times and rank == INT64_MIN
+                or own == table.F64 and not -INFINITE_RANK <= rank <= INFINITE_RANK):
+            raise about_item(ValueError, name, (j,), f"= {edges[j]}, but no edge may be missing")
+        if j and (rank < before or strict and rank == before):
+            raise about_item(
+                ValueError, name, (j,),
+                f"= {edges[j]}, but must be above the edge before it, {edges[j - 1]}")
+        before = rank
+    return wide
+
+
+cdef void find_starts(
+    Binning* b, int64_t* starts, cnp.ndarray wide, Kind own, cnp.ndarray sides, bint right
+) noexcept:
+    """Set the ranks that are inside, and where each bin that can hold one starts."""
+    cdef intp j, bins = wide.shape[0] - 1
+    cdef bint above, closed = False
+    cdef Near edge
+    b.last = -1
+    for j in range(bins + 1):
+        edge = near(rank_at(wide.data, j, own), own, b.kind)
+        if sides is not None:
+            edge.side = (<int64_t*>sides.data)[j]
+        above = edge.side > 0 or right and j and edge.side == 0
+        closed = closed or j == bins or above and edge.rank == INT64_MAX
+        if not closed:
+            starts[j], b.last = edge.rank + above, j
+    if b.last < 0 or edge.side < 0 and edge.rank == INT64_MIN:
+        b.low, b.high, b.last = 1, 0, 0
+    else:
+        b.low, b.high = starts[0], edge.rank - (edge.side < 0)
+
+
+cdef void fit_line(Binning* b) noexcept:
+    """See how far the bins are from equal. Integers leave half a unit to spare on each side."""
+    cdef double spare = 0 if b.kind == table.F64 else 0.5
+    cdef double low = value_of_rank(b.low, b.kind) - spare
+    cdef double width = (value_of_rank(b.high, b.kind) + spare - low) / (b.last + 1)
+    cdef int64_t start
+    cdef intp j
+    b.origin, b.scale, b.sure = low + width / 2, 1 / width, 0.5
+    if not (0 < b.scale and isfinite(b.scale) and INT64_MIN < b.low <= b.high < INT64_MAX):
+        b.sure = 0
+    for j in range(b.last + 2):
+        if b.sure < 0.4999:  # a block would seldom be free of doubt
+            b.sure = 0
+            return
+        start = b.low if j == 0 else b.starts[j] if j <= b.last else b.high + 1
+        b.sure = min(b.sure, j - place_of(b, value_of_rank(max(start, b.low) - 1, b.kind)),
+                     place_of(b, value_of_rank(start, b.kind)) - (j - 1))
+    note(pool.BY_WIDTH)
+
+
+cdef intp list_first_bins(const Binning* b, intp* first_bins) noexcept:
+    """Returns the most bins that start within one zone."""
+    cdef intp j, zone, listed = 0, crowd = 0
+    for j in range(1, b.last + 1):
+        zone = (zone_of_value(b, real_of_rank(b.starts[j])) if b.by_value
+                else zone_of_rank(b, b.starts[j]))
+        while listed <= zone:
+            first_bins[listed] = j - 1
+            listed += 1
+        crowd = max(crowd, j - first_bins[zone])
+    for zone in range(listed, b.last_zone + 1):
+        first_bins[zone] = b.last
+    return crowd
+
+
+cdef void cut_zones(Binning* b, intp* first_bins, intp zones) noexcept:
+    """Zones of ranks suit edges that grow by a factor, and zones of values those around zero."""
+    b.first_bins, b.last_zone, b.by_value = first_bins, zones - 1, False
+    b.zone_low, b.zone_high = b.starts[min(1, b.last)], b.starts[b.last]
+    b.zone_shift = bit_length((<uint64_t>b.zone_high - <uint64_t>b.zone_low) // zones)
+    b.steps = bit_length(list_first_bins(b, first_bins))
+    if b.kind == table.F64 and (b.steps > 1 or tuning.strategy == pool.BY_VALUE_ZONES):
+        b.by_value, b.zone_origin = True, real_of_rank(b.zone_low)
+        b.zone_scale = b.last_zone / (real_of_rank(b.zone_high) - b.zone_origin)
+        b.by_value = (bit_length(list_first_bins(b, first_bins)) < b.steps
+                      or tuning.strategy == pool.BY_VALUE_ZONES)
+        b.steps = bit_length(list_first_bins(b, first_bins))
+    note(pool.BY_VALUE_ZONES if b.by_value else pool.BY_RANK_ZONES)
+
+
+cdef object prepare_binning(
+    Binning* b, cnp.ndarray x, cnp.ndarray edges, str name, bint right, bint strict
+):
+    """Unless `strict`, an edge may repeat. Returns what the caller must keep alive."""
+    b.kind = measured_as(x, "x")
+    if (is_time(x.descr) or is_time(edges.descr)) and x.dtype.kind != edges.dtype.kind:
+        raise TypeError(
+            f"{name} has dtype {edges.dtype}, but x has dtype {x.dtype}; both must be numbers, "
+            "datetime64 or timedelta64")
+    cdef Kind own = measured_as(edges, name)
+    cdef cnp.ndarray sides = None, wide = checked_edges(edges, own, name, strict)
+    if is_time(x.descr) and x.dtype != edges.dtype:
+        wide, sides = nearest_ticks(wide.view(edges.dtype), x.dtype, name)
+    cdef intp j, bins = wide.shape[0] - 1, values = cnp.PyArray_SIZE(x)
+    cdef bint planned = values >= VALUES_FOR_AN_EDGE * bins or tuning.strategy != pool.FREE
+    cdef intp zones = max(2 * bins, min(values // 4, <intp>FEWEST_ZONES)) if planned else 2
+    cdef cnp.ndarray storage = scratch((zones + 3 * bins) * sizeof(intp), False)
+    cdef int64_t* starts = <int64_t*>storage.data + zones
+    b.starts, b.sure, starts[0] = starts, 0, 0
+    find_starts(b, starts, wide, own, sides, right)
+    if is_time(x.descr):
+        b.low = max(b.low, INT64_MIN + 1)
+    if planned and tuning.direct:
+        fit_line(b)
+    cut_zones(b, <intp*>storage.data, zones)
+    for j in range(1, <intp>1 << b.steps):
+        starts[b.last + j] = INT64_MAX
+    return storage

@@ -1,0 +1,124 @@
+"""Runs on the kernels those calls of NumPy's histograms whose results they reproduce.
+
+Each function gives None for a call that NumPy must take, which includes every bad one.
+"""
+
+from __future__ import annotations
+
+import operator
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from cyops._core.bins.api import count_between
+from cyops._core.compat.plain import INTEGERS, REALS, plain
+
+if TYPE_CHECKING:
+    from cyops._types import Array
+
+
+def _are_edges(edges: Array) -> bool:
+    return edges.dtype.char in REALS and len(edges) > 1 and bool((edges[:-1] <= edges[1:]).all())
+
+
+def _as_compared(values: Array, edges: Array) -> tuple[Array, Array]:
+    """NumPy compares an integer of 64 bits with another kind of number as float64."""
+    if values.dtype.kind == edges.dtype.kind or np.result_type(values, edges).kind != "f":
+        return values, edges
+    if edges.dtype.kind != "f":
+        edges = edges.astype(np.float64)
+    if values.dtype.kind != "f" and values.itemsize == 8:
+        sizes = np.abs(edges, dtype=np.float64)
+        if ((sizes >= 2.0**53) & (sizes < np.inf)).any():
+            values = values.astype(np.float64)
+    return values, edges
+
+
+def histogram(a: Any, bins: Any, ends: Any, density: Any, weights: Any) -> tuple[Any, Any] | None:
+    values = plain(a, REALS)
+    amounts = None if weights is None else plain(weights, f"{INTEGERS}efdFD")
+    if values is None or (amounts is None) != (weights is None):
+        return None
+    if type(bins) is not int and not isinstance(bins, str) and plain(bins, REALS) is None:
+        return None
+    if type(bins) is int or np.ndim(bins) != 1:
+        edges = np.histogram_bin_edges(values, bins, ends, amounts)
+        if edges.dtype.char not in REALS:
+            return None
+        compared = _as_compared(values, edges)
+        if compared[0] is not values and ends is not None:  # NumPy crops before it rounds
+            compared[0][(values < ends[0]) | (values > ends[1])] = np.nan
+    else:
+        edges = np.asarray(bins)
+        mismatched = amounts is not None and amounts.shape != values.shape
+        if mismatched or values.dtype == bool or not _are_edges(edges):
+            return None
+        compared = _as_compared(values, edges)
+    counts = count_between([compared[0]], [compared[1]], amounts)
+    if amounts is not None:
+        counts = counts.astype(amounts.dtype.newbyteorder("="), copy=False)
+    return counts / np.diff(edges).astype(float) / counts.sum() if density else counts, edges
+
+
+def _edges_of(values: Array, bins: Any, ends: Any) -> Array | None:
+    if np.ndim(bins):
+        edges = plain(bins, REALS)
+        return edges if edges is not None and edges.ndim == 1 else None
+    if not isinstance(bins, int | np.integer) or bins < 1:
+        return None
+    if ends is None:
+        ends = (values.min(), values.max()) if len(values) else (0, 1)
+    low, high = ends
+    if not (low <= high and np.isfinite(low) and np.isfinite(high)):
+        return None
+    if low == high:
+        low, high = low - 0.5, high + 0.5
+    even: Array = np.linspace(low, high, operator.index(bins) + 1)
+    return even
+
+
+def histogramdd(
+    sample: Any, bins: Any, ranges: Any, density: Any, weights: Any
+) -> tuple[Array, list[Array]] | None:
+    if hasattr(sample, "shape"):
+        points = plain(sample, REALS) if isinstance(sample, np.ndarray) else None
+        sample = [] if points is None else list(points.T) if points.ndim == 2 else [points]
+    elif not isinstance(sample, list | tuple):
+        return None
+    elif sample and np.isscalar(sample[0]):
+        sample = [sample]
+    columns: list[Any] = [plain(column, REALS) for column in sample]
+    amounts = None if weights is None else plain(weights, REALS)
+    arrays = columns if weights is None else [*columns, amounts]
+    if not 0 < len(columns) < 64 or any(
+        array is None or array.ndim != 1 or len(array) != len(arrays[0]) for array in arrays
+    ):
+        return None
+    common = np.result_type(*columns)  # NumPy stacks them
+    columns = [column.astype(common, copy=False) for column in columns]
+    bins = bins if np.iterable(bins) else [bins] * len(columns)
+    ranges = [None] * len(columns) if ranges is None else ranges
+    if not len(bins) == len(ranges) == len(columns):
+        return None
+    edges: list[Any] = list(map(_edges_of, columns, bins, ranges))
+    if not all(each is not None and each.dtype != bool and _are_edges(each) for each in edges):
+        return None
+    values, bounds = zip(*map(_as_compared, columns, edges), strict=True)
+    if amounts is not None and amounts.dtype.kind != "f":
+        amounts = amounts.astype(float)  # so that no sum wraps
+    counts = count_between(list(values), list(bounds), amounts).astype(float, copy=False)
+    if density:
+        total = counts.sum()
+        for d, each in enumerate(edges):
+            counts /= np.diff(each).reshape(-1, *[1] * (len(edges) - 1 - d))
+        counts /= total
+    return counts, edges
+
+
+def histogram2d(
+    x: Any, y: Any, bins: Any, ranges: Any, density: Any, weights: Any
+) -> tuple[Array, Array, Array] | None:
+    if np.iterable(bins) and len(bins) not in (1, 2):
+        bins = [plain(bins, REALS)] * 2
+    found = None if np.isscalar(x) else histogramdd([x, y], bins, ranges, density, weights)
+    return None if found is None else (found[0], found[1][0], found[1][1])

@@ -1,0 +1,1 @@
+"""factorize and value_counts."""

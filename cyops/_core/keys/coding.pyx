@@ -1,0 +1,269 @@
+"""Gives keys their codes in order of first appearance, on any number of threads.
+
+The input is taken in rounds. All threads look a round's keys up in the one table, and set aside
+those that are absent. One thread then adds these, in input order.
+"""
+cimport cython
+cimport numpy as cnp
+from libc.stdint cimport uint32_t, uint64_t
+from libc.string cimport memcpy
+
+from cyops._core.base cimport cyops_pool as pool
+from cyops._core.base.arguments cimport allocate, scratch
+from cyops._core.base.cyops_pool cimport (
+    Turn,
+    abandon,
+    cut,
+    room_for,
+    run,
+    stopped,
+    threads_for,
+    tuning,
+)
+from cyops._core.base.decoding cimport new_indices
+from cyops._core.base.dtypes cimport dtype_of
+from cyops._core.bincount.api cimport add_up
+from cyops._core.keys.codebook cimport Book, new_codebook, report_collision
+from cyops._core.keys.reading cimport KeyReader, Keys, missing_word, read_keys
+from cyops._loops.base cimport table
+from cyops._loops.base.support cimport ceil_div, intp
+from cyops._loops.base.table cimport BLOCK
+from cyops._loops.keys.probing cimport MOST_NEAR_KEYS, add_words, find_words, records_differ
+
+cnp.import_array()
+
+cdef enum:
+    FIRST_ROUND = 2048  # entries; each later round doubles those done
+    ROUND_WORDS = 1 << 19  # of keys in the longest round, all of which may be set aside
+    PARTS = 64  # of a round, each with its own list of absent keys
+    SAMPLED = 64  # codes that show how many of a round's keys were new
+
+cdef struct Buffers:
+    uint64_t words[BLOCK]
+    intp codes[BLOCK]
+    intp places[BLOCK]
+
+cdef struct KeyRound:
+    const Keys* keys
+    Book* book
+    intp start, size
+    intp* codes  # of this round
+    uint64_t* records  # a block of them for each thread
+    intp parts
+    # Each part's absent keys lie where its entries start. Without `words` none are kept.
+    uint64_t* absent_words
+    uint64_t* absent_records
+    uint32_t* absent_places
+    intp absent[PARTS]
+    intp part, done  # how far the adding has come
+
+cdef struct Renumbering:
+    intp* codes
+    const intp* numbers
+    intp count
+    intp tasks
+
+
+cdef inline bint collided(
+    const Book* book, const uint64_t* records, const intp* codes, intp count
+) noexcept nogil:
+    cdef bint far = book.table.count > MOST_NEAR_KEYS
+    if book.width == 2:
+        return records_differ(records, book.records, 2, codes, count, far)
+    return book.width and records_differ(records, book.records, book.width, codes, count, far)
+
+
+cdef void look_up_part(void* context, intp part, Turn* turn) noexcept nogil:
+    cdef KeyRound* r = <KeyRound*>context
+    cdef Buffers* own = <Buffers*>room_for(turn, sizeof(Buffers))
+    cdef intp width = r.keys.width, first = cut(r.size, part, r.parts)
+    cdef intp i, n, absent, at = first, kept = first, end = cut(r.size, part + 1, r.parts)
+    cdef uint64_t* records = r.records + turn.thread * r.keys.block * width
+    while at < end and not stopped(turn, BLOCK):
+        n = min(end - at, r.keys.block)
+        read_keys(r.keys, r.start + at, n, own.words, records, own.places)
+        absent = find_words(r.book.table, own.words, n, r.codes + at, own.places)
+        if collided(r.book, records, r.codes + at, n):
+            abandon(turn)
+        for i in range(absent):
+            if r.absent_words == NULL:
+                r.codes[at + own.places[i]] = -1
+                continue
+            r.absent_words[kept] = own.words[own.places[i]]
+            r.absent_places[kept] = <uint32_t>(at + own.places[i])
+            if width:
+                memcpy(r.absent_records + kept * width, records + own.places[i] * width, 8 * width)
+            kept += 1
+        at += n
+    r.absent[part] = kept - first
+
+
+cdef void add_keys(void* context, intp task, Turn* turn) noexcept nogil:
+    """Those set aside, or with no parts all the round's. Returns early when the book is full."""
+    cdef KeyRound* r = <KeyRound*>context
+    cdef Book* book = r.book
+    cdef Buffers* own = <Buffers*>room_for(turn, sizeof(Buffers))
+    cdef intp i, n, at, new, place, width = book.width
+    cdef uint64_t* words = own.words
+    cdef uint64_t* records = r.records
+    cdef intp* codes = own.codes
+    while r.part < max(r.parts, 1) and not stopped(turn, BLOCK):
+        n = min((r.absent[r.part] if r.parts else r.size) - r.done, r.keys.block)
+        if n == 0:
+            r.part, r.done = r.part + 1, 0
+            continue
+        if book.table.count + n > book.capacity:
+            return
+        if r.parts:
+            at = cut(r.size, r.part, r.parts) + r.done
+            words, records = r.absent_words + at, r.absent_records + at * width
+        else:
+            at, codes = r.done, r.codes + r.done
+            read_keys(r.keys, r.start + at, n, words, records, own.places)
+        new = add_words(book.table, words, n, codes, own.places)
+        for i in range(new):
+            place = own.places[i]
+            book.firsts[book.table.count + i] = r.start + (
+                r.absent_places[at + place] if r.parts else at + place)
+            if width:
+                memcpy(book.records + (book.table.count + i) * width, records + place * width,
+                       8 * width)
+        book.table.count += new
+        if collided(book, records, codes, n):
+            abandon(turn)
+        for i in range(n if r.parts else 0):
+            r.codes[r.absent_places[at + i]] = codes[i]
+        r.done += n
+
+
+cdef double share_from(const intp* codes, intp count, intp least) noexcept:
+    """About what share of the codes is at least this."""
+    cdef intp i, found = 0
+    for i in range(SAMPLED):
+        found += codes[cut(count - 1, i, SAMPLED)] >= least
+    return found / <double>SAMPLED
+
+
+cdef inline double round_cost(const KeyRound* r) noexcept:
+    return r.size * (2.0 + r.keys.width + 3 * (r.book.table.count > 16 * MOST_NEAR_KEYS))
+
+
+cdef inline intp longest_round(const Keys* keys) noexcept:
+    return max(ROUND_WORDS // max(keys.width // 2, 1), 1)
+
+
+cdef cnp.ndarray make_records(KeyRound* r, int threads):
+    cdef cnp.ndarray records = scratch(
+        8 * r.keys.width * (threads * r.keys.block if threads > 1 else min(r.keys.block, r.size)),
+        False)
+    r.records = <uint64_t*>records.data
+    return records
+
+
+cdef int look_up_round(KeyRound* r, int threads) except -1:
+    r.parts = min(4 * threads, <intp>PARTS) if threads > 1 else 1
+    pool.note(pool.BY_LOOKUPS)
+    return report_collision() if run(look_up_part, r, r.parts, threads, round_cost(r)) else 0
+
+
+@cython.final
+cdef class Coder:
+    cdef int look_up(self, list arrays, cnp.ndarray codes) except -1:
+        """Code other keys of the same dtypes. Those that were not learnt get -1."""
+        cdef KeyRound r
+        cdef int threads
+        cdef intp count = cnp.PyArray_SIZE(codes)
+        self.reader.point_at(arrays)
+        r.keys, r.book, r.start, r.absent_words = &self.reader.keys, &self.codebook.book, 0, NULL
+        while r.start < count:
+            r.size, r.codes = min(count - r.start, <intp>ROUND_WORDS), <intp*>codes.data + r.start
+            self.reader.prepare(r.start, r.size)
+            threads = min(threads_for(round_cost(&r)), <int>PARTS)
+            _records = make_records(&r, threads)
+            look_up_round(&r, threads)
+            r.start += r.size
+        return 0
+
+    cdef bint learn(self, cnp.ndarray codes, object weights, intp most) except -1:
+        """Write any `codes`, and add to any totals. False if it gave up, at over `most` keys."""
+        cdef KeyRound r
+        cdef cnp.ndarray aside = None, buffer = codes
+        cdef intp known, count = cnp.PyArray_SIZE(<cnp.ndarray>self.reader.arrays[0])
+        cdef intp width = self.reader.keys.width
+        cdef intp longest = min(longest_round(&self.reader.keys), count)
+        cdef double new_share = 1
+        cdef int threads
+        if codes is None:
+            buffer = allocate(1, &longest, dtype_of(table.I64), False, None, None)
+        r.keys, r.book, r.start, r.parts = &self.reader.keys, &self.codebook.book, 0, 0
+        while r.start < count:
+            r.size = min(count - r.start, max(r.start, <intp>FIRST_ROUND), longest)
+            r.codes = <intp*>buffer.data + (0 if codes is None else r.start)
+            r.parts, r.part, r.done, known = 0, 0, 0, r.book.table.count
+            self.reader.prepare(r.start, r.size)
+            threads = min(threads_for(round_cost(&r)), <int>PARTS)
+            _records = make_records(&r, threads) if width else None
+            # An absent key is looked for twice.
+            if tuning.strategy == pool.BY_LOOKUPS or new_share + 1.0 / threads < 0.9:
+                if aside is None:
+                    aside = scratch(longest * (8 * width + 12), False)
+                r.absent_words = <uint64_t*>aside.data
+                r.absent_records = r.absent_words + longest
+                r.absent_places = <uint32_t*>(r.absent_records + longest * width)
+                look_up_round(&r, threads)
+            while r.part < max(r.parts, 1):
+                self.codebook.reserve(min(r.keys.block, r.size),
+                                      new_share * (count - r.start) > 4 * r.book.table.count > 0)
+                if run(add_keys, &r, 1, 1, round_cost(&r)):
+                    report_collision()
+                if r.book.table.count > most:
+                    return False
+            if self.totals is not None:
+                self.add_totals(
+                    buffer[:r.size] if codes is None else codes.ravel()[r.start:r.start + r.size],
+                    None if weights is None else weights[r.start:r.start + r.size])
+            r.start += r.size
+            if r.start < count:
+                new_share = share_from(r.codes, r.size, known)
+        return True
+
+    cdef int add_totals(self, cnp.ndarray codes, object weights) except -1:
+        cdef cnp.ndarray old = self.totals
+        cdef Book* book = &self.codebook.book
+        if old.shape[0] < book.table.count:
+            self.totals = allocate(1, &book.capacity, old.dtype, True, "there are {} keys",
+                                   book.table.count)
+            memcpy(self.totals.data, old.data, cnp.PyArray_NBYTES(old))
+        return add_up(self.totals[:book.table.count], -1,
+                      new_indices("codes", codes, False, True, table.DROP, None), weights, True)
+
+    cdef cnp.ndarray firsts(self):
+        """Where each code's key first appears, as a flat position."""
+        return self.codebook.firsts[:8 * self.codebook.book.table.count].view(dtype_of(table.I64))
+
+
+cdef Coder new_coder(KeyReader reader):
+    cdef Coder coder = Coder.__new__(Coder)
+    coder.reader, coder.codebook = reader, new_codebook(reader.keys.width)
+    coder.codebook.reserve(
+        min(reader.keys.block, cnp.PyArray_SIZE(<cnp.ndarray>reader.arrays[0])), False)
+    if reader.keys.dropping:
+        coder.codebook.leave_out(missing_word(&reader.keys))
+    return coder
+
+
+cdef void renumber_part(void* context, intp task, Turn* turn) noexcept nogil:
+    cdef Renumbering job = (<Renumbering*>context)[0]
+    cdef intp i, start = cut(job.count, task, job.tasks), end = cut(job.count, task + 1, job.tasks)
+    for i in range(start, end):
+        if job.codes[i] >= 0:
+            job.codes[i] = job.numbers[job.codes[i]]
+    stopped(turn, end - start)
+
+
+cdef int renumber(cnp.ndarray codes, cnp.ndarray numbers) except -1:
+    """Replace each code but -1 by its number, in place."""
+    cdef intp count = cnp.PyArray_SIZE(codes)
+    cdef Renumbering job = Renumbering(
+        <intp*>codes.data, <intp*>numbers.data, count, ceil_div(count, 32 * BLOCK))
+    return run(renumber_part, &job, job.tasks, threads_for(count), count)

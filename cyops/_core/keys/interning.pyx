@@ -1,0 +1,194 @@
+"""Numbers the keys that have no fixed width, objects and StringDType, so that one word holds each.
+
+A missing key gets the bits of NaT.
+"""
+cimport cython
+cimport numpy as cnp
+from cpython.object cimport PyObject
+from libc.stdint cimport int64_t, uint64_t
+from libc.string cimport memcmp, memcpy
+
+from cyops._core.base cimport cyops_pool as pool
+from cyops._core.base.arguments cimport scratch, shape_of
+from cyops._core.base.cyops_pool cimport tuning
+from cyops._core.base.walking cimport Operand, offset_of
+from cyops._core.keys.codebook cimport Codebook, collide, new_codebook, report_collision, salt_for
+from cyops._loops.base.numbers cimport NAT
+from cyops._loops.base.support cimport intp, prefetch
+from cyops._loops.base.table cimport loops
+from cyops._loops.keys.probing cimport absorb, add_words
+
+import sys
+
+import numpy as np
+
+from cyops._core.base.errors import about_item
+
+cnp.import_array()
+
+
+cdef extern from "numpy/arrayobject.h" nogil:
+    ctypedef struct npy_static_string:
+        size_t size
+        const char* buf
+    void* NpyString_acquire_allocator(void* dtype)
+    void NpyString_release_allocator(void* allocator)
+    int NpyString_load(void* allocator, const void* packed, npy_static_string* text)
+
+cdef enum:
+    TEXTS = 256  # read under one lock
+    OBJECTS_AHEAD = 16
+
+
+cdef bint is_missing(object key) except -1:
+    if type(key) is str or type(key) is int:
+        return False
+    if key is None or key is getattr(sys.modules.get("pandas"), "NA", None):
+        return True
+    unequal = key != key
+    return unequal is True or unequal is np.True_
+
+
+cdef class Interner:
+    """Gives equal keys equal numbers, also in different arrays of one dtype."""
+
+    cdef int intern(
+        self, cnp.ndarray keys, const Operand* items, intp start, intp count, int64_t* out
+    ) except -1:
+        raise NotImplementedError
+
+
+cdef inline const void* item_at(const Operand* items, intp i) noexcept:
+    return items.data + offset_of(&items.entries, i)
+
+
+@cython.final
+cdef class Objects(Interner):
+    """By their own hash and equality."""
+    cdef dict numbers
+
+    cdef int intern(
+        self, cnp.ndarray keys, const Operand* items, intp start, intp count, int64_t* out
+    ) except -1:
+        cdef PyObject* pointer
+        cdef intp i
+        for i in range(start, start + count):
+            if i + OBJECTS_AHEAD < start + count:
+                prefetch((<void**>item_at(items, i + OBJECTS_AHEAD))[0])
+            pointer = (<PyObject**>item_at(items, i))[0]
+            key = <object>pointer if pointer else None
+            try:
+                number = self.numbers.get(key)
+            except TypeError as error:
+                raise about_item(
+                    TypeError, self.name, np.unravel_index(i, shape_of(keys)),
+                    f"is a {type(key).__name__}, which cannot be a key: {error}") from None
+            if number is None and not is_missing(key):
+                number = self.numbers.setdefault(key, len(self.numbers))
+            out[i - start] = NAT if number is None else number
+        return 0
+
+
+cdef inline uint64_t hash_text(npy_static_string text, uint64_t salt) noexcept nogil:
+    """The last read may overlap the one before, so none passes the end."""
+    cdef uint64_t state = (salt + text.size) * salt * 0x9e3779b97f4a7c15ULL, a = 0, b = 0
+    cdef size_t j, last = text.size - 1
+    for j in range(last // 16 if text.size else 0):
+        memcpy(&a, text.buf + 16 * j, 8)
+        memcpy(&b, text.buf + 16 * j + 8, 8)
+        state = absorb(state, a, b, salt)
+    if text.size >= 8:
+        memcpy(&a, text.buf + max(text.size, <size_t>16) - 16, 8)
+        memcpy(&b, text.buf + text.size - 8, 8)
+    elif text.size >= 4:
+        memcpy(&a, text.buf, 4)
+        memcpy(&b, text.buf + text.size - 4, 4)
+    elif text.size:
+        a, b = text.buf[0] & 255 | (text.buf[last // 2] & 255) << 8, text.buf[last]
+    return absorb(state, a, b, salt)
+
+
+@cython.final
+cdef class Texts(Interner):
+    """A code's first is where the heap has its length, and then its bytes."""
+    cdef Codebook codebook
+    cdef cnp.ndarray heap
+    cdef intp used
+    cdef uint64_t salt
+    cdef bint colliding
+
+    cdef int keep(self, npy_static_string text) except -1:
+        cdef cnp.ndarray old = self.heap
+        cdef intp end = self.used + 8 + (text.size + 7) // 8 * 8
+        if end > old.shape[0]:
+            self.heap = scratch(2 * end, False)
+            memcpy(self.heap.data, old.data, self.used)
+        (<size_t*>(self.heap.data + self.used))[0] = text.size
+        if text.size:
+            memcpy(self.heap.data + self.used + 8, text.buf, text.size)
+        self.codebook.book.firsts[self.codebook.book.table.count] = self.used
+        self.codebook.book.table.count += 1
+        self.used = end
+        return 0
+
+    cdef int number(self, const npy_static_string* texts, intp count, intp* out) except -1:
+        cdef uint64_t[TEXTS] words
+        cdef intp[TEXTS] added
+        cdef const char* known
+        cdef intp i
+        for i in range(count):
+            words[i] = hash_text(texts[i], self.salt)
+        loops.scramble(words, words, count, self.salt)
+        if self.colliding:
+            collide(words, count)
+        for i in range(add_words(self.codebook.book.table, words, count, out, added)):
+            self.keep(texts[added[i]])
+        for i in range(count):
+            prefetch(self.heap.data + self.codebook.book.firsts[out[i]])
+        for i in range(count):
+            known = self.heap.data + self.codebook.book.firsts[out[i]]
+            if (<size_t*>known)[0] != texts[i].size or (
+                    texts[i].size and memcmp(known + 8, texts[i].buf, texts[i].size)):
+                report_collision()
+        return 0
+
+    cdef int intern(
+        self, cnp.ndarray keys, const Operand* items, intp start, intp count, int64_t* out
+    ) except -1:
+        cdef npy_static_string[TEXTS] texts
+        cdef bint[TEXTS] null
+        cdef intp i, n
+        cdef void* allocator
+        # NumPy reads a null as the empty string, or as the dtype's missing value if that is one.
+        stand_in = getattr(keys.dtype, "na_object", "")
+        cdef bint nullable = not isinstance(stand_in, str)
+        cdef bytes default = b"" if nullable else stand_in.encode()
+        while count:
+            n = min(count, <intp>TEXTS)
+            self.codebook.reserve(n, False)
+            allocator = NpyString_acquire_allocator(<void*>cnp.PyArray_DESCR(keys))
+            try:
+                for i in range(n):
+                    null[i] = NpyString_load(allocator, item_at(items, start + i), &texts[i])
+                    if null[i]:
+                        texts[i] = npy_static_string(len(default), default)
+                self.number(texts, n, <intp*>out)
+            finally:
+                NpyString_release_allocator(allocator)
+            for i in range(n if nullable else 0):
+                out[i] = NAT if null[i] else out[i]
+            start, count, out = start + n, count - n, out + n
+        return 0
+
+
+cdef Interner interner_for(cnp.ndarray keys, str name, intp attempt):
+    cdef Objects objects
+    cdef Texts texts
+    if keys.descr.kind == c"O":
+        objects = Objects.__new__(Objects)
+        objects.name, objects.numbers = name, {}
+        return objects
+    texts = Texts.__new__(Texts)
+    texts.codebook, texts.heap, texts.salt = new_codebook(0), scratch(1024, False), salt_for(attempt)
+    texts.colliding = tuning.strategy == pool.BY_COLLIDING and attempt == 0
+    return texts

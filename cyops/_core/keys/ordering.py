@@ -1,0 +1,40 @@
+"""The ascending order of distinct keys, with missing ones last."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    from cyops._types import Array
+
+
+def _sortable(keys: Array, name: str, is_missing: Callable[[object], bool]) -> Array:
+    """What NumPy sorts as the keys should be. It stops at a NUL in StringDType, for one."""
+    if keys.dtype.kind == "V":  # bfloat16, whose NaN does not sort last
+        return keys.astype(np.float32)
+    if keys.dtype.kind == "b":  # any byte but 0 is True
+        return np.asarray(keys.view(np.uint8) != 0)
+    if keys.dtype.kind not in "OT":
+        return keys
+    items = keys.tolist()
+    null = getattr(keys.dtype, "na_object", None)
+    present = {key for key in items if type(key) is str or not (key is null or is_missing(key))}
+    try:
+        ranks = {key: rank for rank, key in enumerate(sorted(present))}
+    except TypeError as error:
+        raise TypeError(f"{name} cannot be sorted, so pass sort=False: {error}") from None
+    return np.array([ranks.get(key, len(ranks)) for key in items], np.int64)
+
+
+def ascending(
+    columns: list[Array], names: list[str], is_missing: Callable[[object], bool]
+) -> Array:
+    """By the first column, then the next."""
+    if len(columns) == 1:
+        return _sortable(columns[0], names[0], is_missing).argsort()
+    keys = [_sortable(*each, is_missing) for each in zip(columns, names, strict=True)]
+    return np.lexsort(keys[::-1])

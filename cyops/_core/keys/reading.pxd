@@ -1,0 +1,44 @@
+cimport cython
+cimport numpy as cnp
+from libc.stdint cimport uint64_t
+
+from cyops._core.base.walking cimport Operand
+from cyops._loops.base.support cimport intp
+
+
+cdef enum:
+    RECORD_WORDS = 4096  # in a block's records, which then stay in L1
+
+cdef struct KeyColumn:
+    Operand items
+    intp origin  # the entry that `items` starts at
+    intp first_word, words  # its part of a record
+    bint nullable
+    uint64_t infinity  # its bits, for floats; else 0
+
+cdef struct Keys:
+    KeyColumn* columns
+    intp column_count
+    intp width  # words in a record; 0 if one word holds the whole key
+    intp block  # entries read at a time
+    bint dropping
+    bint colliding
+    uint64_t salt
+
+
+@cython.final
+cdef class KeyReader:
+    cdef Keys keys
+    cdef list arrays, interners, interned
+    cdef cnp.ndarray storage
+
+    cdef int point_at(self, list arrays) except -1
+    cdef int prepare(self, intp start, intp count) except -1
+
+
+cdef cnp.ndarray as_keys(object value, str name)
+cdef KeyReader new_reader(list arrays, list names, bint dropna, intp attempt)
+cdef uint64_t missing_word(const Keys* keys) noexcept nogil
+cdef void read_keys(
+    const Keys* keys, intp start, intp count, uint64_t* words, uint64_t* records, void* spare
+) noexcept nogil

@@ -1,0 +1,220 @@
+"""Reads a block of keys as one word each. A wider key is a record, and its word is a hash of it."""
+cimport cython
+cimport numpy as cnp
+from cpython.exc cimport PyErr_CheckSignals
+from libc.stdint cimport int64_t, uint64_t
+from libc.string cimport memcpy
+
+from cyops._core.base cimport cyops_pool as pool
+from cyops._core.base.arguments cimport as_array, scratch
+from cyops._core.base.cyops_pool cimport tuning
+from cyops._core.base.dtypes cimport REAL, array_kind, is_time, kind_for, rank_of
+from cyops._core.base.walking cimport Operand, attach_flat, locate, read_block
+from cyops._core.keys.codebook cimport collide, salt_for
+from cyops._core.keys.interning cimport Interner, interner_for
+from cyops._loops.base cimport fetching, table
+from cyops._loops.base.numbers cimport NAT
+from cyops._loops.base.support cimport ceil_div, intp, prefetch
+from cyops._loops.base.table cimport BLOCK, Kind, Rows, loops, row_at
+from cyops._loops.keys.probing cimport hash_record
+
+import numpy as np
+
+cnp.import_array()
+
+cdef dict INFINITIES = {
+    table.F16: 0x7c00, table.BF16: 0x7f80, table.F32: 0x7f800000, table.F64: 0x7ff << 52}
+
+
+cdef inline bint is_string(cnp.dtype dtype) noexcept:
+    return dtype.kind == c"S" or dtype.kind == c"U"
+
+
+cdef inline bint is_interned(cnp.dtype dtype) noexcept:
+    return dtype.kind == c"O" or dtype.kind == c"T"
+
+
+cdef cnp.ndarray unmerged(object value, cnp.ndarray read):
+    """The value as objects, where NumPy's reading has made different keys equal."""
+    if isinstance(value, (list, tuple)) and is_string(read.dtype):
+        items = np.array(value, object)
+        same = str if read.descr.kind == c"U" else bytes
+        return read if all([issubclass(t, same) for t in set(map(type, items.flat))]) else items
+    # A list of integers with one NaN, or a nullable pandas column, has become float64.
+    if (array_kind(read) == table.F64 and not isinstance(getattr(value, "dtype", None), np.dtype)
+            and (isinstance(value, list) or hasattr(value, "isna"))
+            and (np.abs(read) >= 2.0 ** 53).any()):
+        items = np.array(value if isinstance(value, list) else value.astype(object), object)
+        if any([isinstance(item, (int, np.integer)) and int(item) != float(item)
+                for item in items.flat]):
+            return items
+    return read
+
+
+cdef cnp.ndarray as_keys(object value, str name):
+    cdef cnp.ndarray keys = as_array(value, name)
+    if not (rank_of(array_kind(keys)) <= REAL or is_time(keys.descr) or is_string(keys.descr)
+            or is_interned(keys.descr)):
+        raise TypeError(
+            f"{name} has dtype {keys.dtype}, but must hold integers, bool, floats of up to 64 "
+            "bits, times, strings or objects; pass the parts of a record or a complex number as a "
+            "tuple")
+    return keys if keys is value else unmerged(value, keys)
+
+
+cdef int attach_column(KeyColumn* column, cnp.ndarray keys) except -1:
+    """Numbers and times are read as their bits. Strings stay opaque."""
+    attach_flat(&column.items, keys)
+    cdef Kind kind = column.items.kind
+    column.origin, column.words = 0, max(ceil_div(column.items.size, 8), 1)
+    column.infinity = INFINITIES[kind] if rank_of(kind) == REAL else 0
+    column.nullable = column.infinity or is_time(keys.descr) or is_interned(keys.descr)
+    if is_interned(keys.descr):
+        column.words = 1
+    elif kind != table.BOOL and not is_string(keys.descr):
+        column.items.kind = kind_for(c"u", column.items.size)
+    return 0
+
+
+@cython.final
+cdef class KeyReader:
+    cdef int point_at(self, list arrays) except -1:
+        """They must have the dtypes of any before them."""
+        cdef intp k
+        self.arrays = arrays
+        for k in range(self.keys.column_count):
+            attach_column(&self.keys.columns[k], arrays[k])
+        return 0
+
+    cdef int prepare(self, intp start, intp count) except -1:
+        """Do for these entries what needs the GIL."""
+        cdef KeyColumn* column
+        cdef Operand items
+        cdef cnp.ndarray numbers
+        cdef intp k, done
+        for k in range(self.keys.column_count):
+            if self.interners[k] is None:
+                continue
+            self.interned[k] = None
+            numbers = scratch(8 * count, False).view(np.uint64)
+            self.interned[k] = numbers
+            attach_flat(&items, self.arrays[k])
+            for done in range(0, count, BLOCK):
+                PyErr_CheckSignals()
+                (<Interner>self.interners[k]).intern(
+                    self.arrays[k], &items, start + done, min(count - done, <intp>BLOCK),
+                    <int64_t*>numbers.data + done)
+            column = &self.keys.columns[k]
+            attach_flat(&column.items, numbers)
+            column.origin = start
+        return 0
+
+
+cdef KeyReader new_reader(list arrays, list names, bint dropna, intp attempt):
+    cdef KeyReader reader = KeyReader.__new__(KeyReader)
+    cdef Keys* keys = &reader.keys
+    cdef intp k, words = 0
+    keys.column_count, keys.salt = len(arrays), salt_for(attempt)
+    reader.storage = scratch(keys.column_count * sizeof(KeyColumn), False)
+    keys.columns = <KeyColumn*>reader.storage.data
+    reader.point_at(arrays)
+    reader.interned, reader.interners = [None] * len(arrays), [None] * len(arrays)
+    for k in range(keys.column_count):
+        keys.columns[k].first_word = words
+        words += keys.columns[k].words
+        keys.dropping |= dropna and keys.columns[k].nullable
+        if is_interned((<cnp.ndarray>arrays[k]).dtype):
+            reader.interners[k] = interner_for(arrays[k], names[k], attempt)
+    keys.width = words if words > 1 else 0
+    keys.block = min(max(RECORD_WORDS // words, 1), <intp>BLOCK)
+    keys.colliding = tuning.strategy == pool.BY_COLLIDING and attempt == 0
+    return reader
+
+
+cdef uint64_t missing_word(const Keys* keys) noexcept nogil:
+    """No key that is whole has this word: a record's is odd."""
+    cdef uint64_t word = 0 if keys.width else NAT
+    if not keys.width:
+        loops.scramble(&word, &word, 1, keys.salt)
+    return word
+
+
+cdef const uint64_t* read_numbers(
+    const KeyColumn* column, intp start, intp count, uint64_t* buffer
+) noexcept nogil:
+    """Equal keys get equal bits."""
+    cdef const char* bits = read_block(
+        &column.items, 0, start - column.origin, count, table.U64, buffer)
+    if not column.infinity:
+        return <const uint64_t*>bits
+    if bits != <char*>buffer:
+        memcpy(buffer, bits, 8 * count)
+    loops.canonical_floats(
+        buffer, count, (<uint64_t>1 << 8 * column.items.size - 1) - 1, column.infinity)
+    return buffer
+
+
+cdef void read_strings(
+    const KeyColumn* column, intp start, intp count, uint64_t* out, intp width, intp* offsets
+) noexcept nogil:
+    cdef Rows rows = Rows(column.items.data, NULL, 0, 0)
+    cdef intp i, size = column.items.size, last = column.words - 1
+    locate(&rows, &column.items.entries, start, count, offsets)
+    for i in range(count):
+        prefetch(row_at(rows, i) + <intp>fetching.STREAM_AHEAD)
+        out[i * width + last] = 0
+        memcpy(out + i * width, row_at(rows, i), size)
+
+
+cdef inline void hash_records(
+    const uint64_t* records, intp count, intp width, uint64_t salt, uint64_t* words
+) noexcept nogil:
+    cdef intp i
+    for i in range(count):
+        words[i] = hash_record(records + i * width, width, salt)
+
+
+cdef void read_keys(
+    const Keys* keys, intp start, intp count, uint64_t* words, uint64_t* records, void* spare
+) noexcept nogil:
+    """`spare` has room for a word for each entry."""
+    cdef const KeyColumn* column = keys.columns
+    cdef const uint64_t* bits = words
+    cdef intp i, k, width = keys.width
+    if not width:
+        if column.items.kind == table.OPAQUE:
+            read_strings(column, start, count, words, 1, <intp*>spare)
+        else:
+            bits = read_numbers(column, start, count, words)
+        loops.scramble(words, bits, count, keys.salt)
+        return
+    for k in range(keys.column_count):
+        column = &keys.columns[k]
+        if column.items.kind == table.OPAQUE:
+            read_strings(column, start, count, records + column.first_word, width, <intp*>spare)
+        else:
+            spread_out(records + column.first_word, read_numbers(column, start, count, words),
+                       count, width)
+    if width == 2:
+        hash_records(records, count, 2, keys.salt, words)
+    else:
+        hash_records(records, count, width, keys.salt, words)
+    loops.scramble(words, words, count, keys.salt)
+    for i in range(count):
+        words[i] |= 1
+    if keys.colliding:
+        collide(words, count)
+    for k in range(keys.column_count if keys.dropping else 0):
+        for i in range(count if keys.columns[k].nullable else 0):
+            words[i] &= -<uint64_t>(
+                records[i * width + keys.columns[k].first_word] != <uint64_t>NAT)
+
+
+cdef inline void spread_out(
+    uint64_t* records, const uint64_t* bits, intp count, intp width
+) noexcept nogil:
+    cdef intp i
+    for i in range(count):
+        if i % 8 == 0:
+            prefetch(<char*>(bits + i) + <intp>fetching.STREAM_AHEAD)
+        records[i * width] = bits[i]

@@ -1,0 +1,116 @@
+# The decode stage for measurements: turn a block of them into the numbers of their bins.
+from libc.math cimport fabs
+from libc.stdint cimport INT64_MAX, INT64_MIN, int64_t, uint64_t
+
+from cyops._loops.base cimport fetching, table
+from cyops._loops.base.fetching cimport prefetch_span
+from cyops._loops.base.support cimport intp
+from cyops._loops.base.table cimport SKIPPED, Binning, Kind, loops
+from cyops._loops.bins.places cimport (
+    INFINITE_RANK,
+    ROUNDER,
+    clamped,
+    measure_t,
+    place_of,
+    rank_of_measure,
+    whole_part,
+    zone_of_rank,
+    zone_of_value,
+)
+
+cdef enum:
+    BINNED = 128  # values at a time, between which the next ones are fetched
+
+
+cdef inline bint bin_by_width(
+    const Binning* b, const measure_t* values, intp count, intp* slots
+) noexcept nogil:
+    """False if any value lies so near an edge that its slot may be wrong."""
+    cdef double place, rounded
+    cdef intp i, slot, doubts = 0
+    for i in range(count):
+        place = clamped(place_of(b, <double>values[i]), -1, <double>(b.last + 1))
+        rounded = place + ROUNDER
+        doubts |= fabs(place - (rounded - ROUNDER)) >= b.sure
+        slot = whole_part(rounded)
+        slots[i] = SKIPPED if (slot | b.last - slot) < 0 else slot
+    return not doubts
+
+
+cdef inline void bin_by_search(
+    const Binning* b, const measure_t* values, intp count, intp* slots
+) noexcept nogil:
+    """Each step is a pass over the values, so that none waits for another."""
+    cdef int64_t[BINNED] ranks
+    cdef intp i, reach = <intp>1 << b.steps >> 1
+    for i in range(count):
+        ranks[i] = rank_of_measure(values[i])
+    if measure_t is double and b.by_value:
+        for i in range(count):
+            slots[i] = zone_of_value(b, <double>values[i])
+    else:
+        for i in range(count):
+            slots[i] = zone_of_rank(b, ranks[i])
+    for i in range(count):
+        slots[i] = b.first_bins[slots[i]]
+    while reach:
+        for i in range(count):
+            slots[i] += reach & -<intp>(ranks[i] >= b.starts[slots[i] + reach])
+        reach >>= 1
+    for i in range(count):
+        slots[i] = SKIPPED if (ranks[i] < b.low) | (ranks[i] > b.high) else min(slots[i], b.last)
+
+
+cdef inline intp bin_values(
+    Binning b, const measure_t* values, intp count, intp* out
+) noexcept nogil:
+    cdef intp[BINNED] slots
+    cdef intp i, n, marks = 0
+    cdef int doubted = 0 if b.sure > 0 else 2  # rounded data is often on an edge, and stays so
+    while count:
+        n = min(count, <intp>BINNED)
+        prefetch_span(<char*>values + <intp>fetching.STREAM_AHEAD, BINNED * 8)
+        if doubted >= 2 or not bin_by_width(&b, values, n, slots):
+            doubted += 1
+            bin_by_search(&b, values, n, slots)
+        for i in range(n):
+            out[i] = slots[i]
+            marks |= slots[i]
+        values, out, count = values + n, out + n, count - n
+    return marks & SKIPPED
+
+
+cdef intp bin_block(const Binning* b, const void* values, intp count, intp* out) noexcept nogil:
+    """The values may lie in `out`. Returns the marks that any slot carries."""
+    if b.kind == table.F64:
+        return bin_values(b[0], <const double*>values, count, out)
+    if b.kind == table.I64:
+        return bin_values(b[0], <const int64_t*>values, count, out)
+    return bin_values(b[0], <const uint64_t*>values, count, out)
+
+
+cdef inline void span_values(const measure_t* values, intp count, int64_t* span) noexcept nogil:
+    cdef int64_t rank, low = span[0], high = span[1]
+    cdef intp i
+    for i in range(count):
+        rank = rank_of_measure(values[i])
+        if measure_t is double:
+            low = min(low, rank if rank > -INFINITE_RANK else INT64_MAX)
+            high = max(high, rank if rank < INFINITE_RANK else INT64_MIN)
+        else:
+            low, high = min(low, rank), max(high, rank)
+    span[0], span[1] = low, high
+
+
+cdef void span_block(const void* values, intp count, Kind kind, int64_t* span) noexcept nogil:
+    """Widen a pair of ranks to cover the finite values. With none, the first stays the larger."""
+    if kind == table.F64:
+        span_values(<const double*>values, count, span)
+    elif kind == table.I64:
+        span_values(<const int64_t*>values, count, span)
+    else:
+        span_values(<const uint64_t*>values, count, span)
+
+
+cdef void install_binning() noexcept:
+    loops.bin, loops.span = bin_block, span_block

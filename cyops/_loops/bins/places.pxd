@@ -1,0 +1,64 @@
+# Where a measurement lies among the bins. No map here ever decreases, and the edges go through the
+# same maps as the values. So however they round, they cannot put a value on the wrong side.
+from libc.stdint cimport INT64_MAX, INT64_MIN, int64_t, uint64_t
+
+from cyops._loops.base.support cimport as_double, double_bits, intp
+from cyops._loops.base.table cimport Binning, Kind
+
+
+cdef extern from *:
+    const int64_t INFINITE_RANK "INT64_C(0x7ff0000000000000)"
+    const double ROUNDER "6755399441055744.0"  # 1.5 * 2**52: a sum with it has no fraction
+
+ctypedef fused measure_t:
+    double
+    int64_t
+    uint64_t
+
+
+cdef inline int64_t rank_of_measure(measure_t value) noexcept nogil:
+    """The two zeros have one rank, and NaN's lies beyond the infinities'."""
+    cdef int64_t bits, sign
+    if measure_t is double:
+        bits = <int64_t>double_bits(value)
+        sign = bits >> 63
+        return ((bits & INT64_MAX) ^ sign) - sign
+    elif measure_t is uint64_t:
+        return <int64_t>value ^ INT64_MIN
+    else:
+        return value
+
+
+cdef inline double real_of_rank(int64_t rank) noexcept nogil:
+    return as_double(<uint64_t>rank if rank >= 0 else -<uint64_t>rank | <uint64_t>INT64_MIN)
+
+
+cdef inline double value_of_rank(int64_t rank, Kind kind) noexcept nogil:
+    if kind == Kind.F64:
+        return real_of_rank(rank)
+    return <double><uint64_t>(rank ^ INT64_MIN) if kind == Kind.U64 else <double>rank
+
+
+cdef inline double clamped(double place, double low, double high) noexcept nogil:
+    """NaN becomes `low`."""
+    place = place if place > low else low
+    return place if place < high else high
+
+
+cdef inline intp whole_part(double plus_rounder) noexcept nogil:
+    """Without a conversion, which only AVX-512 has for vectors."""
+    return <intp>(double_bits(plus_rounder) - double_bits(ROUNDER))
+
+
+cdef inline double place_of(const Binning* b, double value) noexcept nogil:
+    return (value - b.origin) * b.scale
+
+
+cdef inline intp zone_of_value(const Binning* b, double value) noexcept nogil:
+    return whole_part(
+        clamped((value - b.zone_origin) * b.zone_scale, 0, <double>b.last_zone) + ROUNDER)
+
+
+cdef inline intp zone_of_rank(const Binning* b, int64_t rank) noexcept nogil:
+    return (<uint64_t>min(max(rank, b.zone_low), b.zone_high)
+            - <uint64_t>b.zone_low) >> b.zone_shift

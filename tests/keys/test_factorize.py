@@ -1,0 +1,245 @@
+"""factorize and value_counts against a dict, and against pandas."""
+
+import datetime
+import decimal
+import threading
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import cyops
+from tests import inputs, oracles
+from tests.inputs import chance, exactly, pick, seeded
+from tests.keys.oracles import DTYPES, TEXT, assert_factorized, assert_uniques, factorize, some_keys
+from tests.oracles import assert_close, assert_same_bits
+
+pytestmark = pytest.mark.filterwarnings("ignore:invalid value encountered in cast")  # the oracle's
+SHAPES = [(), (0,), (1,), (10,), (7, 5), (3, 0), (1025,), (5, 41, 31)]
+
+
+def check(keys, **options):
+    codes, firsts = factorize(keys, **options)
+    got = cyops.factorize(keys, **options)
+    assert_same_bits(got[0], codes)
+    assert_uniques(got[1], keys, firsts)
+    uniques, counts = cyops.value_counts(keys, **options)
+    assert_uniques(uniques, keys, firsts)
+    assert_same_bits(counts, np.bincount(codes[codes >= 0]))
+
+
+@pytest.mark.parametrize("dtype", DTYPES, ids=str)
+def test_each_dtype(dtype, way):
+    rng = seeded(str(dtype), way)
+    for shape in SHAPES:
+        keys = some_keys(rng, shape, dtype, pick(rng, [4, 50, 900]), pick(rng, inputs.PATTERNS))
+        check(keys, sort=chance(rng, 0.5), dropna=chance(rng, 0.5))
+
+
+def test_several_keys(way, must_take):
+    rng = seeded(way)
+    if way == "colliding":
+        must_take(way)
+    for shape in SHAPES * 3:
+        count = pick(rng, [1, 2, 2, 3, 6])
+        keys = tuple(some_keys(rng, shape, pick(rng, DTYPES), 5) for _ in range(count))
+        check(keys, sort=chance(rng, 0.5), dropna=chance(rng, 0.5))
+
+
+@pytest.mark.parametrize("dtype", [np.dtype("U9"), TEXT()], ids=str)
+def test_strings_whose_hashes_collide(dtype, force, must_take):
+    force(strategy="colliding")
+    must_take("colliding")
+    check(some_keys(seeded(), (3000,), dtype, 99))
+
+
+@pytest.mark.parametrize("dtype", ["i8", "S9", "T", "O"])
+def test_a_table_that_grows(dtype, way):
+    numbers = seeded().integers(90_000, size=150_000)
+    codes, uniques = cyops.factorize(numbers.astype(dtype))
+    want = pd.factorize(numbers)
+    assert_same_bits(codes, want[0])
+    assert np.array_equal(uniques, want[1].astype(dtype))
+    assert_same_bits(cyops.value_counts(numbers.astype(dtype))[1], np.bincount(codes))
+
+
+@pytest.mark.parametrize("layout", inputs.ARRAY_LAYOUTS)
+@pytest.mark.parametrize("dtype", ["i2", "f4", "f8", "M8[s]", "S3", "U5"])
+def test_layouts(layout, dtype):
+    keys = layout(some_keys(seeded(dtype), (37, 59), np.dtype(dtype), 30))
+    assert_factorized(cyops.factorize(keys), oracles.native(keys))
+    assert_factorized(
+        cyops.factorize((keys, keys[::-1])), (oracles.native(keys), oracles.native(keys)[::-1])
+    )
+
+
+@pytest.mark.parametrize("dtype", [TEXT(), np.dtype(object)], ids=str)
+def test_views_of_keys_without_a_width(dtype):
+    keys = some_keys(seeded(), (37, 59), dtype, 30)
+    for view in keys.T, keys[::-2, 3:], keys[:, 4], np.broadcast_to(keys[0], (3, 59)):
+        check(view, sort=True)
+
+
+@pytest.mark.parametrize("dtype", [*inputs.INTEGERS, "f4", "f8", "M8[D]"], ids=str)
+@pytest.mark.parametrize("dropna", [True, False])
+def test_sorted_counts_of_many_numbers(dtype, dropna, must_take):
+    must_take("sorting")
+    for size, distinct in (1, 1), (9, 1), (5000, 4000):
+        check(some_keys(seeded(size), (size,), np.dtype(dtype), distinct), sort=True, dropna=dropna)
+
+
+def test_only_missing_keys():
+    for keys in np.full(3, np.nan), np.full(3, "NaT", "M8[s]"), np.full(3, None):
+        for sort in False, True:
+            check(keys, sort=sort)
+            check(keys, sort=sort, dropna=False)
+
+
+@pytest.mark.parametrize("dtype", inputs.NUMBERS, ids=str)
+def test_weights_are_bincounts(dtype, way):
+    rng = seeded(str(dtype))
+    keys = some_keys(rng, (70, 90), np.dtype("f8"), 99)
+    codes = factorize(keys, sort=True)[0]
+    for shape in keys.shape, (90,), (70, 1), ():
+        weights = inputs.any_layout(rng, inputs.small_values(rng, shape, dtype))
+        got = cyops.value_counts(keys, weights, sort=True)[1]
+        assert_same_bits(got, oracles.bincount(codes, weights, ignore=-1))
+
+
+def test_the_same_bits_everywhere(every_setup):
+    rng = seeded()
+    keys, weights = rng.zipf(1.3, 40_000), rng.standard_normal(40_000)
+    sums = np.bincount(codes := pd.factorize(keys)[0], weights)
+    for setup in every_setup():
+        assert_same_bits(cyops.factorize(keys * 0.5)[0], codes, setup)
+        assert_same_bits(cyops.factorize((keys, keys % 3))[0], codes, setup)
+        assert_same_bits(cyops.value_counts(keys, weights)[1], sums, setup)
+
+
+def test_zeros_and_nans_do_not_split_a_group():
+    codes, _ = cyops.factorize([0.0, -0.0, np.nan, -np.nan, 2], dropna=False)
+    assert codes.tolist() == [0, 0, 1, 1, 2]
+
+
+@pytest.mark.parametrize("dtype", inputs.HALVES, ids=str)
+def test_every_half(dtype):
+    check(inputs.every_bit_pattern(dtype), dropna=False, sort=True)
+
+
+def test_any_byte_is_true():
+    codes, uniques = cyops.factorize(np.array([255, 0, 1, 2], "u1").view(bool), sort=True)
+    assert (codes.tolist(), uniques.tolist()) == ([1, 0, 1, 1], [False, True])
+
+
+def test_a_combined_key_cannot_overflow():
+    keys = tuple(np.append(np.arange(8192), 4096 * (k == 0)) for k in range(5))
+    assert_same_bits(cyops.factorize(keys)[0], np.arange(8193))
+    assert cyops.factorize((np.arange(9) % 2,) * 200)[0].max() == 1
+
+
+def test_strings_are_compared_past_a_nul():
+    for dtype in "S", "U", "T", "O":
+        codes, _ = cyops.factorize(np.array(["a\0c", "a", "a\0b", "a\0c"], dtype), sort=True)
+        assert codes.tolist() == [2, 0, 1, 2]
+
+
+def test_very_long_strings(way):
+    keys = np.array(["a" * 20_000 + end for end in "xyxz"] * 3)
+    for dtype in keys.dtype, TEXT():
+        assert cyops.factorize(keys.astype(dtype))[0].tolist() == [0, 1, 0, 2] * 3
+
+
+def test_a_null_that_stands_for_a_string():
+    keys = np.array(["a", "?", "a"], TEXT(na_object="?"))
+    assert cyops.factorize(keys, sort=True)[0].tolist() == [1, 0, 1]
+    assert cyops.factorize(np.append(np.empty(2, TEXT()), ""))[0].tolist() == [0, 0, 0]
+
+
+def test_objects():
+    missing = [None, np.nan, pd.NA, pd.NaT, np.datetime64("NaT"), np.float32("nan")]
+    missing.append(decimal.Decimal("NaN"))
+    present = [-1, -2, (1, 2), "1", b"2", 1, 2**70, datetime.date(2020, 1, 1), frozenset()]
+    keys = np.fromiter([*missing, *present, 1.0, (1, 2)], object)
+    codes, uniques = cyops.factorize(keys)
+    assert codes.tolist() == [-1] * 7 + [*range(9), 5, 2]
+    assert uniques.tolist() == present
+    assert cyops.value_counts(keys, dropna=False)[1][0] == 7
+
+
+@pytest.mark.parametrize("keys", [
+    pd.Series(["b", None, "a", "b"]),
+    pd.Series(["b", None, "a", "b"], dtype="string"),
+    pd.Series(["b", None, "a", "b"], dtype="category"),
+    pd.Series([7, None, 3, 7], dtype="Int8"),
+    pd.Series([2**60 + 1, None, 2**60, 2**60 + 1], dtype="Int64"),
+    pd.Series([True, None, False, True], dtype="boolean"),
+    pd.Series(pd.to_datetime(["2021", None, "2020", "2021"], utc=True)),
+    ["nan", np.nan, "a", "nan"],
+    [2**60 + 1, np.nan, 2**60, 2**60 + 1],
+    [2**63 + 1, np.nan, -1, 2**63 + 1],
+])  # fmt: skip
+def test_what_numpy_would_merge(keys):
+    assert cyops.factorize(keys, sort=True)[0].tolist() == [1, -1, 0, 1]
+
+
+def test_a_group_by_as_pandas_does_it():
+    rng = seeded()
+    frame = pd.DataFrame({
+        "city": rng.choice(np.array(["Oslo", "Lima", None]), 5000),
+        "day": rng.choice(np.array(["2020", "2021", "NaT"], "M8[s]"), 5000),
+        "value": rng.random(5000),
+    })  # fmt: skip
+    for dropna in True, False:
+        want = frame.groupby(["city", "day"], dropna=dropna)["value"].mean()
+        codes, _ = cyops.factorize((frame.city, frame.day), sort=True, dropna=dropna)
+        assert_close(cyops.segment_reduce(frame.value, codes, op="mean", ignore=-1), want.values)
+
+
+@pytest.mark.parametrize("function", [cyops.factorize, cyops.value_counts])
+def test_errors(function):
+    with pytest.raises(TypeError, match=r"keys\[1\]\[0, 1\] is a list, which cannot be a key"):
+        function(([[1, 2]], np.fromiter([1, []], object)[None]))
+    with pytest.raises(TypeError, match="keys cannot be sorted, so pass sort=False: '<' not"):
+        function(["a", 1], sort=True)
+    for dtype in "c8", "g", "V4", "i4,i4":
+        with pytest.raises(TypeError, match="keys has dtype"):
+            function(np.zeros(2, dtype))
+    with pytest.raises(TypeError, match="masked array"):
+        function(np.ma.array([1], mask=[True]))
+    with pytest.raises(ValueError, match="empty tuple"):
+        function(())
+    message = "keys[1] has shape (1,), but must have that of keys[0], (2,)"
+    with pytest.raises(ValueError, match=exactly(message)):
+        function(([1, 2], [1]))
+
+
+def test_bad_weights():
+    with pytest.raises(ValueError, match=r"weights has shape \(3,\), but must broadcast to \(2,\)"):
+        cyops.value_counts([1, 2], [1, 2, 3])
+    with pytest.raises(TypeError, match="weights has dtype <U1"):
+        cyops.value_counts([1], ["a"])
+
+
+def test_too_many_codes_are_refused():
+    with pytest.raises(MemoryError, match="keys has shape"):
+        cyops.factorize(np.broadcast_to(1, 2**50))
+
+
+@pytest.mark.racy
+def test_keys_that_another_thread_rewrites(force):
+    force(3, grain=1)
+    keys, done = np.arange(60_000), threading.Event()
+
+    def rewrite():
+        while not done.is_set():
+            np.add(keys, 1, out=keys)
+
+    writer = threading.Thread(target=rewrite)
+    writer.start()
+    try:
+        for _ in range(5):
+            codes, (uniques, _) = cyops.factorize((keys, keys), sort=True)
+            assert 0 <= codes.min() <= codes.max() < len(uniques)
+    finally:
+        done.set()
+        writer.join()
