@@ -1,4 +1,4 @@
-"""Count an array larger than a Dask cluster's memory, beside `dask.array.bincount`."""
+"""Count an array larger than a Dask cluster's memory, beside `dask.array`'s own functions."""
 
 import argparse
 import tempfile
@@ -17,14 +17,15 @@ BINS, WORKERS, WORKER_BYTES, CHUNK = 200, 2, 1 << 30, 1 << 24
 
 def race(client: Client, dtype: str, size: int, rounds: int) -> str:
     width = np.dtype(dtype).itemsize
-    labels = da.random.default_rng(0).integers(BINS, size=size // width, dtype=dtype, chunks=CHUNK)
+    labels = da.random.default_rng(0).uniform(0, BINS - 1, size // width, CHUNK).astype(dtype)
     with tempfile.TemporaryDirectory() as folder:
         da.to_npy_stack(folder, labels)
         stored = da.from_npy_stack(folder)
-        contenders = [
-            da.bincount(stored, minlength=BINS),
-            cyops.dask.bincount(stored, minlength=BINS, maxlength=BINS),
-        ]
+        if dtype.startswith("float"):
+            contenders = [each.histogram(stored, BINS, (0, BINS))[0] for each in (da, cyops.dask)]
+        else:
+            ours = cyops.dask.bincount(stored, minlength=BINS, maxlength=BINS)
+            contenders = [da.bincount(stored, minlength=BINS), ours]
         best, counts = [np.inf, np.inf], []
         for turn in [0, 1] * rounds:
             start = time.perf_counter()
@@ -49,8 +50,8 @@ def main() -> None:
         dashboard_address="127.0.0.1:0",
     )
     with cluster, Client(cluster) as client:
-        print("| labels | chunks | dask.array | cyops.dask | ratio |\n| --- |" + " --: |" * 4)
-        for dtype in "uint8", "int32", "int64":
+        print("| values | chunks | dask.array | cyops.dask | ratio |\n| --- |" + " --: |" * 4)
+        for dtype in "uint8", "int32", "int64", "float32", "float64":
             print(race(client, dtype, args.gib << 30, args.rounds), flush=True)
 
 

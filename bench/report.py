@@ -9,24 +9,17 @@ from matplotlib.figure import Figure
 
 from . import table
 from .results import Row, Run
-from .workloads import CORE
+from .workloads import CORE, JOBS_TITLE
 
-START, END = "<!-- table:start -->", "<!-- table:end -->"
-LEGEND = (
-    "Times are for one call; cyops is timed on 1 thread and on all, its peers at their defaults. "
-    "A ratio is the other's time divided by that of cyops on all threads, so below 1 is a loss. "
-    "The target is for the ratio to the fastest peer. Memory is the time that reading the input "
-    "and filling the result would take at the rates above, as a share of the call's time; it can "
-    "pass 100% where the data fits in the cache."
-)
 COLOURS = {"target met": "#2a7fb8", "ahead, target missed": "#e5a33d", "slower": "#c8403a"}
 
 
-def markdown(run: Run) -> str:
-    blocks = [bullets(table.describe(run)), LEGEND]
-    for title, rows in run.groups().items():
+def markdown(run: Run, groups: dict[str, list[Row]]) -> str:
+    blocks = [bullets(table.describe(run))]
+    for title, rows in groups.items():
         blocks += [f"### {title}", bullets(table.summarise(rows)), markdown_table(run, rows)]
-    if failures := [f"{row.name}: {failure}" for row in run.rows for failure in row.failures]:
+    rows = [row for group in groups.values() for row in group]
+    if failures := [f"{row.name}: {failure}" for row in rows for failure in row.failures]:
         blocks += ["### Contenders that failed their check", bullets(failures)]
     return "\n\n".join(filter(None, blocks))
 
@@ -88,14 +81,23 @@ def main() -> None:
         run, text = Run.load(args.file), page.read_text(encoding="utf-8")
     except OSError as error:
         parser.error(str(error))
-    before, _, rest = text.partition(START)
-    _, found, after = rest.partition(END)
-    if not found:
-        parser.error(f"{page} needs {START} and then {END}")
+    groups = run.groups()
+    jobs = {title: groups.pop(title) for title in [JOBS_TITLE] if title in groups}
     if not any(row.speedup() for row in run.rows if row.workload in CORE):
+        groups = {}
+    if not (groups or jobs):
         parser.error(f"{args.file} has no workload that both cyops and a peer ran")
-    draw_chart(run, args.docs / "speed.svg")
-    page.write_text(f"{before}{START}\n\n{markdown(run)}\n\n{END}{after}", encoding="utf-8")
+    for mark, chosen in ("table", groups), ("jobs", jobs):
+        start, end = f"<!-- {mark}:start -->", f"<!-- {mark}:end -->"
+        before, _, rest = text.partition(start)
+        _, found, after = rest.partition(end)
+        if not found:
+            parser.error(f"{page} needs {start} and then {end}")
+        if chosen:
+            text = f"{before}{start}\n\n{markdown(run, chosen)}\n\n{end}{after}"
+    if groups:
+        draw_chart(run, args.docs / "speed.svg")
+    page.write_text(text, encoding="utf-8")
 
 
 if __name__ == "__main__":

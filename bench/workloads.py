@@ -210,9 +210,10 @@ UNSIZED = [
     if w.name.startswith("bincount/")
 ]
 
+JOBS_TITLE = "Jobs, beside the libraries made for them"
 GROUPS = {
     "Workloads": CORE,
-    "Jobs, beside the libraries made for them": SPECIALIST_JOBS,
+    JOBS_TITLE: SPECIALIST_JOBS,
     "Counting with no length given": UNSIZED,
     "Whole jobs, beside NumPy": JOBS,
 }

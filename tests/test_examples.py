@@ -8,6 +8,7 @@ LAST_WORDS = {
     "demo": "Every answer matches NumPy's",
     "digits": "their cluster's most common digit",
     "flight_delays": "minutes late on average",
+    "flight_times": "flights are in the picture",
     "generate_text": "\nthe ",
     "message_passing": "closest to Cosette: Valjean, Marius",
     "word_vectors": "near 'method':",
@@ -19,8 +20,10 @@ def test_every_example_is_listed():
 
 
 @pytest.mark.parametrize("name", LAST_WORDS)
-def test_example(name):
-    done = python(f"examples/{name}.py", PYTHONPATH=str(ROOT), OPENBLAS_NUM_THREADS="1")
+def test_example(name, tmp_path):
+    picture = [tmp_path / "a.png"] if name == "flight_times" else []
+    done = python(f"examples/{name}.py", *picture, PYTHONPATH=str(ROOT), OPENBLAS_NUM_THREADS="1")
+    assert all(path.read_bytes().startswith(b"\x89PNG") for path in picture)
     assert (done.returncode, done.stderr) == (0, "")
     assert LAST_WORDS[name] in done.stdout
     assert " ms" in done.stdout

@@ -26,6 +26,7 @@ def forbidden_imports(path, text):
     layer, family = path.parts[:2]
     layers = {"_core": ["_core", "_loops"], "_loops": ["_loops"]}[layer]
     imported = re.findall(r"^ *(?:from|c?import) cyops\b\.?(\w*)\.?(\w*)", text, re.M)
+    imported = [(a, b) for a, b in imported if a != "_types"]  # only type checkers import it
     return [(a, b) for a, b in imported if a not in layers or b not in builds_on()[family]]
 
 

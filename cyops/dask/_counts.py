@@ -57,7 +57,7 @@ def _broadcast(arrays: Sequence[da.Array]) -> list[da.Array]:
 
 def _require_ranges(bins: Any, ranges: Any, names: Sequence[str], tupled: bool) -> None:
     for d, name in enumerate(names):
-        own = bins[d] if tupled and np.iterable(bins) else bins
+        own = list(bins)[d] if tupled and np.iterable(bins) else bins
         if np.ndim(own) == 0 and (ranges is None or (tupled and ranges[d] is None)):
             raise ValueError(f"{name} is lazy, so its edges or its range must be given")
 
@@ -77,7 +77,8 @@ def histogram(x: Any, bins: Any, ranges: Any, weights: Any, axis: Any) -> tuple[
     axes = tuple(range(arrays[0].ndim)) if axis is None else (int(axis) % arrays[0].ndim,)
 
     def count(origin: Origin, *chunks: Any) -> Array:
-        return cyops.histogram(chunks[:-1], bounds, None, chunks[-1], axis=axis)[0]
+        counts: Array = cyops.histogram(chunks[:-1], bounds, None, chunks[-1], axis=axis)[0]
+        return counts
 
     lengths = [len(each) - 1 for each in bounds]
     return Grid([*arrays, amounts]).total(count, trial.dtype, axes, lengths), edges
@@ -122,7 +123,8 @@ def value_counts(keys: Any, weights: Any, sort: bool, dropna: bool) -> tuple[Any
         arrays, amounts = list(map(_in_whole_rows, arrays)), _in_whole_rows(amounts)
     grid = Grid([*arrays, amounts])
     token = tokenize(grid.arrays, tupled, sort, dropna)
-    name, tasks = f"value-counts-{token}", {}
+    name = f"value-counts-{token}"
+    tasks: dict[Any, Any] = {}
 
     def add(*task: Any) -> Any:
         tasks[key := (name, len(tasks))] = task

@@ -189,3 +189,16 @@ def test_one_hot(axis, rng):
     assert_same_bits(frugally(masks.nbytes, cyops.one_hot, masks, 4, axis=axis, dtype=bool), want)
     out = np.ones_like(want)
     assert_same_bits(frugally(masks.nbytes, cyops.one_hot, masks, 4, axis=axis, out=out), want)
+
+
+@pytest.mark.parametrize("dtype", ["i8", "U5", "O", "T"])
+def test_counts_of_keys_take_nothing_for_each_entry(dtype):
+    keys = np.broadcast_to(np.arange(1000).astype(dtype), (6000, 1000))
+    counts = frugally(8 * keys.size, lambda: cyops.value_counts(keys, sort=True)[1])
+    assert counts.tolist() == [6000] * 1000
+
+
+def test_a_histogram_builds_no_ids(rng):
+    x, y, weights = rng.random((3, 2_000_000), "f4")
+    got = frugally(x.nbytes, lambda: cyops.histogram((x, y), 9, None, weights)[0])
+    assert_close(got, np.histogram2d(x.astype(float), y.astype(float), 9, weights=weights)[0])

@@ -41,7 +41,7 @@ def threads_started_with_and_without_room():
     want = digest(calls)
     cyops.set_num_threads(4)
     tune(grain=SPLIT_ALL)
-    for limit in room_for(1 << 20), contextlib.nullcontext():
+    for limit in room_for(1 << 22), contextlib.nullcontext():  # a stack takes 8 MiB
         before = len(os.listdir("/proc/self/task"))
         with limit:
             assert digest(calls) == want

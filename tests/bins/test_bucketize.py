@@ -110,7 +110,7 @@ def test_edges_that_the_unit_of_x_cannot_hold():
 
 @pytest.mark.parametrize(("edges", "kind", "message"), [
     ([1], ValueError, "edges has shape (1,), but must have one axis with at least two edges"),
-    ([[0, 1]], ValueError, "edges has shape (1, 2), but must have one axis with at least two edges"),
+    (1, ValueError, "edges has shape (), but must have one axis with at least two edges"),
     ([0, 2, 2], ValueError, "edges[2] = 2, but must be above the edge before it, 2"),
     ([-0.0, 0.0], ValueError, "edges[1] = 0.0, but must be above the edge before it, -0.0"),
     ([0, np.nan], ValueError, "edges[1] = nan, but no edge may be missing"),

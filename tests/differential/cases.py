@@ -254,4 +254,37 @@ def candidates(rng, most):
     )
 
 
+def factorize(rng, most):
+    count, n = size(rng, most // 4), size(rng, most // 4)
+    numbers = ids(rng, (count,), n)[0].astype(np.int64) * pick(rng, [1, 1 << 32, 86_400 * 10**5])
+    columns = pick(rng, [[numbers], [numbers * 0.5], [numbers.astype("S21")], divmod(numbers, 7)])
+    keys, sort = tuple(laid_out(rng, column) for column in columns), chance(rng, 0.5)
+    _, firsts, codes = np.unique(columns[0] if len(keys) == 1 else numbers, True, True)
+    codes = codes if sort else firsts.argsort().argsort()[codes]
+    counting = chance(rng, 0.5)
+    function = cyops.value_counts if counting else cyops.factorize
+    return (
+        lambda: function(keys, sort=sort)[counting],
+        lambda got: assert_same_bits(got, np.bincount(codes) if counting else codes),
+        describe(function.__name__, *keys, sort=sort),
+    )
+
+
+def histogram(rng, most):
+    count, dims = size(rng, most), pick(rng, [1, 1, 2])
+    x = [rng.normal(60, 20, count).round(pick(rng, [0, 9])) for _ in range(dims)]
+    x = [column.astype(pick(rng, ["f8", "f4", "f2", "i2", "i8"])) for column in x]
+    lengths = [size(rng, int((most // 4) ** (1 / dims))) + 1 for _ in x]
+    edges = [pick(rng, [np.linspace, np.geomspace])(1, 101, length) for length in lengths]
+    weights = rng.integers(9, size=count).astype(float) if chance(rng, 0.4) else None
+    want = np.histogramdd([column.astype(float) for column in x], edges, weights=weights)[0]
+    x = tuple(laid_out(rng, column) for column in x)
+    return (
+        lambda: cyops.histogram(x, edges, weights=weights)[0],
+        lambda got: assert_same_bits(got, want.astype(int if weights is None else float)),
+        describe("histogram", *x, *edges, weights=weights),
+    )
+
+
 CASES = [scatter, scatter, scatter, bincount, segment, segment, one_hot, categorical, candidates]
+CASES += [factorize, histogram]

@@ -10,7 +10,7 @@ from tests.oracles import assert_same_bits
 
 # Columns need rows of 1 KiB for each thread, which a quick run seldom draws.
 PATHS = {"planes", "owners", "copies", "counters", "direct", "stages", "threads"}
-PATHS |= {"search", "alias", "tiles", "offsets", "pieces"}
+PATHS |= {"search", "alias", "tiles", "offsets", "pieces", "lookups", "sorting", "width"}
 
 
 def run_cases(numbers, most, force):
@@ -33,7 +33,7 @@ def run_cases(numbers, most, force):
 
 
 def test_for_seconds(force):
-    assert run_cases(range(360), 1 << 19, force) >= PATHS
+    assert run_cases(range(440), 1 << 19, force) >= PATHS
 
 
 @pytest.mark.slow

@@ -82,10 +82,13 @@ def test_views_of_keys_without_a_width(dtype):
 
 @pytest.mark.parametrize("dtype", [*inputs.INTEGERS, "f4", "f8", "M8[D]"], ids=str)
 @pytest.mark.parametrize("dropna", [True, False])
-def test_sorted_counts_of_many_numbers(dtype, dropna, must_take):
+def test_many_numbers_are_sorted(dtype, dropna, must_take):
     must_take("sorting")
     for size, distinct in (1, 1), (9, 1), (5000, 4000):
-        check(some_keys(seeded(size), (size,), np.dtype(dtype), distinct), sort=True, dropna=dropna)
+        keys = some_keys(seeded(size), (size,), np.dtype(dtype), distinct)
+        check(keys, sort=True, dropna=dropna)
+        check(np.sort(keys[keys == keys]), dropna=dropna)
+        check(np.append(np.sort(keys[keys == keys]), keys[:2]), dropna=dropna)
 
 
 def test_only_missing_keys():

@@ -7,7 +7,7 @@ from cyops._types import Array
 
 def bucketize(x: ArrayLike, edges: ArrayLike, *, right: bool = False) -> Array: ...
 @overload
-def histogram(  # type: ignore[overload-overlap]
+def histogram(
     x: tuple[ArrayLike, ...],
     bins: ArrayLike | Sequence[ArrayLike] = 10,
     range: Sequence[ArrayLike | None] | None = None,

@@ -45,7 +45,7 @@ cdef enum:
 
 cdef cnp.dtype INT64 = np.dtype(np.int64)
 
-cdef struct Sweep:
+cdef struct BinningPass:
     Operand values
     Binning binning
     intp count
@@ -59,28 +59,28 @@ cdef cnp.ndarray without_units(cnp.ndarray x):
 
 
 cdef void span_part(void* context, intp task, Turn* turn) noexcept nogil:
-    cdef Sweep* sweep = <Sweep*>context
+    cdef BinningPass* job = <BinningPass*>context
     cdef void* buffer = room_for(turn, BLOCK * sizeof(double))
     cdef int64_t[2] span = [INT64_MAX, INT64_MIN]
-    cdef Kind kind = sweep.binning.kind
-    cdef intp start = cut(sweep.count, task, sweep.tasks)
-    cdef intp n, end = cut(sweep.count, task + 1, sweep.tasks)
+    cdef Kind kind = job.binning.kind
+    cdef intp start = cut(job.count, task, job.tasks)
+    cdef intp n, end = cut(job.count, task + 1, job.tasks)
     while start < end and not stopped(turn, BLOCK):
         n = min(end - start, <intp>BLOCK)
-        loops.span(read_block(&sweep.values, 0, start, n, kind, buffer), n, kind, span)
+        loops.span(read_block(&job.values, 0, start, n, kind, buffer), n, kind, span)
         start += n
-    sweep.spans[task][0], sweep.spans[task][1] = span[0], span[1]
+    job.spans[task][0], job.spans[task][1] = span[0], span[1]
 
 
 cdef void bucketize_part(void* context, intp task, Turn* turn) noexcept nogil:
-    cdef Sweep* sweep = <Sweep*>context
-    cdef intp start = cut(sweep.count, task, sweep.tasks)
-    cdef intp i, n, end = cut(sweep.count, task + 1, sweep.tasks)
+    cdef BinningPass* job = <BinningPass*>context
+    cdef intp start = cut(job.count, task, job.tasks)
+    cdef intp i, n, end = cut(job.count, task + 1, job.tasks)
     cdef intp* ids
     while start < end and not stopped(turn, BLOCK):
-        n, ids = min(end - start, <intp>BLOCK), sweep.ids + start
-        if loops.bin(&sweep.binning,
-                     read_block(&sweep.values, 0, start, n, sweep.binning.kind, ids), n, ids):
+        n, ids = min(end - start, <intp>BLOCK), job.ids + start
+        if loops.bin(&job.binning,
+                     read_block(&job.values, 0, start, n, job.binning.kind, ids), n, ids):
             for i in range(n):
                 ids[i] |= ids[i] >> 63
         start += n
@@ -97,17 +97,17 @@ cdef double rounded_toward(int64_t rank, Kind kind, double direction) except? -1
 
 
 cdef (double, double) finite_range(cnp.ndarray x) except *:
-    cdef Sweep sweep
+    cdef BinningPass job
     cdef Kind kind = measured_as(x, "x")
     cdef int64_t low = INT64_MAX, high = INT64_MIN
     cdef intp task
     x = unbroadcast(x)
-    attach_unordered(&sweep.values, x)
-    sweep.binning.kind, sweep.count = kind, cnp.PyArray_SIZE(x)
-    sweep.tasks = threads_for(0.3 * sweep.count)
-    run(span_part, &sweep, sweep.tasks, <int>sweep.tasks, 0.3 * sweep.count)
-    for task in range(sweep.tasks):
-        low, high = min(low, sweep.spans[task][0]), max(high, sweep.spans[task][1])
+    attach_unordered(&job.values, x)
+    job.binning.kind, job.count = kind, cnp.PyArray_SIZE(x)
+    job.tasks = threads_for(0.3 * job.count)
+    run(span_part, &job, job.tasks, <int>job.tasks, 0.3 * job.count)
+    for task in range(job.tasks):
+        low, high = min(low, job.spans[task][0]), max(high, job.spans[task][1])
     if low > high:
         return 0, 1
     return rounded_toward(low, kind, -INFINITY), rounded_toward(high, kind, INFINITY)
@@ -306,15 +306,15 @@ def bucketize(x, edges, *, right=False):
     >>> bucketize([0.0, 1.0, 2.0], [0, 1, 2], right=True)
     array([0, 0, 1])
     """
-    cdef Sweep sweep
+    cdef BinningPass job
     cdef cnp.ndarray values = as_array(x, "x")
     _storage = prepare_binning(
-        &sweep.binning, values, as_array(edges, "edges"), "edges", right, True)
+        &job.binning, values, as_array(edges, "edges"), "edges", right, True)
     cdef cnp.ndarray ids = allocate(
         values.ndim, <intp*>values.shape, INT64, False, "x has shape {}", shape_of(values))
     values = without_units(values)
-    attach_flat(&sweep.values, values)
-    sweep.count, sweep.ids = cnp.PyArray_SIZE(values), <intp*>ids.data
-    sweep.tasks = threads_for(sweep.count)
-    run(bucketize_part, &sweep, sweep.tasks, <int>sweep.tasks, sweep.count)
+    attach_flat(&job.values, values)
+    job.count, job.ids = cnp.PyArray_SIZE(values), <intp*>ids.data
+    job.tasks = threads_for(job.count)
+    run(bucketize_part, &job, job.tasks, <int>job.tasks, job.count)
     return ids

@@ -27,7 +27,7 @@ cnp.import_array()
 
 cdef enum:
     FEWEST_ZONES = 2048  # their table takes half of a small L1
-    VALUES_FOR_AN_EDGE = 2  # with fewer, a plain binary search costs less than planning does
+    VALUES_FOR_AN_EDGE = 3  # with fewer, a plain binary search costs less than planning does
 
 # An edge, by the nearest rank that a measurement can have, and the sign of the edge less that.
 cdef struct Near:
@@ -51,12 +51,11 @@ cdef cnp.ndarray even_edges(double low, double high, intp bins, str name):
     cdef cnp.ndarray edges = allocate(1, &count, dtype_of(table.F64), False, "bins is {}", bins)
     cdef double* out = <double*>edges.data
     cdef double whole = 1 if isfinite(high - low) else 2
-    cdef double width = high / whole - low / whole, step = width / bins
-    for j in range(bins):
-        out[j] = ((j * step if step else <double>j / bins * width) + low / whole) * whole
-    out[bins] = high
-    for j in range(bins):
-        if not out[j] < out[j + 1]:
+    cdef double first = low / whole, step = (high / whole - first) / bins
+    out[0] = low + 0
+    for j in range(1, count):
+        out[j] = (j * step + first) * whole if j < bins else high
+        if not out[j - 1] < out[j]:
             raise ValueError(
                 f"{name} is {bins}, but float64 has no room for so many bins between {low} and "
                 f"{high}; pass fewer, a wider range, or the edges")
@@ -79,7 +78,7 @@ cdef Near integer_near(double edge, Kind kind) noexcept:
         rank_of_measure(<uint64_t>whole) if kind == table.U64 else <int64_t>whole, edge > whole)
 
 
-cdef Near near(int64_t rank, Kind own, Kind kind) noexcept:
+cdef inline Near near(int64_t rank, Kind own, Kind kind) noexcept:
     """For an edge that has this rank in its `own` kind."""
     cdef Near back
     cdef double rounded
@@ -97,6 +96,12 @@ cdef Near near(int64_t rank, Kind own, Kind kind) noexcept:
     return Near(rank ^ INT64_MIN, 0) if rank < 0 else Near(INT64_MAX, 1)
 
 
+cdef int refuse_edge(edges, str name, intp j, bint present) except -1:
+    demand = f"must be above the edge before it, {edges[j - 1]}" if present else (
+        "no edge may be missing")
+    raise about_item(ValueError, name, (j,), f"= {edges[j]}, but {demand}")
+
+
 cdef cnp.ndarray checked_edges(cnp.ndarray edges, Kind own, str name, bint strict):
     """A packed copy of 64 bits each, which no other thread can change."""
     if edges.ndim != 1 or edges.shape[0] < 2:
@@ -104,41 +109,39 @@ cdef cnp.ndarray checked_edges(cnp.ndarray edges, Kind own, str name, bint stric
             f"{name} has shape {shape_of(edges)}, but must have one axis with at least two edges")
     cdef cnp.ndarray wide = cnp.PyArray_Cast(edges, dtype_of(own).type_num)
     cdef int64_t rank, before = 0
-    cdef bint times = is_time(edges.descr)
+    cdef int64_t highest = INFINITE_RANK if own == table.F64 else INT64_MAX
+    cdef int64_t lowest = -highest - (own != table.F64 and not is_time(edges.descr))
+    cdef const char* data = wide.data
     cdef intp j
     for j in range(wide.shape[0]):
-        rank = rank_at(wide.data, j, own)
-        if (times and rank == INT64_MIN
-                or own == table.F64 and not -INFINITE_RANK <= rank <= INFINITE_RANK):
-            raise about_item(ValueError, name, (j,), f"= {edges[j]}, but no edge may be missing")
-        if j and (rank < before or strict and rank == before):
-            raise about_item(
-                ValueError, name, (j,),
-                f"= {edges[j]}, but must be above the edge before it, {edges[j - 1]}")
+        rank = rank_at(data, j, own)
+        if not lowest <= rank <= highest or j and (rank < before or strict and rank == before):
+            refuse_edge(edges, name, j, lowest <= rank <= highest)
         before = rank
     return wide
 
 
 cdef void find_starts(
-    Binning* b, int64_t* starts, cnp.ndarray wide, Kind own, cnp.ndarray sides, bint right
+    Binning* b, int64_t* starts, cnp.ndarray wide, Kind own, const int64_t* sides, bint right
 ) noexcept:
     """Set the ranks that are inside, and where each bin that can hold one starts."""
-    cdef intp j, bins = wide.shape[0] - 1
-    cdef bint above, closed = False
+    cdef intp j = 0, bins = wide.shape[0] - 1
+    cdef const char* edges = wide.data
+    cdef Kind kind = b.kind
+    cdef bint above
     cdef Near edge
-    b.last = -1
-    for j in range(bins + 1):
-        edge = near(rank_at(wide.data, j, own), own, b.kind)
-        if sides is not None:
-            edge.side = (<int64_t*>sides.data)[j]
-        above = edge.side > 0 or right and j and edge.side == 0
-        closed = closed or j == bins or above and edge.rank == INT64_MAX
-        if not closed:
-            starts[j], b.last = edge.rank + above, j
-    if b.last < 0 or edge.side < 0 and edge.rank == INT64_MIN:
+    while True:
+        edge = near(rank_at(edges, j, own), own, kind)
+        edge.side = sides[j] if sides else edge.side
+        above = edge.side + (right and j > 0) > 0
+        if j == bins or above and edge.rank == INT64_MAX:  # no value can reach this bin
+            break
+        starts[j] = edge.rank + above
+        j += 1
+    if j == 0 or edge.side < 0 and edge.rank == INT64_MIN:
         b.low, b.high, b.last = 1, 0, 0
     else:
-        b.low, b.high = starts[0], edge.rank - (edge.side < 0)
+        b.low, b.high, b.last = starts[0], edge.rank - (edge.side < 0), j - 1
 
 
 cdef void fit_line(Binning* b) noexcept:
@@ -178,16 +181,23 @@ cdef intp list_first_bins(const Binning* b, intp* first_bins) noexcept:
 
 cdef void cut_zones(Binning* b, intp* first_bins, intp zones) noexcept:
     """Zones of ranks suit edges that grow by a factor, and zones of values those around zero."""
+    cdef int steps
     b.first_bins, b.last_zone, b.by_value = first_bins, zones - 1, False
     b.zone_low, b.zone_high = b.starts[min(1, b.last)], b.starts[b.last]
+    if zones == 1:
+        b.zone_high, b.zone_shift, b.steps, first_bins[0] = b.zone_low, 0, bit_length(b.last), 0
+        return
     b.zone_shift = bit_length((<uint64_t>b.zone_high - <uint64_t>b.zone_low) // zones)
+    b.zone_origin = real_of_rank(b.zone_low)
+    b.zone_scale = b.last_zone / (real_of_rank(b.zone_high) - b.zone_origin)
+    b.by_value = b.kind == table.F64
     b.steps = bit_length(list_first_bins(b, first_bins))
-    if b.kind == table.F64 and (b.steps > 1 or tuning.strategy == pool.BY_VALUE_ZONES):
-        b.by_value, b.zone_origin = True, real_of_rank(b.zone_low)
-        b.zone_scale = b.last_zone / (real_of_rank(b.zone_high) - b.zone_origin)
-        b.by_value = (bit_length(list_first_bins(b, first_bins)) < b.steps
-                      or tuning.strategy == pool.BY_VALUE_ZONES)
+    if b.by_value and b.steps > 1 and tuning.strategy != pool.BY_VALUE_ZONES:
+        b.by_value, steps = False, b.steps
         b.steps = bit_length(list_first_bins(b, first_bins))
+        if b.steps > steps:
+            b.by_value = True
+            b.steps = bit_length(list_first_bins(b, first_bins))
     note(pool.BY_VALUE_ZONES if b.by_value else pool.BY_RANK_ZONES)
 
 
@@ -204,18 +214,16 @@ cdef object prepare_binning(
     cdef cnp.ndarray sides = None, wide = checked_edges(edges, own, name, strict)
     if is_time(x.descr) and x.dtype != edges.dtype:
         wide, sides = nearest_ticks(wide.view(edges.dtype), x.dtype, name)
-    cdef intp j, bins = wide.shape[0] - 1, values = cnp.PyArray_SIZE(x)
+    cdef intp bins = wide.shape[0] - 1, values = cnp.PyArray_SIZE(x)
     cdef bint planned = values >= VALUES_FOR_AN_EDGE * bins or tuning.strategy != pool.FREE
-    cdef intp zones = max(2 * bins, min(values // 4, <intp>FEWEST_ZONES)) if planned else 2
-    cdef cnp.ndarray storage = scratch((zones + 3 * bins) * sizeof(intp), False)
+    cdef intp zones = max(2 * bins, min(values // 4, <intp>FEWEST_ZONES)) if planned else 1
+    cdef cnp.ndarray storage = scratch((zones + bins) * sizeof(intp), False)
     cdef int64_t* starts = <int64_t*>storage.data + zones
     b.starts, b.sure, starts[0] = starts, 0, 0
-    find_starts(b, starts, wide, own, sides, right)
+    find_starts(b, starts, wide, own, NULL if sides is None else <int64_t*>sides.data, right)
     if is_time(x.descr):
         b.low = max(b.low, INT64_MIN + 1)
     if planned and tuning.direct:
         fit_line(b)
     cut_zones(b, <intp*>storage.data, zones)
-    for j in range(1, <intp>1 << b.steps):
-        starts[b.last + j] = INT64_MAX
     return storage

@@ -89,7 +89,7 @@ def histogramdd(
         sample = [sample]
     columns: list[Any] = [plain(column, REALS) for column in sample]
     amounts = None if weights is None else plain(weights, REALS)
-    arrays = columns if weights is None else [*columns, amounts]
+    arrays: list[Any] = columns if weights is None else [*columns, amounts]
     if not 0 < len(columns) < 64 or any(
         array is None or array.ndim != 1 or len(array) != len(arrays[0]) for array in arrays
     ):
@@ -118,7 +118,7 @@ def histogramdd(
 def histogram2d(
     x: Any, y: Any, bins: Any, ranges: Any, density: Any, weights: Any
 ) -> tuple[Array, Array, Array] | None:
-    if np.iterable(bins) and len(bins) not in (1, 2):
+    if np.iterable(bins) and len(list(bins)) not in (1, 2):
         bins = [plain(bins, REALS)] * 2
     found = None if np.isscalar(x) else histogramdd([x, y], bins, ranges, density, weights)
     return None if found is None else (found[0], found[1][0], found[1][1])

@@ -5,7 +5,7 @@ from numpy.typing import ArrayLike
 from cyops._types import Array
 
 @overload
-def factorize(  # type: ignore[overload-overlap]
+def factorize(
     keys: tuple[ArrayLike, ...],
     *,
     sort: bool = False,
@@ -17,7 +17,7 @@ def factorize(
     keys: ArrayLike, *, sort: bool = False, dropna: bool = True, categories: ArrayLike | None = None
 ) -> tuple[Array, Array]: ...
 @overload
-def value_counts(  # type: ignore[overload-overlap]
+def value_counts(
     keys: tuple[ArrayLike, ...],
     weights: ArrayLike | None = None,
     *,

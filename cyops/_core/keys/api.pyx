@@ -27,7 +27,7 @@ cnp.import_array()
 
 cdef enum:
     # With more distinct numbers than one in so many entries, sorting them all is the quicker way
-    # to sorted counts. The copy is then a fixed multiple of the result.
+    # to sorted results. The copy is then a fixed multiple of the result.
     ENTRIES_FOR_A_KEY = 24
     FEWEST_HASHED = 4096
 
@@ -116,54 +116,90 @@ cdef tuple distinct(
     return uniques, None if sums is None else keys_at(sums, order), firsts, order
 
 
-cdef tuple count_by_sorting(cnp.ndarray keys, bint dropna):
-    cdef cnp.ndarray values = cnp.PyArray_Flatten(keys, cnp.NPY_KEEPORDER)
-    cdef bint floats = keys.descr.kind == c"f"
+cdef bint ascends(values) except -1:
+    return (values[:len(values) - 1] <= values[1:]).all()
+
+
+cdef tuple from_runs(cnp.ndarray keys, bint sort, bint dropna, cnp.ndarray codes):
+    """A list of the uniques, and their counts unless there are codes to write.
+
+    None if they are to be in order of first appearance, and that is not ascending.
+    """
+    cdef cnp.ndarray order = None, values = cnp.PyArray_Flatten(keys, cnp.NPY_CORDER)
+    cdef bint floats = keys.descr.kind == c"f", coding = codes is not None
     cdef intp n = 0, count = values.shape[0], present = count, size = cnp.PyArray_ITEMSIZE(keys)
-    cdef cnp.ndarray counts = new_codes(values)
-    cdef int64_t* lengths = <int64_t*>counts.data
+    cdef cnp.ndarray out = codes if coding else new_codes(values)
+    if not sort:
+        if not ascends(values):
+            return None
+    elif coding:
+        order = cnp.PyArray_ArgSort(values, 0, cnp.NPY_QUICKSORT)
+        values = keys_at(values, order)
+    else:
+        cnp.PyArray_Sort(values, 0, cnp.NPY_QUICKSORT)
     pool.note(pool.BY_SORTING)
-    cnp.PyArray_Sort(values, 0, cnp.NPY_QUICKSORT)
     last = values[count - 1]
     if last != last:
         present = values.searchsorted(last)
-    with nogil:
-        if present and size == 8:
-            n = squeeze_runs(<uint64_t*>values.data, present, floats, lengths)
-        elif present and size == 4:
-            n = squeeze_runs(<uint32_t*>values.data, present, floats, lengths)
-        elif present and size == 2:
-            n = squeeze_runs(<uint16_t*>values.data, present, floats, lengths)
-        elif present:
-            n = squeeze_runs(<uint8_t*>values.data, present, floats, lengths)
-    if present < count and not dropna:
-        values[n], lengths[n] = last, count - present
-        n += 1
-    values.resize(n, refcheck=False)
-    counts.resize(n, refcheck=False)
-    return [values], counts
+    cdef const intp* places = NULL if order is None else <intp*>order.data
+    cdef int64_t* written = <int64_t*>out.data
+    if present and size == 8:
+        n = squeeze_runs(<uint64_t*>values.data, present, floats, places, written, coding)
+    elif present and size == 4:
+        n = squeeze_runs(<uint32_t*>values.data, present, floats, places, written, coding)
+    elif present and size == 2:
+        n = squeeze_runs(<uint16_t*>values.data, present, floats, places, written, coding)
+    elif present:
+        n = squeeze_runs(<uint8_t*>values.data, present, floats, places, written, coding)
+    if present < count:
+        if coding:
+            out.put(order[present:], -1 if dropna else n)
+        else:
+            written[n] = count - present
+        values[n] = last
+        n += not dropna
+    return [shortened(values, n)], None if coding else shortened(out, n)
 
 
-cdef tuple counted(list arrays, list names, cnp.ndarray weights, bint sort, bint dropna):
-    """A list of the uniques, and their totals."""
-    cdef cnp.ndarray keys = arrays[0]
-    cdef intp most = INT64_MAX, count = cnp.PyArray_SIZE(keys)
-    cdef cnp.dtype totals = accumulator_for(weights)
-    flat = weights
-    if weights is not None:
-        if shape_of(weights) != shape_of(keys):
-            check_broadcast("weights", shape_of(weights), shape_of(keys))
-            flat = np.broadcast_to(weights, shape_of(keys))
-        flat = flat.reshape(-1) if (
-            flat.ndim <= 1 or flat.flags.c_contiguous or weights.size == 1) else flat.flat
-    elif sort and count and len(arrays) == 1 and tuning.strategy in (pool.FREE, pool.BY_SORTING) and (
+cdef cnp.ndarray shortened(cnp.ndarray own, intp length):
+    return own if length == own.shape[0] else own[:length].copy()
+
+
+cdef bint suits_runs(cnp.ndarray keys, bint sort) except -1:
+    """Whether these are numbers that must be sorted anyway, or that seem to be so already."""
+    cdef intp count = cnp.PyArray_SIZE(keys)
+    if not (count and tuning.strategy in (pool.FREE, pool.BY_SORTING) and (
             is_integer(array_kind(keys)) or array_kind(keys) in (table.F32, table.F64)
-            or is_time(keys.descr)):
-        if count < FEWEST_HASHED or tuning.strategy == pool.BY_SORTING:
-            return count_by_sorting(keys, dropna)
-        most = count // ENTRIES_FOR_A_KEY
-    found = distinct(arrays, names, sort, dropna, None, totals, flat, most)
-    return count_by_sorting(keys, dropna) if found is None else found[:2]
+            or is_time(keys.descr))):
+        return False
+    return sort or count >= FEWEST_HASHED and ascends(keys.flat[::count // 32])
+
+
+cdef tuple distinct_by_any_means(
+    list arrays, list names, bint sort, bint dropna, cnp.ndarray codes
+):
+    """A list of the uniques, and their counts unless there are codes to write."""
+    cdef cnp.ndarray keys = arrays[0]
+    cdef intp count = cnp.PyArray_SIZE(keys)
+    cdef cnp.dtype totals = INT64 if codes is None else None
+    found = None
+    if len(arrays) == 1 and suits_runs(keys, sort):
+        if count >= (FEWEST_HASHED if codes is None else FEWEST_HASHED // 16) and (
+                tuning.strategy == pool.FREE):
+            found = distinct(
+                arrays, names, sort, dropna, codes, totals, None, count // ENTRIES_FOR_A_KEY)
+        found = found or from_runs(keys, sort, dropna, codes)
+    return (found or distinct(arrays, names, sort, dropna, codes, totals, None, INT64_MAX))[:2]
+
+
+cdef object flat_weights(cnp.ndarray weights, tuple shape):
+    """Something whose slices are the weights of those entries."""
+    flat = weights
+    if shape_of(weights) != shape:
+        check_broadcast("weights", shape_of(weights), shape)
+        flat = np.broadcast_to(weights, shape)
+    viewable = flat.ndim <= 1 or flat.flags.c_contiguous or weights.size == 1
+    return flat.reshape(-1) if viewable else flat.flat
 
 
 cdef int require_distinct(list categories, list names) except -1:
@@ -207,10 +243,10 @@ def unique_parts(list arrays, bint sort, bint index, bint inverse, bint counts, 
     `index` needs `sort`.
     """
     arrays, names = read_columns(tuple(arrays) if len(arrays) > 1 else arrays[0], "ar")
-    if sort and not (index or inverse):
-        uniques, totals = counted(arrays, names, None, sort, False)
-        return uniques, None, None, totals
     codes = new_codes(arrays[0]) if inverse else None
+    if sort and not index and not (inverse and counts):
+        uniques, totals = distinct_by_any_means(arrays, names, sort, False, codes)
+        return uniques, None, codes, totals
     uniques, totals, firsts, order = distinct(
         arrays, names, sort, False, codes, INT64 if counts else None, None, INT64_MAX)
     return uniques, keys_at(firsts, order) if index else None, codes, totals
@@ -255,7 +291,7 @@ def factorize(keys, *, sort=False, dropna=True, categories=None):
     arrays, names = read_columns(keys, "keys")
     codes = new_codes(arrays[0])
     if categories is None:
-        uniques = distinct(arrays, names, sort, dropna, codes, None, None, INT64_MAX)[0]
+        uniques = distinct_by_any_means(arrays, names, sort, dropna, codes)[0]
     elif not isinstance(keys, tuple):
         categories = list(categories) if isinstance(categories, tuple) else categories
         uniques = encode(arrays, names, categories, dropna, codes)
@@ -291,6 +327,10 @@ def value_counts(keys, weights=None, *, sort=False, dropna=True):
     (array(['a', 'b'], dtype='<U1'), array([1. , 2.5]))
     """
     arrays, names = read_columns(keys, "keys")
-    uniques, counts = counted(
-        arrays, names, None if weights is None else as_array(weights, "weights"), sort, dropna)
+    if weights is None:
+        uniques, counts = distinct_by_any_means(arrays, names, sort, dropna, None)
+    else:
+        amounts = as_array(weights, "weights")
+        uniques, counts = distinct(arrays, names, sort, dropna, None, accumulator_for(amounts),
+                                   flat_weights(amounts, arrays[0].shape), INT64_MAX)[:2]
     return tuple(uniques) if isinstance(keys, tuple) else uniques[0], counts

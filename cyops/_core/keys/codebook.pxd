@@ -20,7 +20,7 @@ cdef class Codebook:
     cdef Book book
     cdef cnp.ndarray buckets, firsts, records
 
-    cdef int reserve(self, intp more, bint generously) except -1
+    cdef int reserve(self, intp more, double expected) except -1
     cdef void leave_out(self, uint64_t word) noexcept
 
 

@@ -1,12 +1,13 @@
 """The distinct keys so far: a table from words to codes, and what each code stands for."""
 cimport cython
 cimport numpy as cnp
-from libc.stdint cimport uint64_t
+from libc.stdint cimport UINT64_MAX, uint64_t
 from libc.string cimport memcpy
 
 from cyops._core.base cimport cyops_pool as pool
 from cyops._core.base.arguments cimport scratch
-from cyops._core.base.cyops_pool cimport Turn, run, stopped
+from cyops._core.base.cyops_pool cimport Turn, cut, run, stopped, threads_for
+from cyops._loops.base.fetching cimport LINE
 from cyops._loops.base.support cimport bit_length, intp
 from cyops._loops.keys.probing cimport ABSENT, Bucket, HashTable, bucket_for
 
@@ -15,35 +16,45 @@ import os
 cnp.import_array()
 
 cdef enum:
-    CACHED_BUCKETS = 1 << 16  # 1 MiB: up to here an emptier table costs nothing, and probes less
+    MOVED = 256  # buckets at a time
 
 cdef uint64_t secret = int.from_bytes(os.urandom(8))
 
 cdef struct Growth:
     HashTable old, new
+    intp tasks
 
 
 class CollisionError(Exception):
     """Two keys had one hash. With another salt they will not."""
 
 
+cdef intp gap_from(const HashTable* table, intp at) noexcept nogil:
+    while table.buckets[at & table.mask].stored:
+        at += 1
+    return at
+
+
 cdef void move_buckets(void* context, intp task, Turn* turn) noexcept nogil:
-    """Homes keep their order, so both tables are walked from front to back."""
+    """Homes keep their order. So the words between two empty buckets get a stretch of their own."""
     cdef Growth growth = (<Growth*>context)[0]
-    cdef Bucket[256] taken
-    cdef intp i, n, start = 0, size = growth.old.mask + 1
-    while start < size and not stopped(turn, 256):
+    cdef Bucket[MOVED] taken
+    cdef intp i, n, size = growth.old.mask + 1
+    cdef intp start = gap_from(&growth.old, cut(size, task, growth.tasks))
+    cdef intp end = gap_from(&growth.old, cut(size, task + 1, growth.tasks))
+    while start < end and not stopped(turn, MOVED):
         n = 0
-        for i in range(start, min(start + 256, size)):
-            taken[n] = growth.old.buckets[i]
+        for i in range(start, min(start + MOVED, end)):
+            taken[n] = growth.old.buckets[i & growth.old.mask]
             n += taken[n].stored != 0
         for i in range(n):
             bucket_for(&growth.new, taken[i].word)[0] = taken[i]
-        start += 256
+        start += MOVED
 
 
 cdef cnp.ndarray enlarged(cnp.ndarray old, intp used, intp size):
-    cdef cnp.ndarray new = scratch(size, False)
+    cdef cnp.ndarray new = scratch(size + LINE, False)
+    new = new[-<size_t>new.data % LINE:] if size > 1 << 16 else new  # records should not straddle
     if used:
         memcpy(new.data, old.data, used)
     return new
@@ -52,22 +63,23 @@ cdef cnp.ndarray enlarged(cnp.ndarray old, intp used, intp size):
 @cython.final
 @cython.no_gc
 cdef class Codebook:
-    cdef int reserve(self, intp more, bint generously) except -1:
-        """Make room for so many new keys. If many more are expected, skip a doubling."""
+    cdef int reserve(self, intp more, double expected) except -1:
+        """Make room for so many new keys. A table that must grow anyway grows for those expected."""
         cdef Book* book = &self.book
         cdef intp count = book.table.count
         if count + more <= book.capacity and self.buckets is not None:
             return 0
-        cdef int bits = bit_length(2 * (count + more) + 2)
-        bits += generously or 1 << bits < CACHED_BUCKETS
+        cdef int bits = bit_length(2 * max(count + more, <intp>min(expected, 8.0 * count)) + 2)
         cdef intp size = <intp>1 << bits
         cdef cnp.ndarray buckets = scratch(size * sizeof(Bucket), True)
         cdef Growth growth = Growth(
-            book.table, HashTable(<Bucket*>buckets.data, size - 1, 64 - bits, count))
+            book.table, HashTable(<Bucket*>buckets.data, size - 1, 64 - bits, count),
+            threads_for(2 * size))
+        growth.new.buckets.word = UINT64_MAX  # or the word 0 would seem to be found
         if self.buckets is not None:
-            run(move_buckets, &growth, 1, 1, size)
+            run(move_buckets, &growth, growth.tasks, <int>growth.tasks, 2 * size)
         self.buckets, book.table = buckets, growth.new
-        book.capacity = size // 2 if size >= CACHED_BUCKETS else max(size // 4, count + more)
+        book.capacity = size // 2
         self.firsts = enlarged(self.firsts, 8 * count, 8 * book.capacity)
         book.firsts = <intp*>self.firsts.data
         if book.width:

@@ -24,7 +24,7 @@ from cyops._core.base.decoding cimport new_indices
 from cyops._core.base.dtypes cimport dtype_of
 from cyops._core.bincount.api cimport add_up
 from cyops._core.keys.codebook cimport Book, new_codebook, report_collision
-from cyops._core.keys.reading cimport KeyReader, Keys, missing_word, read_keys
+from cyops._core.keys.reading cimport KeyReader, Keys, missing_word, read_keys, upcoming_keys
 from cyops._loops.base cimport table
 from cyops._loops.base.support cimport ceil_div, intp
 from cyops._loops.base.table cimport BLOCK
@@ -36,12 +36,13 @@ cdef enum:
     FIRST_ROUND = 2048  # entries; each later round doubles those done
     ROUND_WORDS = 1 << 19  # of keys in the longest round, all of which may be set aside
     PARTS = 64  # of a round, each with its own list of absent keys
+    SPARSE_KEYS = 1 << 14  # so few fit L2 in an emptier table too, which needs fewer probes
     SAMPLED = 64  # codes that show how many of a round's keys were new
 
 cdef struct Buffers:
     uint64_t words[BLOCK]
     intp codes[BLOCK]
-    intp places[BLOCK]
+    intp places[2 * BLOCK]
 
 cdef struct KeyRound:
     const Keys* keys
@@ -67,7 +68,7 @@ cdef struct Renumbering:
 cdef inline bint collided(
     const Book* book, const uint64_t* records, const intp* codes, intp count
 ) noexcept nogil:
-    cdef bint far = book.table.count > MOST_NEAR_KEYS
+    cdef bint far = book.table.count * book.width > 4 * MOST_NEAR_KEYS
     if book.width == 2:
         return records_differ(records, book.records, 2, codes, count, far)
     return book.width and records_differ(records, book.records, book.width, codes, count, far)
@@ -82,7 +83,8 @@ cdef void look_up_part(void* context, intp part, Turn* turn) noexcept nogil:
     while at < end and not stopped(turn, BLOCK):
         n = min(end - at, r.keys.block)
         read_keys(r.keys, r.start + at, n, own.words, records, own.places)
-        absent = find_words(r.book.table, own.words, n, r.codes + at, own.places)
+        absent = find_words(r.book.table, own.words, n, r.codes + at, own.places,
+                            upcoming_keys(r.keys, r.start + at + n, own.words))
         if collided(r.book, records, r.codes + at, n):
             abandon(turn)
         for i in range(absent):
@@ -120,7 +122,8 @@ cdef void add_keys(void* context, intp task, Turn* turn) noexcept nogil:
         else:
             at, codes = r.done, r.codes + r.done
             read_keys(r.keys, r.start + at, n, words, records, own.places)
-        new = add_words(book.table, words, n, codes, own.places)
+        new = add_words(book.table, words, n, codes, own.places, <const char*>words if r.parts
+                        else upcoming_keys(r.keys, r.start + at + n, words))
         for i in range(new):
             place = own.places[i]
             book.firsts[book.table.count + i] = r.start + (
@@ -144,12 +147,18 @@ cdef double share_from(const intp* codes, intp count, intp least) noexcept:
     return found / <double>SAMPLED
 
 
+cdef double keys_expected(const KeyRound* r, intp known, intp left) noexcept:
+    """In the end. If all keys are as likely, the share of repeats is that of the keys seen."""
+    cdef double count = r.book.table.count, rate = (count - known) / r.size
+    return min(count + rate * left, (count + known) / 2 / max(1 - rate, 0.01))
+
+
 cdef inline double round_cost(const KeyRound* r) noexcept:
-    return r.size * (2.0 + r.keys.width + 3 * (r.book.table.count > 16 * MOST_NEAR_KEYS))
+    return r.size * (2.0 + r.keys.width + 3 * (r.book.table.count > 4 * MOST_NEAR_KEYS))
 
 
 cdef inline intp longest_round(const Keys* keys) noexcept:
-    return max(ROUND_WORDS // max(keys.width // 2, 1), 1)
+    return max(ROUND_WORDS // max(keys.width, 1), 1)
 
 
 cdef cnp.ndarray make_records(KeyRound* r, int threads):
@@ -191,7 +200,7 @@ cdef class Coder:
         cdef intp known, count = cnp.PyArray_SIZE(<cnp.ndarray>self.reader.arrays[0])
         cdef intp width = self.reader.keys.width
         cdef intp longest = min(longest_round(&self.reader.keys), count)
-        cdef double new_share = 1
+        cdef double new_share = 1, expected = count
         cdef int threads
         if codes is None:
             buffer = allocate(1, &longest, dtype_of(table.I64), False, None, None)
@@ -212,8 +221,7 @@ cdef class Coder:
                 r.absent_places = <uint32_t*>(r.absent_records + longest * width)
                 look_up_round(&r, threads)
             while r.part < max(r.parts, 1):
-                self.codebook.reserve(min(r.keys.block, r.size),
-                                      new_share * (count - r.start) > 4 * r.book.table.count > 0)
+                self.codebook.reserve(min(r.keys.block, r.size), expected)
                 if run(add_keys, &r, 1, 1, round_cost(&r)):
                     report_collision()
                 if r.book.table.count > most:
@@ -225,6 +233,9 @@ cdef class Coder:
             r.start += r.size
             if r.start < count:
                 new_share = share_from(r.codes, r.size, known)
+                expected = keys_expected(&r, known, count - r.start)
+                if r.book.table.count < SPARSE_KEYS and count - r.start > 64 * r.book.capacity:
+                    self.codebook.reserve(3 * r.book.table.count, 0)
         return True
 
     cdef int add_totals(self, cnp.ndarray codes, object weights) except -1:

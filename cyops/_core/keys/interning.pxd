@@ -1,13 +1,22 @@
 cimport numpy as cnp
-from libc.stdint cimport int64_t
+from libc.stdint cimport int64_t, uint64_t
 
 from cyops._core.base.walking cimport Operand
+from cyops._core.keys.codebook cimport Codebook
 from cyops._loops.base.support cimport intp
+
+
+cdef enum:
+    INTERNED = 256  # keys at a time
 
 
 cdef class Interner:
     cdef str name
+    cdef Codebook codebook
+    cdef uint64_t salt
+    cdef bint colliding
 
+    cdef intp number_hashes(self, uint64_t* hashes, intp count, intp* out, intp* added) noexcept
     cdef int intern(
         self, cnp.ndarray keys, const Operand* items, intp start, intp count, int64_t* out
     ) except -1

@@ -4,7 +4,8 @@ A missing key gets the bits of NaT.
 """
 cimport cython
 cimport numpy as cnp
-from cpython.object cimport PyObject
+from cpython.list cimport PyList_GET_ITEM
+from cpython.object cimport Py_EQ, PyObject, PyObject_RichCompareBool
 from libc.stdint cimport int64_t, uint64_t
 from libc.string cimport memcmp, memcpy
 
@@ -12,7 +13,7 @@ from cyops._core.base cimport cyops_pool as pool
 from cyops._core.base.arguments cimport scratch, shape_of
 from cyops._core.base.cyops_pool cimport tuning
 from cyops._core.base.walking cimport Operand, offset_of
-from cyops._core.keys.codebook cimport Codebook, collide, new_codebook, report_collision, salt_for
+from cyops._core.keys.codebook cimport collide, new_codebook, report_collision, salt_for
 from cyops._loops.base.numbers cimport NAT
 from cyops._loops.base.support cimport intp, prefetch
 from cyops._loops.base.table cimport loops
@@ -35,10 +36,6 @@ cdef extern from "numpy/arrayobject.h" nogil:
     void NpyString_release_allocator(void* allocator)
     int NpyString_load(void* allocator, const void* packed, npy_static_string* text)
 
-cdef enum:
-    TEXTS = 256  # read under one lock
-    OBJECTS_AHEAD = 16
-
 
 cdef bint is_missing(object key) except -1:
     if type(key) is str or type(key) is int:
@@ -52,6 +49,13 @@ cdef bint is_missing(object key) except -1:
 cdef class Interner:
     """Gives equal keys equal numbers, also in different arrays of one dtype."""
 
+    cdef intp number_hashes(self, uint64_t* hashes, intp count, intp* out, intp* added) noexcept:
+        """Lists the places of the new ones, and returns how many. The codebook must have room."""
+        loops.scramble(hashes, hashes, count, self.salt)
+        if self.colliding:
+            collide(hashes, count)
+        return add_words(self.codebook.book.table, hashes, count, out, added, <char*>hashes)
+
     cdef int intern(
         self, cnp.ndarray keys, const Operand* items, intp start, intp count, int64_t* out
     ) except -1:
@@ -64,28 +68,42 @@ cdef inline const void* item_at(const Operand* items, intp i) noexcept:
 
 @cython.final
 cdef class Objects(Interner):
-    """By their own hash and equality."""
-    cdef dict numbers
+    """By their own hash and equality. A dict would wait for each miss of the cache in turn."""
+    cdef list known  # the first key with each hash
+    cdef dict others  # their numbers are negative
 
     cdef int intern(
         self, cnp.ndarray keys, const Operand* items, intp start, intp count, int64_t* out
     ) except -1:
+        cdef uint64_t[INTERNED] hashes
+        cdef intp[INTERNED] places, numbers
+        cdef intp[2 * INTERNED] added
         cdef PyObject* pointer
-        cdef intp i
-        for i in range(start, start + count):
-            if i + OBJECTS_AHEAD < start + count:
-                prefetch((<void**>item_at(items, i + OBJECTS_AHEAD))[0])
-            pointer = (<PyObject**>item_at(items, i))[0]
-            key = <object>pointer if pointer else None
+        cdef list present = []  # it keeps them alive, whatever their methods do to the array
+        cdef intp i, n = 0
+        for i in range(count):
+            prefetch((<void**>item_at(items, start + i))[0])
+        for i in range(count):
+            pointer = (<PyObject**>item_at(items, start + i))[0]
+            key, out[i] = <object>pointer if pointer else None, NAT
             try:
-                number = self.numbers.get(key)
+                hashes[n], places[n] = hash(key), i
             except TypeError as error:
                 raise about_item(
-                    TypeError, self.name, np.unravel_index(i, shape_of(keys)),
+                    TypeError, self.name, np.unravel_index(start + i, shape_of(keys)),
                     f"is a {type(key).__name__}, which cannot be a key: {error}") from None
-            if number is None and not is_missing(key):
-                number = self.numbers.setdefault(key, len(self.numbers))
-            out[i - start] = NAT if number is None else number
+            if not is_missing(key):
+                present.append(key)
+                n += 1
+        for i in range(self.number_hashes(hashes, n, numbers, added)):
+            self.known.append(present[added[i]])
+        self.codebook.book.table.count = len(self.known)
+        for i in range(n):
+            prefetch(PyList_GET_ITEM(self.known, numbers[i]))
+        for i in range(n):
+            if not PyObject_RichCompareBool(present[i], self.known[numbers[i]], Py_EQ):
+                numbers[i] = self.others.setdefault(present[i], ~len(self.others))
+            out[places[i]] = numbers[i]
         return 0
 
 
@@ -111,11 +129,8 @@ cdef inline uint64_t hash_text(npy_static_string text, uint64_t salt) noexcept n
 @cython.final
 cdef class Texts(Interner):
     """A code's first is where the heap has its length, and then its bytes."""
-    cdef Codebook codebook
     cdef cnp.ndarray heap
     cdef intp used
-    cdef uint64_t salt
-    cdef bint colliding
 
     cdef int keep(self, npy_static_string text) except -1:
         cdef cnp.ndarray old = self.heap
@@ -132,16 +147,13 @@ cdef class Texts(Interner):
         return 0
 
     cdef int number(self, const npy_static_string* texts, intp count, intp* out) except -1:
-        cdef uint64_t[TEXTS] words
-        cdef intp[TEXTS] added
+        cdef uint64_t[INTERNED] words
+        cdef intp[2 * INTERNED] added
         cdef const char* known
         cdef intp i
         for i in range(count):
             words[i] = hash_text(texts[i], self.salt)
-        loops.scramble(words, words, count, self.salt)
-        if self.colliding:
-            collide(words, count)
-        for i in range(add_words(self.codebook.book.table, words, count, out, added)):
+        for i in range(self.number_hashes(words, count, out, added)):
             self.keep(texts[added[i]])
         for i in range(count):
             prefetch(self.heap.data + self.codebook.book.firsts[out[i]])
@@ -155,40 +167,36 @@ cdef class Texts(Interner):
     cdef int intern(
         self, cnp.ndarray keys, const Operand* items, intp start, intp count, int64_t* out
     ) except -1:
-        cdef npy_static_string[TEXTS] texts
-        cdef bint[TEXTS] null
-        cdef intp i, n
+        cdef npy_static_string[INTERNED] texts
+        cdef bint[INTERNED] null
+        cdef intp i
         cdef void* allocator
         # NumPy reads a null as the empty string, or as the dtype's missing value if that is one.
         stand_in = getattr(keys.dtype, "na_object", "")
         cdef bint nullable = not isinstance(stand_in, str)
         cdef bytes default = b"" if nullable else stand_in.encode()
-        while count:
-            n = min(count, <intp>TEXTS)
-            self.codebook.reserve(n, False)
-            allocator = NpyString_acquire_allocator(<void*>cnp.PyArray_DESCR(keys))
-            try:
-                for i in range(n):
-                    null[i] = NpyString_load(allocator, item_at(items, start + i), &texts[i])
-                    if null[i]:
-                        texts[i] = npy_static_string(len(default), default)
-                self.number(texts, n, <intp*>out)
-            finally:
-                NpyString_release_allocator(allocator)
-            for i in range(n if nullable else 0):
-                out[i] = NAT if null[i] else out[i]
-            start, count, out = start + n, count - n, out + n
+        allocator = NpyString_acquire_allocator(<void*>cnp.PyArray_DESCR(keys))
+        try:
+            for i in range(count):
+                null[i] = NpyString_load(allocator, item_at(items, start + i), &texts[i])
+                if null[i]:
+                    texts[i] = npy_static_string(len(default), default)
+            self.number(texts, count, <intp*>out)
+        finally:
+            NpyString_release_allocator(allocator)
+        for i in range(count if nullable else 0):
+            out[i] = NAT if null[i] else out[i]
         return 0
 
 
 cdef Interner interner_for(cnp.ndarray keys, str name, intp attempt):
-    cdef Objects objects
-    cdef Texts texts
+    cdef Interner new
     if keys.descr.kind == c"O":
-        objects = Objects.__new__(Objects)
-        objects.name, objects.numbers = name, {}
-        return objects
-    texts = Texts.__new__(Texts)
-    texts.codebook, texts.heap, texts.salt = new_codebook(0), scratch(1024, False), salt_for(attempt)
-    texts.colliding = tuning.strategy == pool.BY_COLLIDING and attempt == 0
-    return texts
+        new = Objects.__new__(Objects)
+        (<Objects>new).known, (<Objects>new).others = [], {}
+    else:
+        new = Texts.__new__(Texts)
+        (<Texts>new).heap = scratch(1000, False)
+    new.name, new.codebook, new.salt = name, new_codebook(0), salt_for(attempt)
+    new.colliding = tuning.strategy == pool.BY_COLLIDING and attempt == 0
+    return new

@@ -21,6 +21,8 @@ def _sortable(keys: Array, name: str, is_missing: Callable[[object], bool]) -> A
     if keys.dtype.kind not in "OT":
         return keys
     items = keys.tolist()
+    if keys.dtype == "T" and "\0" not in "".join(items):
+        return keys
     null = getattr(keys.dtype, "na_object", None)
     present = {key for key in items if type(key) is str or not (key is null or is_missing(key))}
     try:

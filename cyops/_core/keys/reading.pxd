@@ -2,7 +2,7 @@ cimport cython
 cimport numpy as cnp
 from libc.stdint cimport uint64_t
 
-from cyops._core.base.walking cimport Operand
+from cyops._core.base.walking cimport Operand, is_packed
 from cyops._loops.base.support cimport intp
 
 
@@ -42,3 +42,11 @@ cdef uint64_t missing_word(const Keys* keys) noexcept nogil
 cdef void read_keys(
     const Keys* keys, intp start, intp count, uint64_t* words, uint64_t* records, void* spare
 ) noexcept nogil
+
+
+cdef inline const char* upcoming_keys(const Keys* keys, intp start, void* cached) noexcept nogil:
+    """A packed column of 8 bytes is read in bursts, which stall unless it was fetched before."""
+    cdef const Operand* items = &keys.columns.items
+    if keys.width or items.size != 8 or not is_packed(items):
+        return <char*>cached
+    return items.data + 8 * (start - keys.columns.origin)

@@ -11,7 +11,7 @@ from cyops._core.base.cyops_pool cimport tuning
 from cyops._core.base.dtypes cimport REAL, array_kind, is_time, kind_for, rank_of
 from cyops._core.base.walking cimport Operand, attach_flat, locate, read_block
 from cyops._core.keys.codebook cimport collide, salt_for
-from cyops._core.keys.interning cimport Interner, interner_for
+from cyops._core.keys.interning cimport INTERNED, Interner, interner_for
 from cyops._loops.base cimport fetching, table
 from cyops._loops.base.numbers cimport NAT
 from cyops._loops.base.support cimport ceil_div, intp, prefetch
@@ -91,19 +91,22 @@ cdef class KeyReader:
         cdef KeyColumn* column
         cdef Operand items
         cdef cnp.ndarray numbers
-        cdef intp k, done
+        cdef Interner interner
+        cdef intp k, n, done
         for k in range(self.keys.column_count):
-            if self.interners[k] is None:
+            interner = self.interners[k]
+            if interner is None:
                 continue
             self.interned[k] = None
             numbers = scratch(8 * count, False).view(np.uint64)
             self.interned[k] = numbers
             attach_flat(&items, self.arrays[k])
-            for done in range(0, count, BLOCK):
+            for done in range(0, count, INTERNED):
                 PyErr_CheckSignals()
-                (<Interner>self.interners[k]).intern(
-                    self.arrays[k], &items, start + done, min(count - done, <intp>BLOCK),
-                    <int64_t*>numbers.data + done)
+                n = min(count - done, <intp>INTERNED)
+                interner.codebook.reserve(n, 0)
+                interner.intern(
+                    self.arrays[k], &items, start + done, n, <int64_t*>numbers.data + done)
             column = &self.keys.columns[k]
             attach_flat(&column.items, numbers)
             column.origin = start
@@ -200,7 +203,7 @@ cdef void read_keys(
     else:
         hash_records(records, count, width, keys.salt, words)
     loops.scramble(words, words, count, keys.salt)
-    for i in range(count):
+    for i in range(count if keys.dropping else 0):
         words[i] |= 1
     if keys.colliding:
         collide(words, count)

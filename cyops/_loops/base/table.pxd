@@ -84,7 +84,7 @@ cdef struct Extent:
 cdef struct Binning:
     Kind kind  # what they are read as: F64, I64 or U64
     int64_t low, high  # the ranks that are inside, both included
-    const int64_t* starts  # each bin's least rank, and then INT64_MAX as far as a search can reach
+    const int64_t* starts  # each bin's least rank
     intp last  # the last bin that a value can be in
     # If bins have about one width, a value whose place is within `sure` of k is in bin k.
     double origin, scale, sure

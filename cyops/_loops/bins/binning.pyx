@@ -4,12 +4,11 @@ from libc.stdint cimport INT64_MAX, INT64_MIN, int64_t, uint64_t
 
 from cyops._loops.base cimport fetching, table
 from cyops._loops.base.fetching cimport prefetch_span
-from cyops._loops.base.support cimport intp
+from cyops._loops.base.support cimport double_bits, intp
 from cyops._loops.base.table cimport SKIPPED, Binning, Kind, loops
 from cyops._loops.bins.places cimport (
     INFINITE_RANK,
     ROUNDER,
-    clamped,
     measure_t,
     place_of,
     rank_of_measure,
@@ -22,19 +21,25 @@ cdef enum:
     BINNED = 128  # values at a time, between which the next ones are fetched
 
 
+cdef inline intp beyond(size_t slot, size_t last) noexcept nogil:
+    """Negative if the slot is not in [0, last]."""
+    return <intp>(slot | last - slot)
+
+
 cdef inline bint bin_by_width(
     const Binning* b, const measure_t* values, intp count, intp* slots
 ) noexcept nogil:
     """False if any value lies so near an edge that its slot may be wrong."""
     cdef double place, rounded
     cdef intp i, slot, doubts = 0
-    for i in range(count):
-        place = clamped(place_of(b, <double>values[i]), -1, <double>(b.last + 1))
+    for i in range(count):  # in bits and signs, since gcc does not vectorise the comparisons
+        place = place_of(b, <double>values[i])
         rounded = place + ROUNDER
-        doubts |= fabs(place - (rounded - ROUNDER)) >= b.sure
         slot = whole_part(rounded)
-        slots[i] = SKIPPED if (slot | b.last - slot) < 0 else slot
-    return not doubts
+        doubts |= ~(<intp>double_bits(fabs(place - (rounded - ROUNDER)) - b.sure)
+                    | beyond(<size_t>slot + 1, b.last + 2))
+        slots[i] = SKIPPED if beyond(slot, b.last) < 0 else slot
+    return doubts >= 0
 
 
 cdef inline void bin_by_search(
@@ -42,7 +47,7 @@ cdef inline void bin_by_search(
 ) noexcept nogil:
     """Each step is a pass over the values, so that none waits for another."""
     cdef int64_t[BINNED] ranks
-    cdef intp i, reach = <intp>1 << b.steps >> 1
+    cdef intp i, further, reach = <intp>1 << b.steps >> 1
     for i in range(count):
         ranks[i] = rank_of_measure(values[i])
     if measure_t is double and b.by_value:
@@ -55,10 +60,11 @@ cdef inline void bin_by_search(
         slots[i] = b.first_bins[slots[i]]
     while reach:
         for i in range(count):
-            slots[i] += reach & -<intp>(ranks[i] >= b.starts[slots[i] + reach])
+            further = min(slots[i] + reach, b.last)
+            slots[i] += further - slots[i] & -<intp>(ranks[i] >= b.starts[further])
         reach >>= 1
     for i in range(count):
-        slots[i] = SKIPPED if (ranks[i] < b.low) | (ranks[i] > b.high) else min(slots[i], b.last)
+        slots[i] = SKIPPED if (ranks[i] < b.low) | (ranks[i] > b.high) else slots[i]
 
 
 cdef inline intp bin_values(

@@ -6,8 +6,9 @@ from cyops._loops.base.support cimport intp, multiply_high, prefetch, usually
 
 cdef enum:
     ABSENT = -2  # as a code; an empty bucket is all zeros
-    BUCKETS_AHEAD = 32
-    MOST_NEAR_KEYS = 4096  # their buckets stay in L2
+    BUCKETS_AHEAD = 96  # from a sweep on Zen 4
+    KEYS_AHEAD = 32
+    MOST_NEAR_KEYS = 1 << 14  # their buckets stay in L2
 
 cdef struct Bucket:
     uint64_t word
@@ -28,45 +29,75 @@ cdef inline Bucket* bucket_for(const HashTable* table, uint64_t word) noexcept n
     return table.buckets + at
 
 
-cdef inline intp fetch_first_buckets(
-    const HashTable* table, const uint64_t* words, intp count
+cdef inline intp try_home(
+    const HashTable* table, const uint64_t* words, intp i, intp* codes, intp* unsettled
 ) noexcept nogil:
-    """Returns for how many words a later one's bucket should be fetched."""
-    cdef intp i
-    if table.count <= MOST_NEAR_KEYS:
-        return 0
-    for i in range(min(count, <intp>BUCKETS_AHEAD)):
-        prefetch(table.buckets + (words[i] >> table.shift))
-    return count - BUCKETS_AHEAD
+    cdef Bucket bucket = table.buckets[words[i] >> table.shift]
+    codes[i], unsettled[0] = bucket.stored + ABSENT, i
+    return bucket.word != words[i]
 
 
 cdef inline intp find_words(
-    HashTable table, const uint64_t* words, intp count, intp* codes, intp* absent
+    HashTable table, const uint64_t* words, intp count, intp* codes, intp* places,
+    const char* upcoming
 ) noexcept nogil:
-    """Lists the places of the words that are absent, and returns how many."""
-    cdef intp i, n = 0, fetching = fetch_first_buckets(&table, words, count)
-    cdef int64_t stored
-    for i in range(count):
-        if i < fetching:
+    """Lists the places of the words that are absent, and returns how many.
+
+    Every word is tried at its home, then those that are left one bucket on, and so on. So no
+    branch depends on a key. `places` has room for twice the words, and `upcoming` has 8 bytes for
+    each that are worth fetching.
+    """
+    cdef intp j, k, left, i = 0, n = 0, step = 0
+    cdef bint far = table.count > MOST_NEAR_KEYS
+    cdef Bucket bucket
+    for j in range(min(count, <intp>BUCKETS_AHEAD) if far else 0):
+        prefetch(table.buckets + (words[j] >> table.shift))
+    while i + 4 <= count:
+        prefetch(upcoming + 8 * i)
+        if far and i + 4 + BUCKETS_AHEAD <= count:
             prefetch(table.buckets + (words[i + BUCKETS_AHEAD] >> table.shift))
-        stored = bucket_for(&table, words[i]).stored
-        codes[i], absent[n] = stored + ABSENT, i
-        n += stored == 0
-    return n
+            prefetch(table.buckets + (words[i + BUCKETS_AHEAD + 1] >> table.shift))
+            prefetch(table.buckets + (words[i + BUCKETS_AHEAD + 2] >> table.shift))
+            prefetch(table.buckets + (words[i + BUCKETS_AHEAD + 3] >> table.shift))
+        n += try_home(&table, words, i, codes, places + n)
+        n += try_home(&table, words, i + 1, codes, places + n)
+        n += try_home(&table, words, i + 2, codes, places + n)
+        n += try_home(&table, words, i + 3, codes, places + n)
+        i += 4
+    for j in range(i, count):
+        n += try_home(&table, words, j, codes, places + n)
+    cdef intp* left_places = places + count
+    left = 0
+    for j in range(n):
+        left_places[left] = places[j]
+        left += codes[places[j]] != ABSENT
+    while left:
+        step, k = step + 1, 0
+        for j in range(left):
+            i = left_places[j]
+            bucket = table.buckets[(words[i] >> table.shift) + step & table.mask]
+            codes[i], left_places[k] = bucket.stored + ABSENT, i
+            k += (bucket.word != words[i]) & (bucket.stored != 0)
+        left = k
+    k = 0
+    for j in range(n):
+        places[k] = places[j]
+        k += codes[places[j]] == ABSENT
+    return k
 
 
 cdef inline intp add_words(
-    HashTable table, const uint64_t* words, intp count, intp* codes, intp* added
+    HashTable table, const uint64_t* words, intp count, intp* codes, intp* places,
+    const char* upcoming
 ) noexcept nogil:
     """Lists the places of the words that got new codes, and returns how many."""
-    cdef intp i, n = 0, fetching = fetch_first_buckets(&table, words, count)
+    cdef intp i, j, n = 0
     cdef Bucket* bucket
-    for i in range(count):
-        if i < fetching:
-            prefetch(table.buckets + (words[i + BUCKETS_AHEAD] >> table.shift))
+    for j in range(find_words(table, words, count, codes, places, upcoming)):
+        i = places[j]
         bucket = bucket_for(&table, words[i])
         if bucket.stored == 0:
-            bucket.word, bucket.stored, added[n] = words[i], table.count + n - ABSENT, i
+            bucket.word, bucket.stored, places[n] = words[i], table.count + n - ABSENT, i
             n += 1
         codes[i] = bucket.stored + ABSENT
     return n
@@ -95,9 +126,10 @@ cdef inline bint records_differ(
     cdef uint64_t differences = 0
     cdef intp i, j
     for i in range(count):
-        if far and i + 16 < count and codes[i + 16] >= 0:
-            prefetch(known + codes[i + 16] * width)
-            prefetch(known + codes[i + 16] * width + width - 1)
+        if far and i + KEYS_AHEAD < count:
+            j = max(codes[i + KEYS_AHEAD], 0) * width
+            prefetch(known + j)
+            prefetch(known + j + width - 1)
         if codes[i] >= 0:
             for j in range(width):
                 differences |= records[i * width + j] ^ known[codes[i] * width + j]

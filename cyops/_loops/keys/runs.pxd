@@ -6,9 +6,12 @@ from cyops._loops.base.support cimport intp
 
 
 cdef inline intp squeeze_runs(
-    unsigned_t* values, intp count, bint signed_zeros, int64_t* lengths
+    unsigned_t* values, intp count, bint signed_zeros, const intp* order, int64_t* out, bint coding
 ) noexcept nogil:
-    """Keep one value of each run, at the front, and return how many. `count` is not 0."""
+    """Keep one value of each run, at the front, and return how many. `count` is not 0.
+
+    `out` gets the runs' lengths. Or with `coding` each value's run, at its place in any `order`.
+    """
     cdef unsigned_t value, last = values[0], zero = 0
     cdef intp i, n = 0, length = 0
     cdef bint new
@@ -19,6 +22,10 @@ cdef inline intp squeeze_runs(
         value = 0 if values[i] == zero else values[i]
         new = value != last
         n += new
-        length = (length & <intp>new - 1) + 1
-        values[n], lengths[n], last = value, length, value
+        values[n], last = value, value
+        if coding:
+            out[order[i] if order else i] = n
+        else:
+            length = (length & <intp>new - 1) + 1
+            out[n] = length
     return n + 1
