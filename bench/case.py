@@ -35,7 +35,9 @@ class Case:
     def verify(self, call: Call) -> None:
         """Make the call once, which also compiles it, and raise if its result is wrong."""
         result = self._result(call)
-        if self.kind in checks.LAWS:
+        if self.kind in checks.RULES:
+            checks.RULES[self.kind](result, **self.inputs)
+        elif self.kind in checks.LAWS:
             per_row = self.inputs.get("draws", 1)
             checks.check_draws(result, self.expected, per_row, self.kind in checks.DISTINCT)
         else:
@@ -63,6 +65,8 @@ class Case:
         return cls(kind, arrays | others, np.load(folder / "expected.npy", mmap_mode="r"))
 
     def _solve(self) -> Array:
+        if self.kind in checks.RULES:
+            return np.zeros(1)
         if self.kind in checks.LAWS:
             return checks.mid_quantiles(checks.LAWS[self.kind](**self.inputs))
         plainest, *_ = self.spellings("numpy").values()

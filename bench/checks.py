@@ -1,7 +1,7 @@
 """Decides whether a result is right, so that no wrong answer gets a time.
 
 A kind of workload listed in `LAWS` is random, and is checked against its distribution. Any other
-must match NumPy's first spelling.
+must match NumPy's first spelling, unless `RULES` has a check of its own for it.
 """
 
 from collections.abc import Callable, Iterable
@@ -96,6 +96,9 @@ LAWS: dict[str, Callable[..., Array]] = {
     "sample_many": _softmax,
     "sample_top_p": _nucleus,
     "sample_distinct": lambda logits, draws: _inclusion(_softmax(logits), draws),
+    "sample_masked": lambda logits, mask: _softmax(logits) * mask,
+    "sample_packed": lambda logits, mask: _softmax(logits) * mask,
+    "replay": lambda weights, draws: weights,
     "uniform": lambda true, draws, n: np.ones(n),
     "log_uniform": lambda true, draws, n: _inclusion(_log_uniform(n), draws),
     "unigram": lambda weights, draws: weights,
@@ -119,4 +122,44 @@ IN_ORDER: dict[str, Callable[..., Array]] = {
     "key_counts": _by_key,
     "two_key_mean": _by_key,
     "key_codes": _by_first_appearance,
+}
+
+
+def _require_uniform(quantiles: Array) -> None:
+    spread = SIGMAS / np.sqrt(12 * quantiles.size)
+    require(abs(quantiles.mean() - 0.5) < spread, "the draws follow another law")
+
+
+def _check_neighbours(drawn: Array, weights: Array, offsets: Array) -> None:
+    starts, ends = offsets[:-1], offsets[1:]
+    held = starts < ends
+    require(np.array_equal(drawn != -1, held), "only an empty segment gives -1")
+    drawn, starts, ends = drawn[held], starts[held], ends[held]
+    require(((starts <= drawn) & (drawn < ends)).all(), "a draw is outside its segment")
+    order = np.lexsort((weights, np.repeat(starts, ends - starts)))
+    sums, ranks = np.r_[0, weights[order].cumsum(dtype=float)], order.argsort()[drawn]
+    _require_uniform(
+        (sums[ranks] + weights[drawn] / 2 - sums[starts]) / (sums[ends] - sums[starts])
+    )
+
+
+def _check_unseen(drawn: Array, seen: Array, offsets: Array, n: int, draws: int) -> None:
+    users = np.arange(len(offsets) - 1)
+    require(drawn.shape == (len(users), draws), f"shape {drawn.shape}")
+    taken = np.repeat(users, np.diff(offsets)) * n + seen
+    require(not np.isin(users[:, None] * n + drawn, taken).any(), "a draw is in its history")
+    _require_uniform((drawn + 0.5) / n)
+
+
+def _check_resampled(drawn: Array, weights: Array) -> None:
+    expected = weights * (len(weights) / weights.sum())
+    error = np.abs(np.bincount(drawn, minlength=len(weights)) - expected)
+    require(error.max() < 1.001, "a count is neither the floor nor the ceiling of its share")
+
+
+# Each takes the result and the workload's inputs.
+RULES: dict[str, Callable[..., None]] = {
+    "neighbours": _check_neighbours,
+    "unseen": _check_unseen,
+    "resample": _check_resampled,
 }

@@ -315,3 +315,26 @@ def weighted_points(rng: Rng, entries: int, n: int) -> Inputs:
 
 def image(rng: Rng, side: int, bits: int) -> Inputs:
     return {"pixels": labels(rng, (side, side), 1 << bits, "bell", "u2"), "bits": bits}
+
+
+def weighted_edges(rng: Rng, entries: int, segments: int) -> Inputs:
+    return {"weights": numbers(rng, entries), "offsets": cuts(rng, entries, segments)}
+
+
+def histories(rng: Rng, users: int, length: int, n: int, draws: int) -> Inputs:
+    seen, offsets = labels(rng, users * length, n), cuts(rng, users * length, users)
+    return {"seen": seen, "offsets": offsets, "n": n, "draws": draws}
+
+
+def particle_weights(rng: Rng, n: int) -> Inputs:
+    return {"weights": rng.lognormal(size=n)}
+
+
+def priorities(rng: Rng, n: int, draws: int) -> Inputs:
+    return {"weights": rng.random(n) ** 4, "draws": draws}
+
+
+def masked_logits(rng: Rng, rows: int, classes: int) -> Inputs:
+    return logits(rng, rows=rows, classes=classes, sd=3) | {
+        "mask": rng.random((rows, classes)) < 0.5
+    }

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 
 from . import table
 from .results import Row, Run
-from .workloads import CORE, JOBS_TITLE
+from .workloads import CORE, DECODING_TITLE, JOBS_TITLE
 
 COLOURS = {"target met": "#2a7fb8", "ahead, target missed": "#e5a33d", "slower": "#c8403a"}
 
@@ -82,7 +82,7 @@ def main() -> None:
     except OSError as error:
         parser.error(str(error))
     groups = run.groups()
-    jobs = {title: groups.pop(title) for title in [JOBS_TITLE] if title in groups}
+    jobs = {title: groups.pop(title) for title in (JOBS_TITLE, DECODING_TITLE) if title in groups}
     if not any(row.speedup() for row in run.rows if row.workload in CORE):
         groups = {}
     if not (groups or jobs):

@@ -176,6 +176,29 @@ SPECIALIST_JOBS = [
     Workload("bins/image", "4096 x 4096 uint16 into 4,096 bins", "image_bins",
              partial(inputs.image, side=4096, bits=12),
              target=1.2, reads=34e6),
+    Workload("draw/neighbours", "one weighted draw in each of 200k segments, 4M float32",
+             "neighbours", partial(inputs.weighted_edges, entries=4 * M, segments=200 * K),
+             target=1.5, reads=18e6),
+    Workload("draw/history", "65,536 x 5 negatives of 50k, avoiding histories of about 100",
+             "unseen", partial(inputs.histories, users=65_536, length=100, n=50 * K, draws=5),
+             target=1.5, reads=53e6),
+    Workload("draw/resample", "systematic resampling of 2M particles", "resample",
+             partial(inputs.particle_weights, n=2 * M),
+             target=4, reads=16e6, fills=16e6),
+    Workload("draw/replay", "draw 256 of 1M priorities, and set them", "replay",
+             partial(inputs.priorities, n=M, draws=256),
+             target=2),
+]
+
+DECODING = [
+    Workload("decode/plain", "64 x 128k float32 logits, one draw a row", "sample_rows",
+             partial(inputs.logits, rows=64, classes=128 * K, sd=3)),
+    Workload("decode/mask", "the same, under a mask of bools", "sample_masked",
+             partial(inputs.masked_logits, rows=64, classes=128 * K)),
+    Workload("decode/packed", "the same, under a mask of bits", "sample_packed",
+             partial(inputs.masked_logits, rows=64, classes=128 * K)),
+    Workload("decode/top-5", "the five largest log-probabilities of each row", "top_logprobs",
+             partial(inputs.logits, rows=64, classes=128 * K, sd=3), target=5),
 ]
 
 JOBS = [
@@ -210,10 +233,11 @@ UNSIZED = [
     if w.name.startswith("bincount/")
 ]
 
-JOBS_TITLE = "Jobs, beside the libraries made for them"
+JOBS_TITLE, DECODING_TITLE = "Jobs, beside the libraries made for them", "A step of decoding"
 GROUPS = {
     "Workloads": CORE,
     JOBS_TITLE: SPECIALIST_JOBS,
+    DECODING_TITLE: DECODING,
     "Counting with no length given": UNSIZED,
     "Whole jobs, beside NumPy": JOBS,
 }

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from cyops._core.categorical.api import categorical
     from cyops._core.keys.api import factorize, value_counts
     from cyops._core.one_hot.api import one_hot
+    from cyops._core.ragged.api import segment_sample
     from cyops._core.scatter.api import (
         scatter_add,
         scatter_div,
@@ -30,11 +31,13 @@ if TYPE_CHECKING:
         scatter_update,
     )
     from cyops._generator import Xoroshiro128
+    from cyops._logprobs import TopLogprobs, top_logprobs
     from cyops._samplers import (
         Candidates,
         CandidateSampler,
         LearnedUnigramSampler,
         LogUniformSampler,
+        PrioritySampler,
         UniformSampler,
         UnigramSampler,
     )
@@ -44,7 +47,7 @@ else:
     _HOMES = (
         "_core.scatter.api", "_core.bincount.api", "_core.one_hot.api", "_segments",
         "_core.bins.api", "_core.keys.api", "_core.categorical.api", "_samplers", "_candidates",
-        "_generator",
+        "_generator", "_logprobs", "_core.ragged.api",
     )  # fmt: skip
 
     def __getattr__(name: str) -> Any:
@@ -66,6 +69,8 @@ __all__ = [
     "Candidates",
     "LearnedUnigramSampler",
     "LogUniformSampler",
+    "PrioritySampler",
+    "TopLogprobs",
     "UniformSampler",
     "UnigramSampler",
     "Xoroshiro128",
@@ -90,11 +95,13 @@ __all__ = [
     "scatter_sub",
     "scatter_update",
     "segment_reduce",
+    "segment_sample",
     "segment_scan",
     "segment_softmax",
     "segment_sort",
     "set_num_threads",
     "show_config",
+    "top_logprobs",
     "uniform_candidate_sampler",
     "value_counts",
 ]

@@ -46,7 +46,7 @@ class CandidateSampler:
     _sampler: Sampler
 
     def __init__(self) -> None:
-        raise TypeError("CandidateSampler is a base class; use one of its four subclasses")
+        raise TypeError("CandidateSampler is a base class; use one of its subclasses")
 
     @property
     def range_max(self) -> int:
@@ -61,7 +61,7 @@ class CandidateSampler:
         >>> UnigramSampler([1, 0, 3]).probability([2, 1])
         array([0.75, 0.  ])
         """
-        return candidates.probability(self._sampler, ids)
+        return candidates.weigh(self._sampler, ids, True)
 
     def draw(
         self,
@@ -69,6 +69,8 @@ class CandidateSampler:
         *,
         unique: bool = False,
         exclude: ArrayLike | None = None,
+        offsets: ArrayLike | None = None,
+        rows: ArrayLike | None = None,
         seed: Seed = None,
     ) -> Any:
         """Draw int64 ids.
@@ -81,7 +83,14 @@ class CandidateSampler:
             Draw without replacement along the last axis.
         exclude : array_like of int
             Ids that a row must not get, of shape ``size[:-1]`` or that and one more axis. A
-            scalar, or an axis of length 1, serves every row. Ids out of range are padding.
+            scalar, or an axis of length 1, serves every row. Ids out of range are padding. So
+            ``draw(B, exclude=positives)`` is one row, which keeps every positive from every draw.
+            To keep each example from its own positive, call ``draw((B, 1), exclude=positives)``.
+        offsets : array_like of int
+            Cuts a 1-D `exclude` into histories, sorted or not. Row r must not get
+            ``exclude[offsets[rows[r]]:offsets[rows[r] + 1]]``.
+        rows : array_like of int
+            The history of each row, of shape ``size[:-1]``. By default each one in turn.
         seed : None, int, SeedSequence, Generator, BitGenerator or RandomState
 
         Examples
@@ -89,8 +98,11 @@ class CandidateSampler:
         >>> UniformSampler(2).draw((2, 3), exclude=[0, 1])
         array([[1, 1, 1],
                [0, 0, 0]])
+        >>> UniformSampler(3).draw((2, 1), exclude=[2, 0, 1, 0], offsets=[0, 2, 4], rows=[1, 0])
+        array([[2],
+               [1]])
         """
-        return candidates.draw(self._sampler, size, unique, exclude, seed)
+        return candidates.draw(self._sampler, size, unique, exclude, offsets, rows, seed)
 
     def sample(
         self, true_classes: ArrayLike, num_sampled: int, *, unique: bool = True, seed: Seed = None
@@ -159,9 +171,7 @@ class UnigramSampler(CandidateSampler):
     __module__ = "cyops"
 
     def __init__(self, weights: ArrayLike, distortion: float = 1.0) -> None:
-        given = _read_weights(weights, "weights")
-        if given.ndim != 1:
-            raise ValueError(f"weights has shape {given.shape}, but must have one axis")
+        given = _read_vector(weights)
         if not given.any():
             raise ValueError("weights must hold a positive weight, but are empty or all zero")
         self._sampler = Sampler("fixed", given.size, _distort(given, distortion))
@@ -195,9 +205,63 @@ class LearnedUnigramSampler(CandidateSampler):
             totals = bincount(labels, None if weights is None else amounts, size, size, np.float64)
             self._sampler.add(None, totals)
         else:
-            labels = labels.copy()  # no other thread can change these once they are checked
-            check_labels(labels, "ids", size)
-            self._sampler.add(labels.astype(np.int64).ravel(), amounts.flatten())
+            self._sampler.add(_own_ids(labels, size), amounts.flatten())
+
+
+class PrioritySampler(CandidateSampler):
+    """``P(c)`` in proportion to a weight that `set` replaces, for prioritised replay.
+
+    The weights are finite and non-negative, and so must their sum be. They may all be 0 until a
+    draw or a probability is asked for. The chances depend on the present weights alone.
+
+    Examples
+    --------
+    >>> sampler = PrioritySampler(np.zeros(3))
+    >>> sampler.set([0, 2, 0], [5.0, 3.0, 1.0])
+    >>> sampler.weights([0, 1, 2]), sampler.total
+    (array([1., 0., 3.]), 4.0)
+    """
+
+    __module__ = "cyops"
+
+    def __init__(self, weights: ArrayLike) -> None:
+        given = _read_vector(weights)
+        if not given.size:
+            raise ValueError("weights is empty, but must have one for each id")
+        self._sampler = Sampler("priority", given.size, given)
+
+    @property
+    def total(self) -> float:
+        """The sum of the weights."""
+        return self._sampler.total
+
+    def weights(self, ids: ArrayLike) -> NDArray[np.float64]:
+        """Give the weight of each id."""
+        return candidates.weigh(self._sampler, ids, False)
+
+    def set(self, ids: ArrayLike, weights: ArrayLike) -> None:
+        """Replace the weights of `ids`, in O(log n) each. If an id is repeated, the last wins.
+
+        The weights broadcast to `ids`. To other threads the change is one step.
+        """
+        labels, given = read_labels(ids, "ids"), _read_weights(weights, "weights")
+        if given.shape != labels.shape:
+            check_broadcast("weights", given.shape, labels.shape)
+            given = np.broadcast_to(given, labels.shape)
+        self._sampler.replace(_own_ids(labels, self.range_max), given.flatten())
+
+
+def _own_ids(labels: Array, size: int) -> Array:
+    labels = labels.copy()  # no other thread can change these once they are checked
+    check_labels(labels, "ids", size)
+    return labels.astype(np.int64, copy=False).ravel()
+
+
+def _read_vector(weights: ArrayLike) -> Array:
+    given = _read_weights(weights, "weights")
+    if given.ndim != 1:
+        raise ValueError(f"weights has shape {given.shape}, but must have one axis")
+    return given
 
 
 def _read_range(range_max: int) -> int:
@@ -209,9 +273,9 @@ def _read_range(range_max: int) -> int:
 
 def _read_weights(weights: ArrayLike, name: str) -> Array:
     given = read_reals(weights, name).astype(np.float64, copy=False)
-    bad = ~((given >= 0) & (given < np.inf))
-    if bad.any():
-        where = np.argwhere(bad)[0].tolist()
+    good = (given >= 0) & (given < np.inf)
+    if np.count_nonzero(good) < good.size:
+        where = np.argwhere(~good)[0].tolist()
         needed = "but must be finite and non-negative"
         raise about_item(ValueError, name, where, f"= {given[tuple(where)]}, {needed}")
     return given

@@ -17,6 +17,7 @@ SegmentOp: TypeAlias = Literal[
 ]  # fmt: skip
 SegmentOps: TypeAlias = tuple[SegmentOp, ...] | list[SegmentOp]
 ScanOp: TypeAlias = Literal["sum", "prod", "count", "min", "max", "last"]
+SamplingMethod: TypeAlias = Literal["independent", "systematic", "stratified"]
 Sizes: TypeAlias = SupportsIndex | tuple[SupportsIndex | None, ...] | None
 Seed: TypeAlias = (
     int

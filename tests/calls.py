@@ -18,6 +18,11 @@ def good_calls(n):
         learner.update(ids)
         return learner.draw(n, seed=1)
 
+    def priority():
+        buffer = cyops.PrioritySampler(values[:, 0])
+        buffer.set(ids, values[:, 1])
+        return buffer.draw(n, seed=1)
+
     def add_at():
         target = np.zeros(n)
         compat.add.at(target, ids, 1.5)
@@ -45,6 +50,16 @@ def good_calls(n):
         "unique": lambda: sampler.draw((n // 4, 4), unique=True, exclude=ids[: n // 4], seed=1),
         "sample": lambda: sampler.sample(ids, n // 2, seed=1).true_expected_count,
         "learned": learned,
+        "priority": priority,
+        "history": lambda: sampler.draw((2, n), exclude=ids, offsets=[0, 1, 9], seed=1),
+        "masked": lambda: cyops.categorical(
+            values, 9, seed=1, mask=values[0] < 2, method="stratified"
+        ),
+        "likeliest": lambda: cyops.top_logprobs(values, 3).logprobs,
+        "neighbours": lambda: cyops.segment_sample([0, 9, n], 2, probs=values[:, 0], seed=1),
+        "fan-out": lambda: cyops.segment_sample(
+            [0, 9, n], 5, rows=small % 2, replace=False, seed=1
+        ),
         "hits": lambda: cyops.compute_accidental_hits(ids, ids[:99]).ids,
         "compat": add_at,
     }
@@ -63,6 +78,8 @@ def bad_calls():
         "edges": lambda: cyops.histogram(values, ids[::-1]),
         "one_hot": lambda: cyops.one_hot(ids, 3, mode="raise"),
         "categorical": lambda: cyops.categorical(values, top_k=1, seed=1),
+        "rows": lambda: cyops.segment_sample([0, 1], rows=ids),
+        "probs": lambda: cyops.segment_sample([0, 2], probs=values),
         "exclude": lambda: sampler.draw(2, exclude=0, seed=1),
         "sample": lambda: sampler.sample(ids, 1, seed=1),
     }

@@ -1,6 +1,7 @@
-"""Every release must load the files in tests/fixtures. Add a folder for a new format; edit none.
+"""Every release must load the files in tests/fixtures.
 
-The objects in format-1 were made as the comments below say, and saved by `pickle.dumps`.
+Add a folder for a new format, and a file for a new class; edit none. The objects in format-1 were
+made as the comments below say, and saved by `pickle.dumps`.
 """
 
 import json
@@ -35,6 +36,7 @@ def test_every_public_class_has_a_fixture():
         ("LogUniformSampler", np.diff(np.log(np.arange(1, 7)))),
         ("UnigramSampler", np.array([2, 0, 1, 3, 4])),  # of their squares, with distortion=0.5
         ("LearnedUnigramSampler", np.array([1, 3.5, 1, 1, 2])),  # after update([1, 4], [2.5, 1])
+        ("PrioritySampler", np.array([2, 0, 1, 0, 0.5])),  # of ones, after a `set` of each
     ],
 )
 def test_samplers(name, weights):
@@ -48,6 +50,12 @@ def test_a_learned_sampler_goes_on_learning():
     sampler = load("LearnedUnigramSampler")
     sampler.update([0], 1.5)
     assert sampler.probability(0) == 0.25
+
+
+def test_priorities_can_still_be_set():
+    sampler = load("PrioritySampler")
+    sampler.set([0, 1], [0, 4])
+    assert (sampler.total, sorted(sampler.draw(3, unique=True))) == (5.5, [1, 2, 4])
 
 
 def test_a_sampler_from_a_later_release_is_refused():
@@ -66,6 +74,7 @@ def test_functions():
 def test_results():
     assert [part.tolist() for part in load("Candidates")] == [[0, 1], [[1]], [1, 1]]
     assert [part.tolist() for part in load("AccidentalHits")][:2] == [[0], [1]]
+    assert [part.tolist() for part in load("TopLogprobs")] == [[[1]], [[0]], [3]]
 
 
 def test_the_bit_generator():

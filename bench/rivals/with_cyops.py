@@ -235,3 +235,40 @@ def grid_bins(x: Array, y: Array, weights: Array, n: int, ends: tuple[float, flo
 
 def image_bins(pixels: Array, bits: int) -> Spellings:
     return _only(lambda: cyops.histogram(pixels, 1 << bits, (0, 1 << bits))[0])
+
+
+def neighbours(weights: Array, offsets: Array) -> Spellings:
+    return _only(lambda: cyops.segment_sample(offsets, probs=weights, seed=rng))
+
+
+def unseen(seen: Array, offsets: Array, n: int, draws: int) -> Spellings:
+    sampler, size = cyops.UniformSampler(n), (len(offsets) - 1, draws)
+    return _only(lambda: sampler.draw(size, exclude=seen, offsets=offsets, seed=rng))
+
+
+def resample(weights: Array) -> Spellings:
+    options = {"num_samples": len(weights), "method": "systematic", "seed": rng}
+    return _only(lambda: cyops.categorical(probs=weights, **options))
+
+
+def replay(weights: Array, draws: int) -> Spellings:
+    sampler, errors = cyops.PrioritySampler(weights), weights[:draws]
+
+    def call() -> Array:
+        drawn = sampler.draw(draws, seed=rng)
+        sampler.set(drawn, errors)
+        return drawn
+
+    return _only(call)
+
+
+def sample_masked(logits: Array, mask: Array) -> Spellings:
+    return _only(lambda: cyops.categorical(logits, mask=mask, seed=rng))
+
+
+def sample_packed(logits: Array, mask: Array) -> Spellings:
+    return sample_masked(logits, np.packbits(mask, -1, "little").view("<i4"))
+
+
+def top_logprobs(logits: Array) -> Spellings:
+    return _only(lambda: cyops.top_logprobs(logits, 5).logprobs.astype(logits.dtype))

@@ -414,3 +414,29 @@ def grid_bins(x: Array, y: Array, weights: Array, n: int, ends: tuple[float, flo
 
 def image_bins(pixels: Array, bits: int) -> Spellings:
     return {"bincount": lambda: np.bincount(pixels.ravel(), minlength=1 << bits)}
+
+
+def neighbours(weights: Array, offsets: Array) -> Spellings:
+    def call() -> Array:
+        sums = np.r_[0, weights.cumsum(dtype=float)]
+        low, high = sums[offsets[:-1]], sums[offsets[1:]]
+        drawn = sums.searchsorted(low + rng.random(len(low)) * (high - low), "right") - 1
+        return np.where(low < high, drawn, -1)
+
+    return {"cumsum, searchsorted": call}
+
+
+def resample(weights: Array) -> Spellings:
+    def call() -> Array:
+        sums, n = weights.cumsum(), len(weights)
+        return sums.searchsorted((np.arange(n) + rng.random()) * (sums[-1] / n))
+
+    return {"cumsum, searchsorted": call}
+
+
+def top_logprobs(logits: Array) -> Spellings:
+    def call() -> Array:
+        top = np.sort(np.partition(logits, -5)[:, -5:])[:, ::-1]
+        return top - top[:, :1] - np.log(np.exp(logits - top[:, :1]).sum(1, keepdims=True))
+
+    return {"partition": call}

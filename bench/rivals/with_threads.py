@@ -190,3 +190,100 @@ def _grid_bins(x: Array, y: Array, weights: Array, n: int, low: float, high: flo
 
 def grid_bins(x: Array, y: Array, weights: Array, n: int, ends: tuple[float, float]) -> Spellings:
     return {"prange": lambda: _grid_bins(x, y, weights, n, *ends)}
+
+
+@jit
+def _neighbours(weights: Array, offsets: Array) -> Array:
+    drawn = np.empty(len(offsets) - 1, np.int64)
+    for row in prange(len(drawn)):
+        k, last, total = offsets[row], offsets[row + 1] - 1, 0.0
+        for j in range(k, last + 1):
+            total += weights[j]
+        goal = np.random.random() * total
+        while k < last and goal >= weights[k]:
+            goal -= weights[k]
+            k += 1
+        drawn[row] = k if total > 0 else -1
+    return drawn
+
+
+def neighbours(weights: Array, offsets: Array) -> Spellings:
+    return {"prange": lambda: _neighbours(weights, offsets)}
+
+
+@jit
+def _unseen(seen: Array, offsets: Array, n: int, draws: int, ordered: bool) -> Array:
+    drawn = np.empty((len(offsets) - 1, draws), np.int64)
+    for row in prange(len(drawn)):
+        history, done = seen[offsets[row] : offsets[row + 1]], 0
+        while done < draws:
+            item, found = np.random.randint(n), False
+            if ordered:
+                at = np.searchsorted(history, item)
+                found = at < len(history) and history[at] == item
+            else:
+                for j in range(len(history)):
+                    found |= history[j] == item
+            drawn[row, done] = item
+            done += not found
+    return drawn
+
+
+def unseen(seen: Array, offsets: Array, n: int, draws: int) -> Spellings:
+    in_order = seen[np.lexsort((seen, np.repeat(offsets[:-1], np.diff(offsets))))]
+    return {
+        "scan": lambda: _unseen(seen, offsets, n, draws, False),
+        "search of sorted histories": lambda: _unseen(in_order, offsets, n, draws, True),
+    }
+
+
+@numba.njit(cache=True)
+def _resample(weights: Array) -> Array:
+    n, k, total = len(weights), 0, weights[0]
+    drawn, step, start = np.empty(n, np.int64), weights.sum() / n, np.random.random()
+    for i in range(n):
+        while total <= (i + start) * step and k < n - 1:
+            k += 1
+            total += weights[k]
+        drawn[i] = k
+    return drawn
+
+
+def resample(weights: Array) -> Spellings:
+    return {"one thread": lambda: _resample(weights)}
+
+
+@numba.njit(cache=True)
+def _set(tree: Array, ids: Array, weights: Array) -> None:
+    for k in range(len(ids)):
+        node = len(tree) // 2 + ids[k]
+        tree[node] = weights[k]
+        while node > 1:
+            node //= 2
+            tree[node] = tree[2 * node] + tree[2 * node + 1]
+
+
+@numba.njit(cache=True)
+def _descend(tree: Array, draws: int) -> Array:
+    drawn = np.empty(draws, np.int64)
+    for k in range(draws):
+        node, goal = 1, np.random.random() * tree[1]
+        while node < len(tree) // 2:
+            node *= 2
+            if goal >= tree[node]:
+                goal -= tree[node]
+                node += 1
+        drawn[k] = node - len(tree) // 2
+    return drawn
+
+
+def replay(weights: Array, draws: int) -> Spellings:
+    tree, errors = np.zeros(2 << (len(weights) - 1).bit_length()), weights[:draws]
+    _set(tree, np.arange(len(weights)), weights)
+
+    def call() -> Array:
+        drawn = _descend(tree, draws)
+        _set(tree, drawn, errors)
+        return drawn
+
+    return {"sum tree": call}

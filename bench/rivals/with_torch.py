@@ -166,3 +166,16 @@ def bag_sums(table: Tensor, offsets: Tensor, picks: Tensor) -> Spellings:
 
 def ragged_sum(values: Tensor, offsets: Tensor) -> Spellings:
     return {"segment_reduce": lambda: torch.segment_reduce(values, "sum", offsets=offsets)}
+
+
+def sample_masked(logits: Tensor, mask: Tensor) -> Spellings:
+    def call() -> Tensor:
+        return torch.multinomial(
+            logits.masked_fill(~mask, -torch.inf).softmax(-1), 1, generator=rng
+        )
+
+    return {"masked_fill, multinomial": call}
+
+
+def top_logprobs(logits: Tensor) -> Spellings:
+    return {"log_softmax, topk": lambda: logits.log_softmax(-1).topk(5).values}

@@ -4,6 +4,7 @@ include "base/indexing.pyx"
 include "base/moving.pyx"
 include "bins/binning.pyx"
 include "candidates/drawing.pyx"
+include "categorical/masking.pyx"
 include "categorical/tiling.pyx"
 include "categorical/weighing.pyx"
 include "keys/scrambling.pyx"
@@ -25,6 +26,7 @@ def install():
     install_binning()
     install_scrambling()
     install_weighing()
+    install_masking()
     install_words()
     install_drawing()
     install_tiling()

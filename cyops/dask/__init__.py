@@ -17,6 +17,7 @@ from cyops._core.base import arguments as _arguments
 from cyops._core.base import conversions as _conversions
 from cyops._core.base import errors as _errors
 from cyops._core.categorical import api as _categorical
+from cyops._core.categorical import inputs as _inputs
 from cyops._core.rng import seeds as _seeds
 from cyops.dask import _chunks, _counts, _segments
 
@@ -25,7 +26,17 @@ if _typing.TYPE_CHECKING:
 
     from numpy.typing import ArrayLike, DTypeLike
 
-    from cyops._types import Array, Ignore, Indices, Mode, Seed, SegmentOp, SegmentOps, Sizes
+    from cyops._types import (
+        Array,
+        Ignore,
+        Indices,
+        Mode,
+        SamplingMethod,
+        Seed,
+        SegmentOp,
+        SegmentOps,
+        Sizes,
+    )
 
 __all__ = [
     "bincount",
@@ -239,6 +250,8 @@ def categorical(
     top_p: ArrayLike | None = None,
     min_p: ArrayLike | None = None,
     return_logprobs: bool = False,
+    mask: ArrayLike | None = None,
+    method: SamplingMethod = "independent",
 ) -> Any:
     """`cyops.categorical`. The chunks of a row are joined, so a row must fit in memory.
 
@@ -257,9 +270,13 @@ def categorical(
     if _np.isnan(rows.shape[-1]):
         raise ValueError(f"{name} has an unknown number of classes; call compute_chunk_sizes()")
     batch, last = rows.shape[:-1], rows.ndim - 1
-    options: dict[str, Any] = {"dtype": dtype, "replace": replace}
+    options: dict[str, Any] = {"dtype": dtype, "replace": replace, "method": method}
     options["num_samples"] = 1 if num_samples is None else num_samples
     by_row = {}
+    if mask is not None:
+        flags = _chunks.lazy(mask, "mask", lambda value, _: _inputs.read_mask(value))
+        flags = _chunks.stretch(flags, "mask", _inputs.mask_shape(flags, rows.shape))
+        by_row["mask"] = flags.rechunk({last: -1})
     filters = {"temperature": temperature, "top_k": top_k, "top_p": top_p, "min_p": min_p}
     for setting, value in filters.items():
         if isinstance(value, _da.Array) or _np.ndim(value):  # type: ignore[arg-type]
@@ -271,12 +288,15 @@ def categorical(
         by_row["seed"] = _fixed_seeds(seeds, rows)[..., None]
     entropy = _seeds.entropy_of(seed) if seeds is None else None
     no_rows: dict[str, Any] = {name: _np.zeros((0, rows.shape[-1]), rows.dtype)}
+    _cyops.categorical(**options | {"num_samples": num_samples}, **no_rows)
     trial = _cyops.categorical(**options, **no_rows)
     pair = _np.dtype([("samples", trial.dtype), ("logprobs", _np.float64)])
     keys = tuple(by_row)
 
     def draw(origin: _chunks.Origin, chunk: Array, *columns: Array) -> Any:
-        more: dict[str, Any] = {key: c[..., 0] for key, c in zip(keys, columns, strict=True)}
+        more: dict[str, Any] = {
+            key: c if key == "mask" else c[..., 0] for key, c in zip(keys, columns, strict=True)
+        }
         if entropy is None:
             more["seed"] = more["seed"].tolist()
         else:

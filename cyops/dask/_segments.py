@@ -16,7 +16,8 @@ from dask.base import tokenize
 from cyops._core.base import shapes
 from cyops._core.base.arguments import read_labels, read_size
 from cyops._core.base.conversions import read_scale
-from cyops._core.segment.offsets import checked_offsets, read_offsets
+from cyops._core.base.spans import read_offsets
+from cyops._core.segment.offsets import checked_offsets
 from cyops._core.segment.reducing import one_for_each
 from cyops._core.segment.segments import check_form, check_weight_values
 from cyops._segments import segment_reduce

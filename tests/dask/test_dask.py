@@ -30,6 +30,18 @@ def test_bincount(axis, weights, rng):
         check("bincount", x, w, 10, 10, axis=axis, ignore=-1)
 
 
+@pytest.mark.parametrize("method", ["independent", "systematic"])
+def test_categorical_under_a_mask(method, rng):
+    logits, flags = rng.standard_normal((20, 64)), rng.random((20, 64)) < 0.5
+    options = {"num_samples": 9, "method": method, "seed": list(range(20))}
+    for mask in flags, flags[0], np.packbits(flags, -1, "little").view("<i4"):
+        want = cyops.categorical(logits, mask=mask, **options)
+        for given in mask, cut(mask, 1):
+            assert_same_bits(lazy.categorical(cut(logits), mask=given, **options).compute(), want)
+    with pytest.raises(ValueError, match="needs num_samples"):
+        lazy.categorical(cut(logits), method="stratified")
+
+
 def test_bincount_converts_once():
     x = np.zeros(3000, int)
     check("bincount", x, np.ones(3000, "f2"), 1, 1, "f2")

@@ -286,5 +286,29 @@ def histogram(rng, most):
     )
 
 
+def segment_sample(rng, most):
+    segments, count = size(rng, most // 64), size(rng, pick(rng, [1, 1, 64]))
+    length = size(rng, pick(rng, [40, 1100, most // 4]))
+    segments = max(min(segments, most // 4 // length), 1)
+    weights = (rng.integers(4, size=length) + (np.arange(length) == 0)).astype(pick(rng, DTYPES))
+    probs = laid_out(rng, np.tile(weights, segments)) if chance(rng, 0.7) else None
+    weights = np.ones(length) if probs is None else weights
+    offsets, rows = np.arange(segments + 1) * length, rng.integers(segments, size=segments)
+    replace, seed = count > np.count_nonzero(weights) or chance(rng, 0.6), int(rng.integers(2**32))
+    options = {"probs": probs, "rows": rows, "replace": replace, "seed": seed}
+
+    def check(drawn):
+        places = drawn - offsets[rows, None]
+        laws.assert_law(places if replace else places[:, 0], laws.normalised(weights))
+        if not replace:
+            laws.assert_distinct(drawn)
+
+    return (
+        lambda: cyops.segment_sample(offsets, count, **options),
+        check,
+        describe("segment_sample", offsets, count, **options),
+    )
+
+
 CASES = [scatter, scatter, scatter, bincount, segment, segment, one_hot, categorical, candidates]
-CASES += [factorize, histogram]
+CASES += [factorize, histogram, segment_sample]

@@ -11,10 +11,12 @@ def draw(
     size: int | Sequence[int] | None,
     unique: bool,
     exclude: ArrayLike | None,
+    offsets: ArrayLike | None,
+    rows: ArrayLike | None,
     seed: Seed,
     /,
 ) -> Any: ...
-def probability(sampler: Sampler, ids: ArrayLike, /) -> Array: ...
+def weigh(sampler: Sampler, ids: ArrayLike, as_chances: bool, /) -> Array: ...
 def sample(
     sampler: Sampler, true_classes: ArrayLike, num_sampled: int, unique: bool, seed: Seed, /
 ) -> tuple[Array, Array, Array]: ...

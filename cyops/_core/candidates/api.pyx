@@ -13,10 +13,12 @@ from cyops._core.base.cyops_pool cimport (
     run,
     stopped,
     threads_for,
+    tuning,
 )
 from cyops._core.base.decoding cimport SOME_BAD, Decoder, Indices, decode, new_indices, prepare_flat
 from cyops._core.base.dtypes cimport array_kind
-from cyops._core.base.walking cimport Operand, attach_flat, read_block
+from cyops._core.base.spans cimport Spans, choose_spans, read_offsets
+from cyops._core.base.walking cimport Operand, attach_flat, is_packed, read_block
 from cyops._core.candidates.distributions cimport (
     LEARNED,
     UNIFORM,
@@ -38,12 +40,16 @@ from cyops._core.candidates.selection cimport (
     next_stream,
     open_selector,
     select,
+    select_if_clear,
 )
 from cyops._core.rng.seeds cimport key_of
 from cyops._loops.base cimport table
+from cyops._loops.base.fetching cimport prefetch_span
 from cyops._loops.base.support cimport ceil_div, intp
-from cyops._loops.base.table cimport BLOCK, MAX_DIMS, loops
+from cyops._loops.base.table cimport BLOCK, MAX_DIMS, Span, loops
 from cyops._loops.base.xoroshiro cimport Stream, substream
+
+import math
 
 import numpy as np
 
@@ -51,6 +57,7 @@ cnp.import_array()
 
 cdef enum:
     DRAWS_IN_A_PIECE = 1 << 15  # threads share a longer row with repeats
+    MOST_SCANNED = 32  # draws; for more, a set of the excluded ids is quicker than scans of them
 
 cdef cnp.dtype INT64 = np.dtype(np.int64)
 cdef cnp.dtype FLOAT32 = np.dtype(np.float32), FLOAT64 = np.dtype(np.float64)
@@ -62,7 +69,8 @@ cdef struct Drawing:
     intp rows, count
     bint unique
     Operand exclude
-    intp excluded  # ids given for each row
+    intp excluded  # ids given for each row, or for the one that has most
+    Spans spans  # each row's ids, if it has `items`
     intp pieces, pieces_per_task, tasks
     IdSet sets
     intp short_rows[MAX_THREADS]  # each thread's first row with too few ids left, and how many
@@ -74,7 +82,8 @@ cdef struct Expectation:
     const Source* source
     Decoder decoder
     char* out
-    bint wide
+    bint wide  # then it is only w / divisor, as float64
+    double divisor
     double scale
     bint arrivals
     double last_time  # when the last id of the sample arrived
@@ -105,16 +114,40 @@ cdef void draw_with_repeats(void* context, intp task, Turn* turn) noexcept nogil
             return
 
 
-cdef intp exclude_row(const Drawing* job, Selector* selector, intp row, Turn* turn) noexcept nogil:
+cdef inline Span excluded_in(const Drawing* job, intp row) noexcept nogil:
+    if job.spans.items:
+        return job.spans.items[row]
+    return Span(row * job.excluded, (row + 1) * job.excluded)
+
+
+cdef bint draw_if_clear(const Drawing* job, Selector* selector, intp row, Turn* turn) noexcept nogil:
+    cdef Span coming, span = excluded_in(job, row)
+    cdef intp length = span.end - span.start
+    if not (job.count <= MOST_SCANNED and 0 < length <= BLOCK and tuning.direct):
+        return False
+    if row + 4 < job.rows and is_packed(&job.exclude):
+        coming = excluded_in(job, row + 4)
+        prefetch_span(job.exclude.data + coming.start * job.exclude.size,
+                      min((coming.end - coming.start) * job.exclude.size, 2048))
+    cdef const char* ids = read_block(
+        &job.exclude, 0, span.start, length, table.I64, room_for(turn, 8 * BLOCK))
+    return select_if_clear(selector, job.out + row * job.count, job.count, <int64_t*>ids, length)
+
+
+cdef intp exclude_row(const Drawing* job, Selector* selector, Span span, Turn* turn) noexcept nogil:
     """Begin a row. Returns how many ids with weight it may get."""
     cdef int64_t[BLOCK] buffer
-    cdef intp n, done = 0, left = job.source.support
+    cdef intp n, left = job.source.support
+    cdef IdSet taken = id_set_for(job.source.size, span.end - span.start + job.unique * job.count)
+    selector.taken.length, selector.taken.hash_shift = taken.length, taken.hash_shift
     begin_row(selector)
-    while done < job.excluded and not stopped(turn, min(job.excluded, <intp>BLOCK)):
-        n = min(<intp>BLOCK, job.excluded - done)
+    while span.start < span.end:
+        n = min(<intp>BLOCK, span.end - span.start)
+        if stopped(turn, n):
+            break
         left -= exclude_ids(selector, <const int64_t*>read_block(
-            &job.exclude, 0, row * job.excluded + done, n, table.I64, buffer), n)
-        done += n
+            &job.exclude, 0, span.start, n, table.I64, buffer), n)
+        span.start += n
     return left
 
 
@@ -122,6 +155,7 @@ cdef void draw_selectively(void* context, intp task, Turn* turn) noexcept nogil:
     cdef Drawing* job = <Drawing*>context
     cdef Selector selector
     cdef IdSet taken = job.sets
+    cdef Span span
     cdef intp piece, row, start, end, left, first = task * job.pieces_per_task
     cdef intp last = min(first + job.pieces_per_task, job.rows * job.pieces)
     taken.words += turn.thread * (taken.length + 16)
@@ -129,14 +163,18 @@ cdef void draw_selectively(void* context, intp task, Turn* turn) noexcept nogil:
                   (last - first) * ceil_div(job.count, job.pieces))
     for piece in range(first, last):
         row = piece // job.pieces
-        left = exclude_row(job, &selector, row, turn)
+        if draw_if_clear(job, &selector, row, turn):
+            continue
+        span = excluded_in(job, row)
+        left = exclude_row(job, &selector, span, turn)
         if left < (job.count if job.unique else 1):
             if row < job.short_rows[turn.thread]:
                 job.short_rows[turn.thread], job.short_counts[turn.thread] = row, left
             break
         start = cut(job.count, piece % job.pieces, job.pieces)
         end = cut(job.count, piece % job.pieces + 1, job.pieces)
-        select(&selector, job.out + row * job.count + start, end - start, job.excluded, turn)
+        select(&selector, job.out + row * job.count + start, end - start, span.end - span.start,
+               turn)
     job.out_of_memory[turn.thread] |= selector.out_of_memory
     close_selector(&selector)
 
@@ -164,9 +202,11 @@ cdef int fill_draws(Drawing* job, tuple shape) except -1:
     if not job.unique and not job.excluded:
         job.tasks = threads
         return run(draw_with_repeats, job, job.tasks, threads, cost)
-    cost = 3 * cost + job.rows * (20 + 3.0 * job.excluded)
+    cdef double usual = job.spans.total / job.rows if job.spans.items else job.excluded
+    cost = 3 * cost + job.rows * (20 + 3.0 * usual)
     job.pieces = 1 if job.unique else ceil_div(job.count, max(<intp>DRAWS_IN_A_PIECE, job.excluded))
-    job.pieces_per_task = max(4 * BLOCK // (job.count + job.excluded), 1)
+    job.pieces_per_task = max(
+        4 * BLOCK // (job.count + (<intp>usual // 8 if job.spans.items else job.excluded)), 1)
     job.tasks = ceil_div(job.rows * job.pieces, job.pieces_per_task)
     threads = <int>min(threads_for(cost), job.tasks)
     _words = make_sets(job, threads, 0)
@@ -205,7 +245,34 @@ cdef cnp.ndarray read_exclude(object exclude, tuple rows_shape):
     return np.broadcast_to(ids, rows_shape + (each,))
 
 
-def draw(Sampler sampler not None, size, bint unique, exclude, seed, /):
+cdef tuple read_histories(Drawing* job, exclude, offsets, rows, tuple rows_shape):
+    """Returns what the caller must keep alive."""
+    if offsets is None or exclude is None:
+        raise TypeError("rows needs offsets" if offsets is None else "offsets needs exclude")
+    cdef cnp.ndarray ids = as_index_array(exclude, "exclude", False), bounds = read_offsets(offsets)
+    cdef cnp.ndarray chosen = None if rows is None else as_index_array(rows, "rows", False)
+    if ids.ndim != 1:
+        raise ValueError(f"exclude has shape {shape_of(ids)}, but with offsets must have one axis")
+    if chosen is not None and shape_of(chosen) != rows_shape:
+        raise ValueError(
+            f"rows has shape {shape_of(chosen)}, but must have that of size[:-1], {rows_shape}")
+    if chosen is None and math.prod(rows_shape) != bounds.shape[0] - 1:
+        raise ValueError(
+            f"offsets has {bounds.shape[0] - 1} segments, but size[:-1] is {rows_shape}; pass rows "
+            "to choose among them")
+    spans = choose_spans(&job.spans, bounds, chosen, ids.shape[0], None)
+    attach_flat(&job.exclude, ids)
+    job.excluded = job.spans.longest
+    return ids, spans
+
+
+cdef int require_weight(const Source* source) except -1:
+    if not source.support:
+        raise ValueError("every weight is 0, so no id has a chance; set some first")
+    return 0
+
+
+def draw(Sampler sampler not None, size, bint unique, exclude, offsets, rows, seed, /):
     cdef Drawing job
     cdef intp[MAX_DIMS] shape
     cdef cnp.ndarray excluded
@@ -219,7 +286,10 @@ def draw(Sampler sampler not None, size, bint unique, exclude, seed, /):
         shape[d] = as_size(lengths[d], "size")
     rows_shape = tuple([shape[d] for d in range(ndim - 1)])
     job.unique, job.count, job.excluded = unique, shape[ndim - 1] if ndim else 1, 0
-    if exclude is not None:
+    job.spans.items = NULL
+    if offsets is not None or rows is not None:
+        _histories = read_histories(&job, exclude, offsets, rows, rows_shape)
+    elif exclude is not None:
         excluded = read_exclude(exclude, rows_shape)
         job.excluded = excluded.shape[excluded.ndim - 1]
         attach_flat(&job.exclude, excluded)
@@ -232,6 +302,7 @@ def draw(Sampler sampler not None, size, bint unique, exclude, seed, /):
             require_enough(job.source, job.count, "size", lengths[ndim - 1] if ndim else 1)
         out = allocate(ndim, shape, INT64, False, "size is {}", size)
         if cnp.PyArray_SIZE(out):
+            require_weight(job.source)
             job.out, job.rows = <int64_t*>out.data, cnp.PyArray_SIZE(out) // job.count
             fill_draws(&job, rows_shape)
     finally:
@@ -255,7 +326,7 @@ cdef void expect_block(
         loops.arrival_chances(weights, 1, out, n)
     elif job.wide:
         for i in range(n):
-            (<double*>job.out)[start + i] = weights[i] / job.source.total
+            (<double*>job.out)[start + i] = weights[i] / job.divisor
     else:
         for i in range(n):
             out[i] = <float>(weights[i] / job.source.total * job.scale)
@@ -288,12 +359,15 @@ cdef cnp.ndarray expected_counts(Expectation* job, Indices ids):
     return out
 
 
-def probability(Sampler sampler not None, ids, /):
+def weigh(Sampler sampler not None, ids, bint as_chances, /):
     cdef Expectation job
     cdef Indices checked = new_indices("ids", ids, False, True, table.RAISE, None)
     cdef Distribution held = sampler.borrow()
     job.source, job.wide, job.arrivals = &held.source, True, False
+    job.divisor = job.source.total if as_chances else 1
     try:
+        if as_chances:
+            require_weight(job.source)
         return expected_counts(&job, checked)[()]
     finally:
         sampler.give_back(held)
@@ -343,12 +417,14 @@ cdef tuple sample_from(const Source* source, Indices labels, wanted, bint unique
     cdef Sampling job
     cdef intp count = as_size(wanted, "num_sampled")
     cdef cnp.ndarray counts, weights
+    require_weight(source)
     if unique:
         require_enough(source, count, "num_sampled", wanted)
     cdef cnp.ndarray ids = allocate(1, &count, INT64, False, "num_sampled is {}", wanted)
     job.drawing.source = job.expectation.source = source
     job.drawing.key, job.drawing.out, job.drawing.unique = key, <int64_t*>ids.data, unique
     job.drawing.rows, job.drawing.count, job.drawing.excluded = 1, count, 0
+    job.drawing.spans.items = NULL
     job.expectation.wide, job.expectation.scale = False, count
     job.expectation.arrivals = unique and source.form != UNIFORM
     if job.expectation.arrivals:

@@ -6,11 +6,14 @@ from cyops._loops.base.support cimport intp
 from cyops._loops.base.xoroshiro cimport Stream
 
 
+cdef enum:
+    COARSE_BITS = 24  # up to here one word resolves every id's chance to 1e-6 or better
+
 cdef enum Form:
     UNIFORM
     LOG_UNIFORM
     FIXED
-    LEARNED
+    LEARNED  # any weights that change
 
 # The ids are the leaves of a binary tree: node 1 is the root, and node n has children 2n, 2n + 1.
 cdef struct Source:
@@ -34,6 +37,7 @@ cdef class Sampler:
 
     cdef Distribution borrow(self)
     cdef void give_back(self, Distribution distribution) noexcept
+    cdef Source* own_source(self) except NULL
 
 cdef void propose(
     const Source* source, Stream stream, int64_t* ids, intp count, Turn* turn

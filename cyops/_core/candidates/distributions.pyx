@@ -1,6 +1,7 @@
 """The four laws of the candidate samplers: draws with repeats, and the weights of ids."""
 cimport cython
 cimport numpy as cnp
+from libc.math cimport INFINITY
 from libc.stdint cimport int64_t, uint64_t
 from libc.string cimport memcpy
 
@@ -16,13 +17,12 @@ import numpy as np
 
 cnp.import_array()
 
-cdef enum:
-    COARSE_BITS = 24  # up to here one word resolves every id's chance to 1e-6 or better
-
 cdef cnp.dtype FLOAT64 = np.dtype(np.float64)
+cdef str OVERFLOW = "weights would add up to more than float64 holds; scale them down"
 # Pickles hold these names.
 cdef dict FORMS = {
-    "uniform": UNIFORM, "log-uniform": LOG_UNIFORM, "fixed": FIXED, "learned": LEARNED}
+    "uniform": UNIFORM, "log-uniform": LOG_UNIFORM, "fixed": FIXED, "learned": LEARNED,
+    "priority": LEARNED}
 
 
 cdef inline bint has_weights(Form form) noexcept nogil:
@@ -85,6 +85,29 @@ cdef void sum_nodes(Source* source) noexcept nogil:
     source.total = source.sums[1]
 
 
+cdef void mend_sums(Source* source, const int64_t* ids, intp count) noexcept nogil:
+    """Above these leaves. Each sum is made anew from its two parts, so no error can build up."""
+    cdef intp i, node, leaves = <intp>1 << source.depth
+    cdef double* sums = source.sums
+    cdef int height
+    if count * source.depth > 2 * leaves:
+        sum_nodes(source)
+        return
+    for height in range(1, source.depth + 1):  # a level at a time, so that the misses overlap
+        for i in range(count):
+            node = leaves + ids[i] >> height
+            sums[node] = sums[2 * node] + sums[2 * node + 1]
+    source.total = sums[1]
+
+
+cdef inline double swap_weight(Source* source, int64_t id, double weight) noexcept nogil:
+    cdef double* leaf = source.sums + (<intp>1 << source.depth) + id
+    cdef double old = leaf[0]
+    leaf[0] = weight
+    source.support += (weight > 0) - (old > 0)
+    return old
+
+
 cdef struct Building:
     Source* source
     intp* queue
@@ -121,11 +144,13 @@ cdef Distribution from_weights(Form form, intp size, object weights):
     cdef cnp.ndarray queue
     made.sums[leaves:leaves + size] = weights
     made.sums[leaves + size:] = 0
+    made.source.support = np.count_nonzero(made.sums[leaves:])
     if form == FIXED:
-        made.source.support = np.count_nonzero(weights)
         made.columns, queue = scratch(8 * leaves, False), scratch(8 * leaves, False)
         made.source.columns, building.queue = <uint64_t*>made.columns.data, <intp*>queue.data
     run(build, &building, 1, 1, 8.0 * leaves)
+    if made.source.total == INFINITY:
+        raise ValueError(OVERFLOW)
     return made
 
 
@@ -157,30 +182,57 @@ cdef class Sampler:
         finally:
             self.give_back(held)
 
+    @property
+    def total(self):
+        with cython.critical_section(self):
+            return self.current.source.total
+
+    cdef Source* own_source(self) except NULL:
+        """One that no reader has. The caller holds the critical section."""
+        cdef Distribution copy, old = self.current
+        if old.readers:
+            copy = new_distribution(LEARNED, self.size)
+            memcpy(copy.source.sums, old.source.sums, cnp.PyArray_NBYTES(old.sums))
+            copy.source.support, copy.source.total = old.source.support, old.source.total
+            self.current = copy
+        return &self.current.source
+
+    # Nothing in these lets go of the GIL, so to other threads a change is one step.
+
     def add(self, cnp.ndarray ids, cnp.ndarray amounts not None, /):
         """Add contiguous float64 amounts to int64 ids, or to every id in turn if `ids` is None."""
-        cdef Distribution copy
+        cdef const double* added = <double*>amounts.data
         cdef Source* source
-        cdef intp i, node, leaves
+        cdef double* weights
+        cdef intp i
         cdef double total = 0
         for i in range(amounts.shape[0]):
-            total += (<double*>amounts.data)[i]
-        # Nothing in here lets go of the GIL, so to other threads the update is one step.
+            total += added[i]
         with cython.critical_section(self):
             if not self.current.source.total + total < 1e308:
                 raise ValueError(f"weights add up to {total}, so the counts would overflow")
-            leaves = <intp>1 << self.current.source.depth
-            if self.current.readers:
-                copy = new_distribution(LEARNED, self.size)
-                memcpy(copy.source.sums, self.current.source.sums, 2 * leaves * sizeof(double))
-                self.current = copy
-            source = &self.current.source
+            source = self.own_source()
+            weights = source.sums + (<intp>1 << source.depth)
             for i in range(amounts.shape[0]):
-                node = leaves + (i if ids is None else (<int64_t*>ids.data)[i])
-                source.sums[node] += (<double*>amounts.data)[i]
-                while ids is not None and node > 1:
-                    node >>= 1
-                    source.sums[node] = source.sums[2 * node] + source.sums[2 * node + 1]
+                weights[i if ids is None else (<int64_t*>ids.data)[i]] += added[i]
             if ids is None:
                 sum_nodes(source)
-            source.total = source.sums[1]
+            else:
+                mend_sums(source, <int64_t*>ids.data, ids.shape[0])
+
+    def replace(self, cnp.ndarray ids not None, cnp.ndarray weights not None, /):
+        """As `add`. The weights are swapped with the old ones, so that they can be put back."""
+        cdef const int64_t* at = <int64_t*>ids.data
+        cdef double* swapped = <double*>weights.data
+        cdef Source* source
+        cdef intp i, count = ids.shape[0]
+        with cython.critical_section(self):
+            source = self.own_source()
+            for i in range(count):
+                swapped[i] = swap_weight(source, at[i], swapped[i])
+            mend_sums(source, at, count)
+            if source.total == INFINITY:
+                for i in range(count - 1, -1, -1):
+                    swap_weight(source, at[i], swapped[i])
+                mend_sums(source, at, count)
+                raise ValueError(OVERFLOW)

@@ -44,6 +44,9 @@ cdef void close_selector(Selector* selector) noexcept nogil
 cdef Stream next_stream(Selector* selector) noexcept nogil
 cdef void begin_row(Selector* selector) noexcept nogil
 cdef intp exclude_ids(Selector* selector, const int64_t* ids, intp count) noexcept nogil
+cdef bint select_if_clear(
+    Selector* selector, int64_t* out, intp count, const int64_t* excluded, intp length
+) noexcept nogil
 cdef void select(
     Selector* selector, int64_t* out, intp count, intp excluded, Turn* turn) noexcept nogil
 cdef double mass_left(Selector* selector, Turn* turn) noexcept nogil

@@ -1,12 +1,12 @@
 """Draws that avoid some ids: by rejection while that is quick, then by a tree of what is left."""
 from cpython.mem cimport PyMem_RawFree, PyMem_RawRealloc
 from libc.stdint cimport int64_t, uint8_t, uint64_t
-from libc.string cimport memset
+from libc.string cimport memcpy, memset
 
 from cyops._core.base.cyops_pool cimport Turn, abandon, stopped
-from cyops._core.candidates.distributions cimport FIXED, Source, mass_of, propose
+from cyops._core.candidates.distributions cimport Source, mass_of, propose
 from cyops._loops.base.support cimport bit_length, intp
-from cyops._loops.base.table cimport BLOCK, next_word
+from cyops._loops.base.table cimport BLOCK, loops, next_word
 from cyops._loops.base.xoroshiro cimport Stream, substream, unit_interval
 
 cdef enum:
@@ -79,7 +79,7 @@ cdef intp exclude_ids(Selector* selector, const int64_t* ids, intp count) noexce
     for i in range(count):
         id = (<volatile int64_t*>ids)[i]
         if 0 <= id < source.size and insert(&selector.taken, id):
-            removed += source.form != FIXED or source.sums[(<intp>1 << source.depth) + id] > 0
+            removed += source.sums == NULL or source.sums[(<intp>1 << source.depth) + id] > 0
     return removed
 
 
@@ -183,6 +183,23 @@ cdef intp accept_proposals(Selector* selector, int64_t* out, intp done, intp cou
         done += accepted[i]
     selector.next += n
     return done
+
+
+cdef bint select_if_clear(
+    Selector* selector, int64_t* out, intp count, const int64_t* excluded, intp length
+) noexcept nogil:
+    """Take the next proposals if `select` would. For a few, a scan is quicker than making a set."""
+    cdef const int64_t* proposals = selector.proposals + selector.next
+    cdef intp i
+    if selector.available - selector.next < count or loops.meet(excluded, length, proposals, count):
+        return False
+    for i in range(1, count if selector.unique else 0):
+        if loops.meet(proposals, i, proposals + i, 1):
+            return False
+    memcpy(out, proposals, count * sizeof(int64_t))
+    selector.next += count
+    selector.expected -= count
+    return True
 
 
 cdef void select(

@@ -2,7 +2,7 @@ from typing import Any
 
 from numpy.typing import ArrayLike, DTypeLike
 
-from cyops._types import Array, Seed
+from cyops._types import Array, SamplingMethod, Seed
 
 def name_rows(logits: object, probs: object) -> str: ...
 def check_classes(name: str, ndim: int) -> int: ...
@@ -20,4 +20,7 @@ def categorical(
     top_p: ArrayLike | None = None,
     min_p: ArrayLike | None = None,
     return_logprobs: bool = False,
+    mask: ArrayLike | None = None,
+    method: SamplingMethod = "independent",
 ) -> Any: ...
+def likeliest(logits: ArrayLike, k: int, /) -> tuple[Array, Array, Any]: ...

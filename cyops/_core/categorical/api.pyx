@@ -1,4 +1,4 @@
-"""categorical: its arguments, and the errors that name a row."""
+"""categorical and top_logprobs: their arguments, and the errors that name a row."""
 cimport cython
 cimport numpy as cnp
 from cpython.sequence cimport PySequence_Check
@@ -18,10 +18,24 @@ from cyops._core.base.arguments cimport (
 from cyops._core.base.conversions cimport as_dtype
 from cyops._core.base.dtypes cimport array_kind, is_complex, is_integer, is_signed, kind_of
 from cyops._core.base.walking cimport attach_flat
-from cyops._core.categorical.sampling cimport NO_WEIGHT, TOO_FEW, Draws, Fault, Setting, draw_rows
+from cyops._core.categorical.inputs cimport allowed_in, as_doubles, as_weights, attach_mask
+from cyops._core.categorical.sampling cimport (
+    INDEPENDENT,
+    LIKELIEST,
+    NO_WEIGHT,
+    STRATIFIED,
+    SYSTEMATIC,
+    TOO_FEW,
+    Draws,
+    Fault,
+    Method,
+    Setting,
+    begin_draws,
+    draw_rows,
+)
 from cyops._core.rng.seeds cimport key_of
 from cyops._loops.base.support cimport bit_length, intp
-from cyops._loops.base.table cimport MAX_DIMS
+from cyops._loops.base.table cimport MAX_DIMS, Kind
 from cyops._loops.base.xoroshiro cimport Stream
 
 import numpy as np
@@ -37,6 +51,8 @@ cdef extern from "numpy/arrayobject.h":
 
 cdef object int64 = np.int64
 cdef cnp.dtype INT64 = np.dtype(np.int64), FLOAT64 = np.dtype(np.float64)
+cdef str PLAIN = "independent"
+cdef dict METHODS = {PLAIN: INDEPENDENT, "systematic": SYSTEMATIC, "stratified": STRATIFIED}
 
 cdef struct Limits:
     double low
@@ -82,10 +98,6 @@ cpdef list row_seeds(object seed, str name, object rows):
     return seeds
 
 
-cdef inline void fix(Setting* setting, double value) noexcept:
-    setting.values, setting.step, setting.scalar = &setting.scalar, 0, value
-
-
 cdef object read_setting(Setting* setting, object value, str name, Limits limits, cnp.ndarray rows):
     """Returns what the caller must keep alive."""
     cdef bint whole = limits.whole
@@ -116,14 +128,13 @@ cdef object read_setting(Setting* setting, object value, str name, Limits limits
         return None
     check_broadcast(name, numbers.shape, batch, "broadcast to the batch shape")
     given = np.ascontiguousarray(np.broadcast_to(numbers, batch))
-    setting.values, setting.step, setting.scalar = <double*>given.data, 1, 0
+    setting.values, setting.scalar = <double*>given.data, 0
     return given
 
 
 cdef object read_seeds(Draws* job, object seed, cnp.ndarray values, str name):
     """Returns what the caller must keep alive."""
     cdef intp row
-    job.row_keys = NULL
     seeds = row_seeds(seed, name, values)
     if seeds is None:
         job.key = key_of(seed)
@@ -146,29 +157,52 @@ cdef cnp.dtype class_dtype(object dtype, intp classes):
     return result
 
 
-cdef int explain(Fault fault, const Draws* job, cnp.ndarray values, str name) except -1:
+cdef int explain(
+    Fault fault, const Draws* job, cnp.ndarray values, cnp.ndarray flags, str name
+) except -1:
     where = np.unravel_index(fault.row, shape_of(values)[:values.ndim - 1])
     if fault.flaw == TOO_FEW:
         raise about_row(f"num_samples is {job.count} with replace=False, but ", name, where,
                         f"has only {fault.left} classes that can be drawn")
-    row = values[where].astype(np.float64)
+    row = as_doubles(values[where], job.values.kind)
+    if flags is not None:
+        row[~allowed_in(flags, where, job.classes)] = 0
     bad = np.flatnonzero(~(row < np.inf) | (False if job.logits else row < 0))
     if bad.size:
         needed = "finite or -inf" if job.logits else "finite and non-negative"
         raise about_row(
             "", name, where, f"holds {row[bad[0]]} at class {bad[0]}, but must be {needed}")
     needed = "finite logit" if job.logits else "weight > 0"
+    needed += "" if flags is None else " that the mask allows"
     raise about_row("", name, where, f"has nothing to draw: it needs a {needed}")
+
+
+cdef inline int draw_or_explain(
+    Draws* job, cnp.ndarray values, cnp.ndarray flags, str name
+) except -1:
+    cdef Fault fault = draw_rows(job) if job.rows and job.classes else Fault(0, NO_WEIGHT, 0)
+    return explain(fault, job, values, flags, name) if fault.row < job.rows else 0
+
+
+cdef Method read_method(object method, object num_samples, bint replace) except *:
+    if not isinstance(method, str) or method not in METHODS:
+        raise ValueError(
+            f"method must be 'independent', 'systematic' or 'stratified', not {method!r}")
+    if method != PLAIN and (num_samples is None or not replace):
+        raise ValueError(f"method {method!r} needs num_samples, and replace=True")
+    return METHODS[method]
 
 
 cdef inline cnp.ndarray read_rows(Draws* job, intp* shape, logits, probs, num_samples, replace):
     """Also writes the shape that the result has with a last axis."""
     cdef int d
     cdef str name = name_rows(logits, probs)
+    cdef Kind kind
+    begin_draws(job)
     job.logits, job.replace = probs is None, replace
-    cdef cnp.ndarray values = as_array(logits if job.logits else probs, name)
-    if is_complex(number_kind(values.descr, name)):
-        raise TypeError(f"{name} has dtype {values.dtype}, but must be real")
+    cdef cnp.ndarray values = as_weights(logits if job.logits else probs, name, &kind)
+    attach_flat(&job.values, values)
+    job.values.kind = kind
     check_classes(name, values.ndim)
     cdef int last = values.ndim - 1
     job.rows, job.classes = 1, values.shape[last]
@@ -183,7 +217,8 @@ cdef inline cnp.ndarray read_rows(Draws* job, intp* shape, logits, probs, num_sa
 @cython.binding(True)
 def categorical(
     logits=None, num_samples=None, dtype=np.int64, seed=None, *, probs=None, replace=True,
-    temperature=1.0, top_k=None, top_p=None, min_p=None, return_logprobs=False
+    temperature=1.0, top_k=None, top_p=None, min_p=None, return_logprobs=False, mask=None,
+    method="independent"
 ):
     """Draw classes from each row of `logits` or of `probs`.
 
@@ -193,7 +228,8 @@ def categorical(
     Parameters
     ----------
     logits : array_like of real numbers
-        Classes lie along the last axis, after any batch shape. -inf is never drawn.
+        Classes lie along the last axis, after any batch shape. -inf is never drawn. A torch tensor
+        may be bfloat16, or require grad.
     num_samples : int
         Draws for each row, along a new last axis. By default one, with no such axis.
     dtype : integer data-type
@@ -215,6 +251,14 @@ def categorical(
         Keep the classes with at least this share of the likeliest's chance.
     return_logprobs : bool
         Also give each draw's log-probability under the filtered distribution, before any draw.
+    mask : array_like of bool or int32
+        The classes that may be drawn; the others count as -inf, before any filter. Bools broadcast
+        to the logits. In int32 words along the last axis, class c is bit ``c % 32`` of word
+        ``c // 32``.
+    method : {"independent", "systematic", "stratified"}
+        The last two resample, and need `num_samples` and `replace`. Draw i of n is the class at
+        ``(i + u) / n`` of the running sum, with one uniform u for a row or one for each draw. So
+        the result is sorted.
 
     Returns
     -------
@@ -236,13 +280,11 @@ def categorical(
     """
     cdef Draws job
     cdef intp[MAX_DIMS] shape
-    cdef Fault fault
     cdef cnp.ndarray values = read_rows(&job, shape, logits, probs, num_samples, replace)
     cdef str name = "logits" if job.logits else "probs"
-    fix(&job.temperature, 1)
-    fix(&job.top_k, INFINITY)
-    fix(&job.top_p, 1)
-    fix(&job.min_p, 0)
+    if method is not PLAIN:
+        job.wish = read_method(method, num_samples, job.replace)
+    flags = None if mask is None else attach_mask(&job.mask, mask, shape_of(values))
     _temperatures = read_setting(
         &job.temperature, temperature, "temperature", Limits(0, DBL_MAX, False), values)
     if top_k is not None:
@@ -255,26 +297,40 @@ def categorical(
     cdef cnp.dtype wanted = class_dtype(dtype, job.classes)
     _keys = read_seeds(&job, seed, values, name)
     if job.rows and not job.replace and job.count > job.classes:
-        explain(Fault(0, TOO_FEW, job.classes), &job, values, name)
+        explain(Fault(0, TOO_FEW, job.classes), &job, values, flags, name)
     cdef int ndim = values.ndim - (num_samples is None)
 
     cause = "num_samples is {}"
     cdef cnp.ndarray logprobs = None, out = None
     cdef int64_t single
-    job.out, job.out_kind, job.logprobs = <char*>&single, kind_of(wanted), NULL
+    job.out, job.out_kind = <char*>&single, kind_of(wanted)
     if ndim:
         out = allocate(ndim, shape, wanted, False, cause, num_samples)
         job.out = out.data
     if return_logprobs:
         logprobs = allocate(ndim, shape, FLOAT64, False, cause, num_samples)
         job.logprobs = <double*>logprobs.data
-    if job.rows:
-        attach_flat(&job.values, values)
-        fault = draw_rows(&job) if job.classes else Fault(0, NO_WEIGHT, 0)
-        if fault.row < job.rows:
-            explain(fault, &job, values, name)
+    draw_or_explain(&job, values, flags, name)
     if ndim and not cnp.PyArray_ISNOTSWAPPED(out):
         out.byteswap(inplace=True)
     samples = out if ndim else PyArray_Scalar(
         &single, cnp.PyArray_DescrFromType(wanted.type_num), NULL)
     return samples if logprobs is None else (samples, logprobs if ndim else logprobs[()])
+
+
+def likeliest(logits, k, /):
+    """The three parts of `top_logprobs`."""
+    cdef Draws job
+    cdef intp[MAX_DIMS] shape
+    cdef cnp.ndarray values = read_rows(&job, shape, logits, None, None, False)
+    job.count = shape[values.ndim - 1] = as_size(k, "k")
+    if job.count > job.classes:
+        raise ValueError(f"k is {k}, but logits has only {job.classes} classes")
+    cdef cnp.ndarray ids = allocate(values.ndim, shape, INT64, False, "k is {}", k)
+    cdef cnp.ndarray logprobs = allocate(values.ndim, shape, FLOAT64, False, "k is {}", k)
+    cdef cnp.ndarray totals = allocate(
+        values.ndim - 1, shape, FLOAT64, False, "logits has {} rows", job.rows)
+    job.wish, job.key, job.out, job.out_kind = LIKELIEST, Stream(0, 1), ids.data, Kind.I64
+    job.logprobs, job.log_totals = <double*>logprobs.data, <double*>totals.data
+    draw_or_explain(&job, values, None, "logits")
+    return ids, logprobs, totals[()]

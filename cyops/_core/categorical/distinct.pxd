@@ -6,4 +6,5 @@ from cyops._loops.base.xoroshiro cimport Stream
 
 
 cdef intp room_per_thread(intp classes, intp wanted, int threads) noexcept nogil
-cdef intp draw_distinct(Row row, Stream key, intp wanted, Item* items, Turn* turn) noexcept nogil
+cdef intp draw_distinct(
+    Row row, const Stream* key, intp wanted, Item* items, Turn* turn) noexcept nogil

@@ -1,6 +1,7 @@
 """Draws without replacement: the classes with the largest logit + Gumbel noise, in order.
 
 This is the method of Efraimidis and Spirakis (2006), in logarithms so that no class underflows.
+Without the noise, the same race finds the likeliest classes.
 """
 from libc.math cimport INFINITY
 from libc.stdint cimport uint64_t
@@ -20,7 +21,7 @@ cdef enum:
 
 cdef struct Race:
     const Row* row
-    Stream key
+    const Stream* key  # NULL for no noise
     intp wanted
     Item* items
     intp room
@@ -52,6 +53,24 @@ cdef intp enter_block(
     return n
 
 
+cdef intp enter_as_they_are(
+    const Row* row, intp block, double cutoff, bint full, Item* items
+) noexcept nogil:
+    """Once the race is `full`, a class must beat the cutoff: it would lose a tie by its id."""
+    cdef double[CLASS_BLOCK] buffer
+    cdef double value
+    cdef intp i, n = 0
+    if full and row.tops[block] <= cutoff:
+        return 0
+    cdef const char* values = read_class_block(row, block, buffer)
+    for i in range(block_size(row, block)):
+        value = (<float*>values)[i] if row.kind == table.F32 else (<double*>values)[i]
+        if value > cutoff or not full:
+            items[n] = Item(value, 0, block * CLASS_BLOCK + i)
+            n += 1
+    return n
+
+
 cdef void race_part(void* context, intp part, Turn* turn) noexcept nogil:
     cdef Race* race = <Race*>context
     cdef const Row* row = race.row
@@ -61,11 +80,15 @@ cdef void race_part(void* context, intp part, Turn* turn) noexcept nogil:
     cdef intp stream, first, block, count = 0, streams = ceil_div(row.blocks, BLOCKS_PER_STREAM)
     for stream in range(cut(streams, part, row.threads), cut(streams, part + 1, row.threads)):
         first = stream * BLOCKS_PER_STREAM
-        loops.words(substream(race.key, stream), words,
-                    min(<intp>BLOCKS_PER_STREAM * CLASS_BLOCK, row.classes - first * CLASS_BLOCK))
+        if race.key:
+            loops.words(substream(race.key[0], stream), words, min(
+                <intp>BLOCKS_PER_STREAM * CLASS_BLOCK, row.classes - first * CLASS_BLOCK))
         for block in range(first, min(first + BLOCKS_PER_STREAM, row.blocks)):
-            count += enter_block(
-                row, block, words + (block - first) * CLASS_BLOCK, cutoff, items + count)
+            if race.key:
+                count += enter_block(
+                    row, block, words + (block - first) * CLASS_BLOCK, cutoff, items + count)
+            else:
+                count += enter_as_they_are(row, block, cutoff, count >= race.wanted, items + count)
             if count >= 2 * race.wanted:
                 move_best_first(items, count, race.wanted, turn)
                 count = race.wanted
@@ -81,7 +104,9 @@ cdef intp room_per_thread(intp classes, intp wanted, int threads) noexcept nogil
     return min(2 * min(wanted, classes) + CLASS_BLOCK, share)
 
 
-cdef intp draw_distinct(Row row, Stream key, intp wanted, Item* items, Turn* turn) noexcept nogil:
+cdef intp draw_distinct(
+    Row row, const Stream* key, intp wanted, Item* items, Turn* turn
+) noexcept nogil:
     """Leave the draws first among the items, as payloads. Returns how many there could be."""
     cdef Race race
     cdef intp part, count = 0

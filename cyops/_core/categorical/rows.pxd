@@ -3,10 +3,18 @@ from cyops._core.base.walking cimport Operand
 from cyops._loops.base.support cimport intp
 from cyops._loops.base.table cimport CLASS_BLOCK, Kind, Law
 
+# Which classes may be drawn: a byte for each, or a bit in words of 32.
+cdef struct Mask:
+    Operand flags  # without data, all may
+    bint packed
+    intp row_length
+
 # One row of logits or probabilities, and what a survey has found of each block of its classes.
 cdef struct Row:
     const Operand* values
-    intp start
+    const Mask* mask
+    double nothing  # the value that a masked class counts as
+    intp number
     intp classes
     intp blocks
     int threads
@@ -23,6 +31,9 @@ cdef struct Row:
     double total  # NaN if a value is bad
 
 cdef Kind reading_kind(Kind stored, double temperature) noexcept nogil
+cdef const char* masked(
+    const Mask* mask, intp row, intp first, intp count, const char* values, Kind kind,
+    double nothing, void* out) noexcept nogil
 cdef void open_row(Row* row, intp number, bint logits, double temperature) noexcept nogil
 cdef const char* read_values(const Row* row, intp first, intp count, double* buffer) noexcept nogil
 cdef double value_of(const Row* row, intp position) noexcept nogil

@@ -1,13 +1,17 @@
 """Reads a row of logits or probabilities by blocks, and sums the weights of each block."""
 from libc.math cimport INFINITY
+from libc.stdint cimport uint32_t
 
 from cyops._core.base.cyops_pool cimport Turn, cut, spread, stopped
 from cyops._core.base.dtypes cimport size_of
 from cyops._core.base.walking cimport read_block
 from cyops._loops.base cimport table
 from cyops._loops.base.elementary cimport log_double
-from cyops._loops.base.support cimport intp
-from cyops._loops.base.table cimport CLASS_BLOCK, Kind, Law, loops, survey_loop
+from cyops._loops.base.support cimport ceil_div, intp
+from cyops._loops.base.table cimport BLOCK, CLASS_BLOCK, Kind, Law, loops, survey_loop
+
+cdef enum:
+    FLAG_WORDS = BLOCK // 4
 
 
 cdef Kind reading_kind(Kind stored, double temperature) noexcept nogil:
@@ -16,8 +20,26 @@ cdef Kind reading_kind(Kind stored, double temperature) noexcept nogil:
     return table.F32 if fits and 1e-30 <= temperature <= 1e30 else table.F64
 
 
+cdef const char* masked(
+    const Mask* mask, intp row, intp first, intp count, const char* values, Kind kind,
+    double nothing, void* out
+) noexcept nogil:
+    """Up to BLOCK values. Bits do not pass a row's end, and start a word unless there is one."""
+    cdef uint32_t[FLAG_WORDS] buffer
+    cdef uint32_t word
+    cdef intp per_flag = 32 if mask.packed else 1
+    cdef const char* flags = read_block(
+        &mask.flags, 0, row * mask.row_length + (first >> 5 if mask.packed else first),
+        ceil_div(count, per_flag), mask.flags.kind, buffer)
+    if mask.packed and first % 32:
+        word = (<const uint32_t*>flags)[0] >> first % 32
+        flags = <char*>&word
+    loops.mask[<int>kind][<int>mask.packed](out, values, count, flags, nothing)
+    return <char*>out
+
+
 cdef void open_row(Row* row, intp number, bint logits, double temperature) noexcept nogil:
-    row.start = number * row.classes
+    row.number, row.nothing = number, -INFINITY if logits else 0
     # Probabilities stay as they are when they can, which keeps their sums exact.
     row.take_logs = not logits and temperature != 1
     row.kind = table.F64 if row.take_logs else reading_kind(row.values.kind, temperature)
@@ -27,8 +49,11 @@ cdef void open_row(Row* row, intp number, bint logits, double temperature) noexc
 
 
 cdef const char* read_values(const Row* row, intp first, intp count, double* buffer) noexcept nogil:
-    cdef const char* values = read_block(row.values, 0, row.start + first, count, row.kind, buffer)
+    cdef const char* values = read_block(
+        row.values, 0, row.number * row.classes + first, count, row.kind, buffer)
     cdef intp i
+    if row.mask.flags.data:
+        values = masked(row.mask, row.number, first, count, values, row.kind, row.nothing, buffer)
     if not row.take_logs and row.shrink == 1:
         return values
     if values != <char*>buffer:

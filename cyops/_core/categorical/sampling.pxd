@@ -1,13 +1,18 @@
-from cyops._core.base.cyops_pool cimport MAX_THREADS
+from libc.math cimport INFINITY
+
+from cyops._core.base.cyops_pool cimport MAX_THREADS, Turn
 from cyops._core.base.walking cimport Operand
+from cyops._core.categorical.rows cimport Mask
 from cyops._loops.base.support cimport intp
 from cyops._loops.base.table cimport Kind
 from cyops._loops.base.xoroshiro cimport Stream
 
-# A filter's value for row r is values[r * step].
+
+cdef enum:
+    FEW_DRAWS = 32  # no table pays for so few; also the draws that share a stream in a search
+
 cdef struct Setting:
-    const double* values
-    intp step
+    const double* values  # NULL where the scalar serves every row
     double scalar
 
 cdef enum Method:
@@ -15,6 +20,10 @@ cdef enum Method:
     SEARCH
     ALIAS
     DISTINCT
+    SYSTEMATIC
+    STRATIFIED
+    LIKELIEST
+    INDEPENDENT  # as a wish: any of the first four
 
 cdef enum Flaw:
     BAD_VALUE
@@ -28,6 +37,8 @@ cdef struct Fault:
 
 cdef struct Draws:
     Operand values
+    Mask mask
+    Method wish
     bint logits
     intp rows
     intp classes
@@ -40,6 +51,7 @@ cdef struct Draws:
     char* out
     Kind out_kind
     double* logprobs
+    double* log_totals
 
     Method method
     bint bounds_serve  # the method can work from a rough survey
@@ -50,3 +62,14 @@ cdef struct Draws:
     Fault faults[MAX_THREADS]
 
 cdef Fault draw_rows(Draws* job) except *
+cdef intp workspace_for_any(Draws* job) noexcept
+cdef Fault draw_lone_row(Draws* job, char* workspace, Turn* turn) noexcept nogil
+
+
+cdef inline void begin_draws(Draws* job) noexcept:
+    """With no mask, filter or output but the classes."""
+    job.mask.flags.data, job.mask.packed = NULL, False
+    job.wish, job.filtered, job.row_keys = INDEPENDENT, False, NULL
+    job.logprobs = job.log_totals = NULL
+    job.temperature, job.top_k = Setting(NULL, 1), Setting(NULL, INFINITY)
+    job.top_p, job.min_p = Setting(NULL, 1), Setting(NULL, 0)

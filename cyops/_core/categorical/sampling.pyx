@@ -24,10 +24,12 @@ from cyops._core.base.walking cimport read_block
 from cyops._core.categorical.distinct cimport draw_distinct, room_per_thread
 from cyops._core.categorical.filters cimport Sieve, apply_filters, raise_floor
 from cyops._core.categorical.ranking cimport Item
+from cyops._core.categorical.resampling cimport Resampling, resample
 from cyops._core.categorical.rows cimport (
     Row,
     first_largest,
     log_chance,
+    masked,
     open_row,
     reading_kind,
     share_of_bound,
@@ -37,6 +39,7 @@ from cyops._core.categorical.rows cimport (
 )
 from cyops._core.rng.alias cimport build_alias
 from cyops._loops.base cimport table
+from cyops._loops.base.elementary cimport log_double
 from cyops._loops.base.support cimport bit_length, ceil_div, intp
 from cyops._loops.base.table cimport (
     BLOCK,
@@ -45,6 +48,7 @@ from cyops._loops.base.table cimport (
     TILE_ROWS,
     Kind,
     Law,
+    Strata,
     Tile,
     loops,
     next_word,
@@ -54,7 +58,6 @@ from cyops._loops.base.xoroshiro cimport Stream, row_stream, substream, unit_int
 cnp.import_array()
 
 cdef enum:
-    FEW_DRAWS = 32  # no table pays for so few; also the draws that share a stream in a search
     ALIAS_DRAWS = 2048  # that share a stream
     BLOCKS_PER_DRAW = 32  # from here on, a rough survey saves more than its rejections cost
     MOST_TRIES = 1024  # so many rejections in a row have a chance below 2**-95
@@ -73,7 +76,7 @@ cdef struct RowDraws:
 
 
 cdef inline double setting_of(const Setting* setting, intp row) noexcept nogil:
-    return setting.values[row * setting.step]
+    return setting.values[row] if setting.values else setting.scalar
 
 
 cdef void note_fault(Draws* job, Turn* turn, intp row, Flaw flaw, intp left) noexcept nogil:
@@ -88,9 +91,15 @@ cdef bint draw_tile(Draws* job, intp first, intp rows, Turn* turn) noexcept nogi
     cdef Law law = Law(job.logits, job.temperature.scalar, -INFINITY)
     cdef Kind kind = reading_kind(job.values.kind, law.temperature)
     cdef Tile tile = Tile(sums, rows, job.classes)
-    cdef intp bad = loops.cumulate_tile[<int>kind](
-        read_block(&job.values, 0, first * job.classes, rows * job.classes, kind, buffer),
-        &law, &tile)
+    cdef const char* values = read_block(
+        &job.values, 0, first * job.classes, rows * job.classes, kind, buffer)
+    cdef intp at, row = 0, together = 1 if job.mask.packed else rows
+    while job.mask.flags.data and row < rows:
+        at = row * job.classes * size_of(kind)
+        masked(&job.mask, first + row, 0, together * job.classes, values + at, kind,
+               -INFINITY if job.logits else 0, <char*>buffer + at)
+        row += together
+    cdef intp bad = loops.cumulate_tile[<int>kind](<char*>buffer if row else values, &law, &tile)
     if bad < rows:
         note_fault(job, turn, first + bad,
                    BAD_VALUE if sums[(job.classes - 1) * rows + bad] else NO_WEIGHT, 0)
@@ -109,7 +118,8 @@ cdef void draw_tiles(void* context, intp task, Turn* turn) noexcept nogil:
         row += height
 
 
-cdef void emit(const RowDraws* draws, intp first, const int64_t* ids, intp count) noexcept nogil:
+cdef void emit(const void* context, intp first, const int64_t* ids, intp count) noexcept nogil:
+    cdef const RowDraws* draws = <const RowDraws*>context
     cdef const Draws* job = draws.job
     cdef intp i, at = draws.number * job.count + first
     loops.convert[<int>table.I64][<int>job.out_kind](
@@ -242,7 +252,9 @@ cdef void draw_by_alias(RowDraws* draws, char* workspace, Turn* turn) noexcept n
 cdef intp draw_without_replacement(RowDraws* draws, Item* items, Turn* turn) noexcept nogil:
     cdef int64_t[BLOCK] ids
     cdef intp i, n, done = 0
-    cdef intp count = draw_distinct(draws.row, draws.key, draws.job.count, items, turn)
+    cdef intp count = draw_distinct(
+        draws.row, NULL if draws.job.method == LIKELIEST else &draws.key, draws.job.count, items,
+        turn)
     while done < count and not stopped(turn, 0):
         n = min(<intp>BLOCK, count - done)
         for i in range(n):
@@ -250,6 +262,13 @@ cdef intp draw_without_replacement(RowDraws* draws, Item* items, Turn* turn) noe
         emit(draws, done, ids, n)
         done += n
     return count
+
+
+cdef void draw_by_strata(RowDraws* draws, Turn* turn) noexcept nogil:
+    cdef Strata strata = Strata(draws.job.method == SYSTEMATIC, 0, draws.key)
+    strata.uniform = unit_interval(next_word(&draws.key))
+    cdef Resampling job = Resampling(&draws.row, draws.job.count, strata, emit, draws)
+    resample(&job, turn)
 
 
 cdef intp draw_greedily(RowDraws* draws, Turn* turn) noexcept nogil:
@@ -275,6 +294,8 @@ cdef bint draw_row(RowDraws* draws, char* workspace, Turn* turn) noexcept nogil:
     if not row.total > 0:
         note_fault(job, turn, number, BAD_VALUE if row.total else NO_WEIGHT, 0)
         return False
+    if job.log_totals:
+        job.log_totals[number] = row.top + log_double(row.total)
     if job.count == 0:
         return True
     draws.key = row_stream(job.key, job.row_keys, number)
@@ -287,7 +308,9 @@ cdef bint draw_row(RowDraws* draws, char* workspace, Turn* turn) noexcept nogil:
         drawn = draw_greedily(draws, turn)
     elif rejecting:
         draw_from_nucleus(draws, top_p, min_p, sieves, turn)
-    elif job.method == DISTINCT:
+    elif job.method == SYSTEMATIC or job.method == STRATIFIED:
+        draw_by_strata(draws, turn)
+    elif job.method == DISTINCT or job.method == LIKELIEST:
         drawn = draw_without_replacement(draws, <Item*>(workspace + job.method_offset), turn)
     elif job.method == ALIAS:
         draw_by_alias(draws, workspace + job.method_offset, turn)
@@ -298,29 +321,47 @@ cdef bint draw_row(RowDraws* draws, char* workspace, Turn* turn) noexcept nogil:
     return drawn == job.count and not stopped(turn, 0)
 
 
-cdef void draw_some_rows(void* context, intp task, Turn* turn) noexcept nogil:
-    cdef RowDraws draws
-    cdef Draws* job = <Draws*>context
+cdef void prepare_rows(RowDraws* draws, Draws* job, char* workspace) noexcept nogil:
     cdef Row* row = &draws.row
-    cdef char* workspace = job.workspace + turn.thread * job.workspace_step
-    cdef intp number
-    draws.job, row.values, row.threads = job, &job.values, job.row_threads
+    draws.job, row.values, row.mask, row.threads = job, &job.values, &job.mask, job.row_threads
     row.classes, row.blocks = job.classes, ceil_div(job.classes, CLASS_BLOCK)
     row.tops = <double*>workspace
     row.masses, row.cumulative = row.tops + row.blocks, row.tops + 2 * row.blocks
+
+
+cdef void draw_some_rows(void* context, intp task, Turn* turn) noexcept nogil:
+    cdef RowDraws draws
+    cdef Draws* job = <Draws*>context
+    cdef char* workspace = job.workspace + turn.thread * job.workspace_step
+    cdef intp number
+    prepare_rows(&draws, job, workspace)
     for number in range(cut(job.rows, task, job.tasks), cut(job.rows, task + 1, job.tasks)):
         draws.number = number
         if not draw_row(&draws, workspace, turn):
             return
 
 
-cdef double choose_method(Draws* job) noexcept:
+cdef Fault draw_lone_row(Draws* job, char* workspace, Turn* turn) noexcept nogil:
+    """For a job of one row that is this thread's own. A fault in row 1 is none."""
+    cdef RowDraws draws
+    choose_method(job)
+    prepare_rows(&draws, job, workspace)
+    draws.number, job.faults[turn.thread].row = 0, 1
+    draw_row(&draws, workspace, turn)
+    return job.faults[turn.thread]
+
+
+cdef double choose_method(Draws* job) noexcept nogil:
     """By one row's shape, so that the batch cannot change its draws. Returns a row's cost in ns."""
     cdef double temperature = job.temperature.scalar
     cdef double reading = (2.0 if job.filtered else 0.4) * job.classes + 100
     cdef double searching = job.count * (400 if job.classes > CLASS_BLOCK else 40 + job.classes / 8)
     cdef double tabling = 8.0 * job.classes + 2.0 * job.count
-    job.bounds_serve = True
+    job.method, job.bounds_serve = job.wish, job.wish == INDEPENDENT
+    if job.wish == LIKELIEST:
+        return reading + 100.0 * job.count
+    if job.wish != INDEPENDENT:
+        return reading + 3.0 * job.classes + 2.0 * job.count
     if not job.replace and job.count > 1:
         job.method = DISTINCT
         return reading + job.classes + 100.0 * job.count
@@ -330,7 +371,7 @@ cdef double choose_method(Draws* job) noexcept:
         job.method = ALIAS
         return reading + tabling
     if (job.classes <= TILE_CLASSES and job.count <= FEW_DRAWS and not job.filtered
-            and not job.logprobs and job.temperature.step == 0 and tuning.direct
+            and not job.logprobs and job.temperature.values == NULL and tuning.direct
             and (temperature == 1 or job.logits and 1e-300 < temperature < 1e300)):
         job.method = TILES
         return 5 + job.classes * (1 + 0.3 * job.count)
@@ -340,7 +381,8 @@ cdef double choose_method(Draws* job) noexcept:
     return reading + searching
 
 
-cdef cnp.ndarray lay_out_workspace(Draws* job, int threads):
+cdef intp lay_out_workspace(Draws* job) noexcept:
+    """Returns the bytes that one thread needs."""
     cdef intp size = 3 * sizeof(double) * ceil_div(job.classes, CLASS_BLOCK)
     job.sieve_offset = size
     if job.filtered:
@@ -348,19 +390,26 @@ cdef cnp.ndarray lay_out_workspace(Draws* job, int threads):
     job.method_offset = size
     if job.method == ALIAS:
         size += <intp>16 << bit_length(job.classes - 1)
-    elif job.method == DISTINCT:
+    elif job.method == DISTINCT or job.method == LIKELIEST:
         size += (job.row_threads * sizeof(Item)
                  * room_per_thread(job.classes, job.count, job.row_threads))
-    job.workspace_step = size + 128  # two threads must not share a cache line
-    cdef cnp.ndarray workspace = scratch(threads * job.workspace_step, False)
-    job.workspace = workspace.data
-    return workspace
+    return size + 128  # two threads must not share a cache line
+
+
+cdef intp workspace_for_any(Draws* job) noexcept:
+    """For rows of up to the job's classes, each with the method that suits it."""
+    job.classes = max(job.classes, 1)
+    choose_method(job)
+    if job.method != DISTINCT and job.count > FEW_DRAWS:
+        job.method = ALIAS
+    return lay_out_workspace(job)
 
 
 cdef Fault draw_rows(Draws* job) except *:
     """Returns the fault of the first row that has one, or a row past the last."""
     cdef double row_cost = choose_method(job), cost = row_cost * job.rows
     cdef int thread, threads = threads_for(cost)
+    cdef cnp.ndarray workspace
     # Threads take whole rows, unless there are too few to go round and each is long.
     job.row_threads = threads_for(row_cost) if job.classes > CLASS_BLOCK or job.count > BLOCK else 1
     if job.rows >= 4 * threads or job.rows % threads == 0 or job.row_threads < job.rows:
@@ -373,7 +422,9 @@ cdef Fault draw_rows(Draws* job) except *:
         note(BY_TILES)
         run(draw_tiles, job, job.tasks, threads, cost)
     else:
-        _workspace = lay_out_workspace(job, threads)
+        job.workspace_step = lay_out_workspace(job)
+        workspace = scratch(threads * job.workspace_step, False)
+        job.workspace = workspace.data
         run(draw_some_rows, job, job.tasks, threads, cost if job.row_threads == 1 else INFINITY)
     cdef Fault first = job.faults[0]
     for thread in range(1, threads):

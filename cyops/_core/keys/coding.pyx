@@ -170,7 +170,7 @@ cdef cnp.ndarray make_records(KeyRound* r, int threads):
 
 
 cdef int look_up_round(KeyRound* r, int threads) except -1:
-    r.parts = min(4 * threads, <intp>PARTS) if threads > 1 else 1
+    r.parts = min(max(r.size // (4 * BLOCK), threads), <intp>PARTS) if threads > 1 else 1
     pool.note(pool.BY_LOOKUPS)
     return report_collision() if run(look_up_part, r, r.parts, threads, round_cost(r)) else 0
 

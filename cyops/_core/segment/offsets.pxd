@@ -6,7 +6,6 @@ from cyops._loops.base.support cimport intp
 
 
 cdef void copy_integers(const Operand* operand, intp start, intp count, intp* out) noexcept nogil
-cpdef cnp.ndarray read_offsets(object offsets)
 cpdef cnp.ndarray checked_offsets(cnp.ndarray offsets, intp entries)
 cdef cnp.ndarray offsets_if_sorted(Indices ids, intp size)
 

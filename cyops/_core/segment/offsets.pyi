@@ -1,6 +1,3 @@
-from numpy.typing import ArrayLike
-
 from cyops._types import Array
 
-def read_offsets(offsets: ArrayLike) -> Array: ...
 def checked_offsets(offsets: Array, entries: int) -> Array: ...

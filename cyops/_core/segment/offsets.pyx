@@ -2,9 +2,9 @@
 cimport numpy as cnp
 from libc.string cimport memcmp, memcpy
 
-from cyops._core.base.arguments cimport as_index_array, shape_of
 from cyops._core.base.cyops_pool cimport Turn, abandon, cut, room_for, run, stopped, threads_for
 from cyops._core.base.decoding cimport Indices
+from cyops._core.base.spans cimport refuse_offset
 from cyops._core.base.walking cimport Operand, attach_flat, is_packed, read_block
 from cyops._loops.base cimport table
 from cyops._loops.base.support cimport intp
@@ -12,8 +12,6 @@ from cyops._loops.base.table cimport BLOCK, Bounds
 from cyops._loops.segment.table cimport Sorted, segment_loops
 
 import numpy as np
-
-from cyops._core.base.errors import about_item
 
 cnp.import_array()
 
@@ -36,15 +34,6 @@ cdef void copy_integers(const Operand* operand, intp start, intp count, intp* ou
         memcpy(out, wide, count * sizeof(intp))
 
 
-cpdef cnp.ndarray read_offsets(object offsets):
-    cdef cnp.ndarray array = as_index_array(offsets, "offsets", False)
-    if array.ndim != 1 or array.shape[0] == 0:
-        raise ValueError(
-            f"offsets has shape {shape_of(array)}, but must have one axis, with one item more "
-            "than there are segments")
-    return array
-
-
 cpdef cnp.ndarray checked_offsets(cnp.ndarray offsets, intp entries):
     """A private copy, as int64."""
     cdef cnp.ndarray copy = offsets.astype(np.int64)
@@ -53,12 +42,7 @@ cpdef cnp.ndarray checked_offsets(cnp.ndarray offsets, intp entries):
     if items[0] >= 0 and items[count - 1] <= entries and segment_loops.rises(items, count):
         return copy
     for i in range(count):
-        if not 0 <= items[i] <= entries:
-            value = copy[i].astype(offsets.dtype)
-            raise about_item(ValueError, "offsets", (i,), f"= {value} is not in [0, {entries}]")
-        if i and items[i] < items[i - 1]:
-            raise about_item(ValueError, "offsets", (i,),
-                             f"= {items[i]}, but must not be below the one before, {items[i - 1]}")
+        refuse_offset(offsets, i, items[i], items[i - 1] if i else 0, entries)
 
 
 cdef inline intp clamped_id(const SortedSearch* search, intp position) noexcept nogil:

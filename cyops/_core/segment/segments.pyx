@@ -20,11 +20,12 @@ from cyops._core.base.arguments cimport (
 from cyops._core.base.conversions cimport as_scale, product_dtype
 from cyops._core.base.decoding cimport new_indices
 from cyops._core.base.dtypes cimport REAL, array_kind, is_inexact, is_time, kind_of, rank_of
+from cyops._core.base.spans cimport read_offsets
 from cyops._core.base.walking cimport extent_of
 from cyops._core.scatter.counting cimport count_into
 from cyops._core.scatter.planning cimport attach_all, take_row
 from cyops._core.scatter.stages cimport Plan
-from cyops._core.segment.offsets cimport checked_offsets, offsets_if_sorted, read_offsets
+from cyops._core.segment.offsets cimport checked_offsets, offsets_if_sorted
 from cyops._loops.base cimport table
 from cyops._loops.base.support cimport intp
 from cyops._loops.base.table cimport MAX_DIMS, Bounds, Extent, Mode

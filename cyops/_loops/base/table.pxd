@@ -166,6 +166,16 @@ cdef struct Tile:
     intp rows
     intp classes
 
+# The entries of one segment.
+cdef struct Span:
+    intp start, end
+
+# Draw i lies at i + u, with one uniform for all, or else each from a stream of its own.
+cdef struct Strata:
+    bint shared
+    double uniform
+    Stream key
+
 ctypedef void (*apply_loop)(void*, void*, const Batch*) noexcept nogil
 ctypedef intp (*direct_loop)(void*, void*, void*, const Run*) noexcept nogil
 ctypedef void (*convert_loop)(void*, const void*, intp) noexcept nogil
@@ -178,6 +188,8 @@ ctypedef double (*survey_loop)(const void*, intp, const Law*, double*) noexcept 
 ctypedef void (*weigh_loop)(const void*, intp, const Law*, double, double*) noexcept nogil
 ctypedef intp (*sift_loop)(const void*, intp, double, double, double*) noexcept nogil
 ctypedef intp (*tile_loop)(const void*, const Law*, const Tile*) noexcept nogil
+ctypedef void (*fold_loop)(const void*, intp, const Span*, intp, void*) noexcept nogil
+ctypedef void (*mask_loop)(void*, const void*, intp, const void*, double) noexcept nogil
 ctypedef intp (*contend_loop)(
     const void*, const uint64_t*, intp, const Law*, double, intp*
 ) noexcept nogil
@@ -225,6 +237,10 @@ cdef struct Loops:
     sift_loop sift[<int>KINDS]
     tile_loop cumulate_tile[<int>KINDS]
     contend_loop contend[<int>KINDS]
+    fold_loop fold[<int>KINDS]
+    mask_loop mask[<int>KINDS][2]  # by bytes, by bits
+    void (*count_strata)(const Strata*, const double*, intp, double, double, intp*) noexcept nogil
+    bint (*meet)(const int64_t*, intp, const int64_t*, intp) noexcept nogil
     void (*search_tile)(const Tile*, Stream, const Stream*, intp, intp, int64_t*) noexcept nogil
     intp (*pick)(const double*, intp, double) noexcept nogil
     void (*gumbels)(const uint64_t*, double*, intp) noexcept nogil

@@ -13,14 +13,14 @@ cdef void tree_draws(
 ) noexcept nogil:
     """Descend a sum tree with a block of draws a level at a time, so that their misses overlap."""
     cdef double[BLOCK] goals
-    cdef double left
+    cdef double left, scale = 2.0 ** 600 if sums[1] < 1e-200 else 1  # subnormals have too few bits
     cdef bint right
     cdef intp i
     for i in range(count):
-        goals[i], out[i] = unit_interval(words[i]) * sums[1], 1
+        goals[i], out[i] = unit_interval(words[i]) * (sums[1] * scale), 1
     for _ in range(depth):
         for i in range(count):
-            left = sums[2 * out[i]]
+            left = sums[2 * out[i]] * scale
             right = (goals[i] >= left) & (sums[2 * out[i] + 1] > 0)
             goals[i] -= left * right
             out[i] = 2 * out[i] + right
@@ -82,9 +82,21 @@ cdef void arrival_chances(const double* rates, double time, float* out, intp cou
         out[i] = series if x < <float>0.5 else <float>1.0 - exp2_float(x * <float>-1.44269504)
 
 
+cdef bint meet(const int64_t* many, intp count, const int64_t* few, intp n) noexcept nogil:
+    """Whether the two share an id. Each pass over the many is for four of the few."""
+    cdef int64_t a, b, c, d, found = 0
+    cdef intp i, k
+    for k in range(0, n, 4):
+        a, b, c, d = few[k], few[min(k + 1, n - 1)], few[min(k + 2, n - 1)], few[min(k + 3, n - 1)]
+        for i in range(count):
+            found |= -<int64_t>((many[i] == a) | (many[i] == b) | (many[i] == c) | (many[i] == d))
+    return found != 0
+
+
 cdef void install_drawing() noexcept:
     loops.tree_draws = tree_draws
     loops.log_uniform_draws = log_uniform_draws
     loops.log_uniform_weights = log_uniform_weights
     loops.arrival_time = arrival_time
     loops.arrival_chances = arrival_chances
+    loops.meet = meet

@@ -1,12 +1,14 @@
 # Draws from many short rows at once, with the vectors across the rows.
+from libc.math cimport NAN
 from libc.stdint cimport int64_t, uint64_t
+from libc.string cimport memcpy, memset
 
 from cyops._loops.base cimport table
 from cyops._loops.base.elementary cimport exact_double
-from cyops._loops.base.fetching cimport prefetch_span
+from cyops._loops.base.fetching cimport STREAM_AHEAD, prefetch_span
 from cyops._loops.base.numbers cimport real_t
-from cyops._loops.base.support cimport ceil_div, intp
-from cyops._loops.base.table cimport TILE_CLASSES, TILE_ROWS, Law, Tile, loops
+from cyops._loops.base.support cimport ceil_div, intp, prefetch, usually
+from cyops._loops.base.table cimport CLASS_BLOCK, TILE_CLASSES, TILE_ROWS, Law, Span, Tile, loops
 from cyops._loops.base.xoroshiro cimport Stream, row_stream, step
 from cyops._loops.categorical.weights cimport largest, linear_weight, logit_weight, rate_of
 
@@ -120,7 +122,45 @@ cdef void search_tile(
         search_rows(tile, tile.rows, key, row_keys, first, count, out)
 
 
+cdef inline void fold_window(real_t* lanes, const real_t* values, int count) noexcept nogil:
+    """Reads a whole window, of which only `count` values are added. A negative one gives NaN."""
+    cdef real_t value
+    cdef int j
+    for j in range(TILE_CLASSES):
+        value = values[j]
+        value = value if value >= <real_t>0 else <real_t>NAN
+        lanes[j] += value if j < count else <real_t>0
+
+
+cdef void fold(
+    const real_t* values, intp entries, const Span* spans, intp rows, real_t* out
+) noexcept nogil:
+    """Sum each span's weights by their place modulo TILE_CLASSES. One too long for that is NaN."""
+    cdef real_t[TILE_CLASSES] lanes, last
+    cdef intp r, j, at, end
+    for r in range(rows):
+        if r + 8 < rows:
+            prefetch_span(values + spans[r + 8].start, TILE_CLASSES * sizeof(real_t))
+        at, end = spans[r].start, spans[r].end
+        prefetch(<char*>(values + at) + <intp>STREAM_AHEAD)
+        for j in range(TILE_CLASSES):
+            lanes[j] = 0
+        if end - at > CLASS_BLOCK:
+            lanes[0], at = NAN, end
+        while at < end:
+            if usually(at + TILE_CLASSES <= entries):
+                fold_window(&lanes[0], values + at, <int>(end - at))
+            else:
+                memset(last, 0, sizeof(last))
+                memcpy(last, values + at, (end - at) * sizeof(real_t))
+                fold_window(&lanes[0], &last[0], TILE_CLASSES)
+            at += TILE_CLASSES
+        memcpy(out + r * TILE_CLASSES, lanes, sizeof(lanes))
+
+
 cdef void install_tiling() noexcept:
     loops.cumulate_tile[<int>table.F32] = <table.tile_loop>cumulate_tile[float]
     loops.cumulate_tile[<int>table.F64] = <table.tile_loop>cumulate_tile[double]
     loops.search_tile = search_tile
+    loops.fold[<int>table.F32] = <table.fold_loop>fold[float]
+    loops.fold[<int>table.F64] = <table.fold_loop>fold[double]

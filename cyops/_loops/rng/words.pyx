@@ -3,8 +3,8 @@ from libc.stdint cimport int64_t, uint64_t
 
 from cyops._loops.base.elementary cimport log_positive
 from cyops._loops.base.support cimport intp
-from cyops._loops.base.table cimport loops, next_word
-from cyops._loops.base.xoroshiro cimport Stream, exponential, step, substream
+from cyops._loops.base.table cimport CLASS_BLOCK, Strata, loops, next_word
+from cyops._loops.base.xoroshiro cimport Stream, exponential, step, substream, unit_interval
 
 cdef enum:
     LANES = 32  # compilers did not vectorise 16
@@ -48,7 +48,31 @@ cdef void alias_draws(
                   ) & mask
 
 
+cdef void count_strata(
+    const Strata* strata, const double* sums, intp count, double low, double high, intp* out
+) noexcept nogil:
+    """Stretch running sums, the first of them 0, over [low, high]; count the draws below each."""
+    cdef double[CLASS_BLOCK + 1] fractions
+    cdef double place, uniform = strata.uniform, total = sums[count - 1]
+    cdef double scale = (high - low) / total
+    cdef Stream stream, key = strata.key
+    cdef intp i
+    for i in range(count):
+        place = low + sums[i] * scale
+        place = place if (place < high) & (sums[i] < total) else high
+        out[i] = <intp>place
+        fractions[i] = place - <double>out[i]
+    if strata.shared or loops.pinned:
+        for i in range(count):
+            out[i] += uniform < fractions[i]
+        return
+    for i in range(count):
+        stream = substream(key, out[i])
+        out[i] += unit_interval(step(&stream.s0, &stream.s1)) < fractions[i]
+
+
 cdef void install_words() noexcept:
     loops.words = random_words
     loops.gumbels = gumbels
     loops.alias_draws = alias_draws
+    loops.count_strata = count_strata

@@ -1,0 +1,16 @@
+cimport numpy as cnp
+
+from cyops._loops.base.support cimport intp
+from cyops._loops.base.table cimport Span
+
+
+cdef struct Spans:
+    const Span* items
+    intp count
+    intp longest
+    double total
+
+cpdef cnp.ndarray read_offsets(object offsets)
+cdef int refuse_offset(cnp.ndarray offsets, intp at, intp value, intp before, intp entries) except -1
+cdef cnp.ndarray choose_spans(
+    Spans* spans, cnp.ndarray offsets, cnp.ndarray rows, intp entries, object no_row)

@@ -1,0 +1,136 @@
+"""Offsets as an argument, and a checked, private copy of the segments that a call chooses."""
+cimport numpy as cnp
+from libc.string cimport memset
+
+from cyops._core.base.arguments cimport allocate, as_index_array, shape_of
+from cyops._core.base.cyops_pool cimport (
+    MAX_THREADS,
+    Turn,
+    abandon,
+    cut,
+    room_for,
+    run,
+    stopped,
+    threads_for,
+)
+from cyops._core.base.decoding cimport SOME_BAD, Decoder, Indices, decode, new_indices, prepare_flat
+from cyops._core.base.dtypes cimport dtype_of
+from cyops._core.base.walking cimport Operand, attach_flat
+from cyops._loops.base cimport table
+from cyops._loops.base.table cimport BLOCK, Rows, counting_numbers, loops
+
+from cyops._core.base.errors import about_item
+
+cnp.import_array()
+
+cdef struct SpanPart:
+    intp longest
+    double total
+    intp bad_segment  # the first whose offsets are bad, or -1
+    Span bad
+
+cdef struct SpanChoice:
+    Operand offsets
+    Decoder rows
+    bint every
+    intp entries
+    Span* out
+    intp count
+    intp tasks
+    SpanPart parts[MAX_THREADS]
+
+cdef struct SpanBuffers:
+    intp rows[BLOCK]
+    intp picks[BLOCK]
+    Span collected[BLOCK]
+
+
+cpdef cnp.ndarray read_offsets(object offsets):
+    cdef cnp.ndarray array = as_index_array(offsets, "offsets", False)
+    if array.ndim != 1 or array.shape[0] == 0:
+        raise ValueError(
+            f"offsets has shape {shape_of(array)}, but must have one axis, with one item more "
+            "than there are segments")
+    return array
+
+
+cdef int refuse_offset(
+    cnp.ndarray offsets, intp at, intp value, intp before, intp entries
+) except -1:
+    """Raise if the offset at this position is bad."""
+    if not 0 <= value <= entries:
+        given = <object>value % 2 ** 64 if offsets.descr.kind == c"u" else <object>value
+        raise about_item(ValueError, "offsets", (at,), f"= {given} is not in [0, {entries}]")
+    if value < before:
+        raise about_item(ValueError, "offsets", (at,),
+                         f"= {value}, but must not be below the one before, {before}")
+    return 0
+
+
+cdef void choose_part(void* context, intp task, Turn* turn) noexcept nogil:
+    cdef SpanChoice* job = <SpanChoice*>context
+    cdef SpanBuffers* own = <SpanBuffers*>room_for(turn, sizeof(SpanBuffers))
+    cdef const Operand* offsets = &job.offsets
+    cdef SpanPart part = SpanPart(0, 0, -1, Span(0, 0))
+    cdef intp i, n, step = offsets.entries.strides[0], start = cut(job.count, task, job.tasks)
+    cdef intp end = cut(job.count, task + 1, job.tasks)
+    cdef Rows rows
+    cdef Span* out
+    while start < end and part.bad_segment < 0 and not stopped(turn, BLOCK):
+        n, out = min(end - start, <intp>BLOCK), job.out + start
+        if job.every:
+            rows = Rows(offsets.data + start * step, counting_numbers, step, 0)
+        elif decode(&job.rows, 0, start, n, own.rows, own.picks) == SOME_BAD:
+            abandon(turn)
+            break
+        else:
+            for i in range(n):
+                own.picks[i] = max(own.rows[i], 0)
+            rows = Rows(offsets.data, &own.picks[0], step, n)
+        loops.collect[offsets.size](own.collected, &rows, n, 2, step)
+        loops.convert[<int>offsets.kind][<int>table.I64](out, own.collected, 2 * n)
+        for i in range(n):
+            if not job.every and own.rows[i] < 0:
+                memset(out + i, 0, sizeof(Span))
+            if not 0 <= out[i].start <= out[i].end <= job.entries:
+                part.bad_segment, part.bad = start + i if job.every else own.rows[i], out[i]
+                break
+            part.longest = max(part.longest, out[i].end - out[i].start)
+            part.total += out[i].end - out[i].start
+        start += n
+    job.parts[task] = part
+
+
+cdef cnp.ndarray choose_spans(
+    Spans* spans, cnp.ndarray offsets, cnp.ndarray rows, intp entries, object no_row
+):
+    """The segments of these rows, or all. No other is read, and the row `no_row` is empty.
+
+    Returns what the caller must keep alive.
+    """
+    cdef SpanChoice job
+    cdef Indices chosen
+    cdef SpanPart part
+    cdef intp task, segments = offsets.shape[0] - 1
+    job.every, job.entries = rows is None, entries
+    job.count = segments if job.every else cnp.PyArray_SIZE(rows)
+    cdef intp[2] shape = [job.count, 2]
+    cdef cnp.ndarray storage = allocate(
+        2, shape, dtype_of(table.I64), False, "there are {} rows", job.count)
+    if not job.every:
+        chosen = new_indices("rows", rows, False, True, table.RAISE, no_row)
+        prepare_flat(&job.rows, chosen, &segments)
+    attach_flat(&job.offsets, offsets)  # a lone offset has a stride of 0, so it is its own next
+    job.out, job.tasks = <Span*>storage.data, threads_for(3 * job.count)
+    if run(choose_part, &job, job.tasks, <int>job.tasks, 3 * job.count):
+        chosen.explain_failure(&segments)
+    spans[0] = Spans(job.out, job.count, 0, 0)
+    for task in range(job.tasks):
+        part = job.parts[task]
+        if part.bad_segment >= 0:
+            if not job.every:  # a bad row comes first, at any thread count
+                chosen.verify(&segments)
+            refuse_offset(offsets, part.bad_segment, part.bad.start, 0, entries)
+            refuse_offset(offsets, part.bad_segment + 1, part.bad.end, part.bad.start, entries)
+        spans.longest, spans.total = max(spans.longest, part.longest), spans.total + part.total
+    return storage

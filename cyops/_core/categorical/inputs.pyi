@@ -1,0 +1,6 @@
+from typing import Any
+
+from cyops._types import Array
+
+def read_mask(value: object) -> Array: ...
+def mask_shape(flags: Any, shape: tuple[float, ...]) -> tuple[float, ...]: ...

@@ -1,0 +1,65 @@
+"""Systematic and stratified draws: draw i of n is the class at (i + u) / n of the running sum.
+
+A survey has given each block its stretch of that sum, so the blocks need not wait for each other.
+"""
+from libc.stdint cimport int64_t
+from libc.string cimport memset
+
+from cyops._core.base.cyops_pool cimport Turn, cut, room_for, spread, stopped
+from cyops._core.categorical.rows cimport Row, weigh_block
+from cyops._loops.base.support cimport intp
+from cyops._loops.base.table cimport BLOCK, CLASS_BLOCK, loops
+
+cdef struct ClassRuns:
+    double sums[CLASS_BLOCK + 1]
+    intp starts[CLASS_BLOCK + 1]  # the first draw of each class, and the end of the last
+    int64_t ids[BLOCK]
+
+
+cdef intp find_runs(const Resampling* job, intp block, ClassRuns* runs) noexcept nogil:
+    """Returns the number of classes."""
+    cdef const Row* row = job.row
+    cdef double whole = row.cumulative[row.blocks - 1] if row.blocks > 1 else 1, total = 0
+    cdef double low = row.cumulative[block - 1] if block else 0
+    cdef double high = row.cumulative[block] if row.blocks > 1 else 1
+    if not low < high:
+        return 0
+    cdef intp j, count = weigh_block(row, block, row.tops[block], runs.sums + 1)
+    runs.sums[0] = 0
+    for j in range(1, count + 1):
+        total += runs.sums[j]
+        runs.sums[j] = total
+    loops.count_strata(&job.strata, runs.sums, count + 1, low / whole * job.count,
+                       high / whole * job.count, runs.starts)
+    return count
+
+
+cdef void resample_part(void* context, intp part, Turn* turn) noexcept nogil:
+    cdef Resampling* job = <Resampling*>context
+    cdef ClassRuns* runs = <ClassRuns*>room_for(turn, sizeof(ClassRuns))
+    cdef const Row* row = job.row
+    cdef intp block, classes, i, j, n, first
+    cdef int64_t id
+    for block in range(cut(row.blocks, part, row.threads), cut(row.blocks, part + 1, row.threads)):
+        classes = find_runs(job, block, runs)
+        if stopped(turn, CLASS_BLOCK):
+            return
+        first, j, id = runs.starts[0], 0, 0
+        while classes and first < runs.starts[classes] and not stopped(turn, BLOCK):
+            # Each class writes its id where its run starts, over those that have no run. Then a
+            # running maximum fills the rest, with no branch.
+            n = min(runs.starts[classes] - first, <intp>BLOCK)
+            memset(runs.ids, 0, n * sizeof(int64_t))
+            while j < classes and runs.starts[j] < first + n:
+                runs.ids[max(runs.starts[j] - first, 0)] = block * CLASS_BLOCK + j
+                j += 1
+            for i in range(n):
+                id = max(id, runs.ids[i])
+                runs.ids[i] = id
+            job.emit(job.context, first, runs.ids, n)
+            first += n
+
+
+cdef void resample(Resampling* job, Turn* turn) noexcept nogil:
+    """The row must have had a full survey."""
+    spread(resample_part, job, job.row.threads, job.row.threads, turn)

@@ -1,0 +1,95 @@
+"""segment_sample: its arguments and its errors."""
+cimport cython
+cimport numpy as cnp
+from libc.stdint cimport INT64_MAX, int64_t
+
+from cyops._core.base.arguments cimport allocate, as_index_array, as_size, shape_of
+from cyops._core.base.dtypes cimport dtype_of
+from cyops._core.base.spans cimport choose_spans, read_offsets
+from cyops._core.base.walking cimport Operand, attach_flat
+from cyops._core.categorical.inputs cimport as_doubles, as_weights
+from cyops._core.ragged.uniform cimport SegmentDraws, draw_uniformly
+from cyops._core.ragged.weighted cimport draw_by_weights
+from cyops._core.rng.seeds cimport key_of
+from cyops._loops.base cimport table
+from cyops._loops.base.support cimport intp
+from cyops._loops.base.table cimport MAX_DIMS, Kind, Span
+
+import numpy as np
+
+from cyops._core.base.errors import about_item
+
+cnp.import_array()
+
+
+cdef int refuse_weight(cnp.ndarray probs, Kind kind, Span span) except -1:
+    weights = as_doubles(probs[span.start:span.end], kind)
+    at = np.argmin((weights >= 0) & (weights < np.inf))
+    raise about_item(ValueError, "probs", (span.start + at,),
+                     f"= {weights[at]}, but must be finite and non-negative")
+
+
+@cython.binding(True)
+def segment_sample(offsets, num_samples=None, *, probs=None, rows=None, replace=True, seed=None):
+    """Draw positions within segments, such as a graph's edges or the members of groups.
+
+    Only the rows asked for are read or checked, so a small batch from a huge graph is quick.
+
+    Parameters
+    ----------
+    offsets : array_like of int
+        Segment j is ``offsets[j]:offsets[j + 1]``, as in a CSR matrix's `indptr`.
+    num_samples : int
+        Draws for each row, along a new last axis. By default one, with no such axis.
+    probs : array_like of real numbers
+        A finite, non-negative weight for each entry, with any sum. By default draws are uniform.
+    rows : array_like of int
+        The segments to draw from, in any shape. By default each one once. Repeated rows draw
+        independently, and a row of -1 draws -1.
+    replace : bool
+        If false, a row's positions are distinct, in the order of successive draws.
+    seed : None, int, SeedSequence, Generator, BitGenerator or RandomState
+
+    Returns
+    -------
+    ndarray of int64
+        -1 where no draw can be made: the segment is empty, has no weight, or is used up.
+
+    Examples
+    --------
+    >>> segment_sample([0, 1, 1, 3], probs=[5, 0, 2])
+    array([ 0, -1,  2])
+    >>> segment_sample([0, 1, 1, 3], 2, rows=[0, -1], replace=False)
+    array([[ 0, -1],
+           [-1, -1]])
+    """
+    cdef SegmentDraws draws
+    cdef Operand operand
+    cdef Kind kind
+    cdef intp[MAX_DIMS] shape
+    cdef cnp.ndarray bounds = read_offsets(offsets)
+    cdef cnp.ndarray chosen = None if rows is None else as_index_array(rows, "rows", False)
+    cdef cnp.ndarray weights = None if probs is None else as_weights(probs, "probs", &kind)
+    if weights is not None and weights.ndim != 1:
+        raise ValueError(f"probs has shape {shape_of(weights)}, but must have one axis")
+    cdef int d, ndim = 1 if chosen is None else chosen.ndim
+    for d in range(ndim):
+        shape[d] = bounds.shape[0] - 1 if chosen is None else chosen.shape[d]
+    draws.count = shape[ndim] = 1 if num_samples is None else as_size(num_samples, "num_samples")
+    draws.replace, draws.key = replace, key_of(seed)
+    cdef cnp.ndarray out = allocate(ndim + (num_samples is not None), shape, dtype_of(table.I64),
+                                    False, "num_samples is {}", num_samples)
+    draws.out = <int64_t*>out.data
+    _spans = choose_spans(
+        &draws.spans, bounds, chosen, INT64_MAX if weights is None else weights.shape[0], -1)
+    cdef intp bad
+    if weights is None:
+        if cnp.PyArray_SIZE(out):
+            draw_uniformly(&draws)
+    elif draws.spans.count:
+        attach_flat(&operand, weights)
+        operand.kind = kind
+        bad = draw_by_weights(&draws, &operand)
+        if bad < draws.spans.count:
+            refuse_weight(weights, kind, draws.spans.items[bad])
+    return out if out.ndim else out[()]

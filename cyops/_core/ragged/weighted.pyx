@@ -1,0 +1,210 @@
+"""Weighted draws within segments, by the methods of `categorical`.
+
+A few draws from a short segment go through a tile, whose classes are the segment's 32 lanes. Any
+other segment is one row of its own.
+"""
+cimport numpy as cnp
+from libc.math cimport INFINITY
+from libc.stdint cimport int64_t
+
+from cyops._core.base.arguments cimport scratch
+from cyops._core.base.cyops_pool cimport (
+    BY_TILES,
+    MAX_THREADS,
+    Turn,
+    cut,
+    note,
+    room_for,
+    run,
+    stopped,
+    threads_for,
+    tuning,
+)
+from cyops._core.base.walking cimport is_packed, read_block
+from cyops._core.categorical.rows cimport reading_kind
+from cyops._core.categorical.sampling cimport (
+    BAD_VALUE,
+    FEW_DRAWS,
+    Draws,
+    Fault,
+    begin_draws,
+    draw_lone_row,
+    workspace_for_any,
+)
+from cyops._loops.base cimport table
+from cyops._loops.base.support cimport ceil_div
+from cyops._loops.base.table cimport (
+    CLASS_BLOCK,
+    TILE_CLASSES,
+    TILE_ROWS,
+    Kind,
+    Law,
+    Span,
+    Tile,
+    loops,
+    next_word,
+)
+from cyops._loops.base.xoroshiro cimport Stream, substream, unit_interval
+from cyops._loops.categorical.weights cimport linear_weight
+
+cnp.import_array()
+
+cdef struct WeightedDraws:
+    SegmentDraws draws
+    const Operand* probs
+    Kind kind  # that they are read as
+    bint in_place
+    bint tiled
+    intp tasks
+    char* workspace  # each thread has a `Draws`, and then the workspace of that
+    intp workspace_step
+    intp bad_rows[MAX_THREADS]
+
+cdef struct TileBuffers:
+    double lanes[TILE_ROWS * TILE_CLASSES]
+    double sums[TILE_ROWS * TILE_CLASSES]
+    int64_t drawn[TILE_ROWS * FEW_DRAWS]
+    double values[CLASS_BLOCK]
+
+
+cdef void draw_from_row(WeightedDraws* job, intp row, Turn* turn) noexcept nogil:
+    cdef char* workspace = job.workspace + turn.thread * job.workspace_step
+    cdef Draws* lone = <Draws*>workspace
+    cdef Span span = job.draws.spans.items[row]
+    cdef int64_t* out = job.draws.out + row * job.draws.count
+    cdef intp i, drawn = 0
+    cdef Fault fault
+    if span.start < span.end:
+        lone.values.data = job.probs.data + span.start * job.probs.entries.strides[0]
+        lone.classes, lone.out = span.end - span.start, <char*>out
+        lone.count = job.draws.count if lone.replace else min(job.draws.count, lone.classes)
+        lone.key = substream(job.draws.key, row)
+        fault = draw_lone_row(lone, workspace + sizeof(Draws), turn)
+        drawn = lone.count if fault.row else fault.left
+        if not fault.row and fault.flaw == BAD_VALUE:
+            job.bad_rows[turn.thread] = min(job.bad_rows[turn.thread], row)
+    for i in range(0 if stopped(turn, job.draws.count) else job.draws.count):
+        out[i] = span.start + out[i] if i < drawn else -1
+
+
+cdef inline double weight_at(const void* values, Kind kind, intp i) noexcept nogil:
+    return (<const float*>values)[i] if kind == table.F32 else (<const double*>values)[i]
+
+
+cdef intp place_in_lane(
+    const void* values, Kind kind, intp length, intp lane, double uniform
+) noexcept nogil:
+    cdef double weight, total = 0
+    cdef intp i = lane, place = lane
+    while i < length:
+        total += weight_at(values, kind, i)
+        i += TILE_CLASSES
+    cdef double goal = uniform * linear_weight(total, total)  # a subnormal one has too few bits
+    while lane < length:
+        weight = weight_at(values, kind, lane)
+        place = lane if (goal >= 0) & (weight > 0) else place
+        goal, lane = goal - linear_weight(weight, total), lane + TILE_CLASSES
+    return place
+
+
+cdef inline const char* read_span(
+    const WeightedDraws* job, Span span, TileBuffers* own
+) noexcept nogil:
+    if job.in_place:
+        return job.probs.data + span.start * job.probs.size
+    return read_block(job.probs, 0, span.start, span.end - span.start, job.kind, own.values)
+
+
+cdef void fold_spans(
+    const WeightedDraws* job, const Span* spans, intp rows, TileBuffers* own
+) noexcept nogil:
+    cdef table.fold_loop fold = loops.fold[<int>job.kind]
+    cdef intp r, row_size = TILE_CLASSES * (4 if job.kind == table.F32 else 8)
+    cdef Span whole
+    if job.in_place:
+        fold(job.probs.data, job.probs.entries.shape[0], spans, rows, own.lanes)
+        return
+    for r in range(rows):
+        whole = Span(0, spans[r].end - spans[r].start)
+        fold(read_span(job, spans[r], own) if 0 < whole.end <= CLASS_BLOCK else <char*>own.values,
+             whole.end, &whole, 1, <char*>own.lanes + r * row_size)
+
+
+cdef bint draw_tile(WeightedDraws* job, intp first, intp rows, Turn* turn) noexcept nogil:
+    """False if some row is left, with -2 for its first draw."""
+    cdef TileBuffers* own = <TileBuffers*>room_for(turn, sizeof(TileBuffers))
+    cdef const Span* spans = job.draws.spans.items + first
+    cdef intp r, i, length, count = job.draws.count
+    cdef int64_t* out = job.draws.out + first * count
+    cdef Law law = Law(False, 1, -INFINITY)
+    cdef Tile tile = Tile(&own.sums[0], rows, TILE_CLASSES)
+    cdef const double* totals = own.sums + (TILE_CLASSES - 1) * rows
+    cdef intp[TILE_ROWS] unfinished
+    cdef intp k, left = 0
+    cdef const char* values
+    cdef Stream stream
+    cdef bint whole = True
+    fold_spans(job, spans, rows, own)
+    loops.cumulate_tile[<int>job.kind](own.lanes, &law, &tile)
+    loops.search_tile(&tile, job.draws.key, NULL, first, count, own.drawn)
+    for r in range(rows):
+        for i in range(r * count, (r + 1) * count):
+            out[i] = spans[r].start + own.drawn[i] | -<int64_t>(totals[r] == 0)
+        unfinished[left] = r
+        left += (spans[r].end - spans[r].start > TILE_CLASSES) & (totals[r] > 0) | (
+            totals[r] != totals[r])
+    for k in range(left):
+        r = unfinished[k]
+        if not totals[r] > 0:  # it is too long, or has a bad weight, or a lane has overflowed
+            out[r * count], whole = -2, False
+            continue
+        values, length = read_span(job, spans[r], own), spans[r].end - spans[r].start
+        stream = substream(substream(job.draws.key, first + r), 0)
+        for i in range(r * count, (r + 1) * count):
+            out[i] = spans[r].start + place_in_lane(
+                values, job.kind, length, own.drawn[i], unit_interval(next_word(&stream)))
+    return whole
+
+
+cdef void draw_some(void* context, intp task, Turn* turn) noexcept nogil:
+    cdef WeightedDraws* job = <WeightedDraws*>context
+    cdef intp row, n, first = cut(job.draws.spans.count, task, job.tasks)
+    cdef intp end = cut(job.draws.spans.count, task + 1, job.tasks)
+    while first < end and not stopped(turn, TILE_ROWS * TILE_CLASSES):
+        n = min(end - first, <intp>TILE_ROWS)
+        if not (job.tiled and draw_tile(job, first, n, turn)):
+            for row in range(first, first + n):
+                if not job.tiled or job.draws.out[row * job.draws.count] == -2:
+                    draw_from_row(job, row, turn)
+        first += n
+
+
+cdef intp draw_by_weights(const SegmentDraws* draws, const Operand* probs) except -1:
+    """Returns the first row that has a bad weight, or the number of rows."""
+    cdef WeightedDraws job
+    cdef Draws lone
+    cdef intp rows = draws.spans.count
+    job.draws, job.probs, job.kind = draws[0], probs, reading_kind(probs.kind, 1)
+    job.in_place = probs.kind == job.kind and is_packed(probs)
+    job.tiled = tuning.direct and 0 < draws.count <= (FEW_DRAWS if draws.replace else 1)
+    cdef double cost = (rows * (15.0 + 5 * draws.count if job.tiled else 300.0 + 10 * draws.count)
+                        + (0.5 if draws.replace else 5) * draws.spans.total)
+    cdef int thread, threads = <int>min(threads_for(cost), rows)
+    begin_draws(&lone)
+    lone.values, lone.logits, lone.replace, lone.rows = probs[0], False, draws.replace, 1
+    lone.classes, lone.count, lone.out_kind = draws.spans.longest, draws.count, table.I64
+    lone.row_threads = 1
+    if 2 * draws.spans.longest > draws.spans.total and rows <= TILE_ROWS:
+        threads, lone.row_threads = 1, threads_for(cost / rows)
+    job.workspace_step = ceil_div(sizeof(Draws) + workspace_for_any(&lone), 64) * 64
+    cdef cnp.ndarray workspace = scratch(threads * job.workspace_step, False)
+    job.workspace, job.tasks = workspace.data, min(rows, 16 * threads) if threads > 1 else 1
+    for thread in range(threads):
+        (<Draws*>(job.workspace + thread * job.workspace_step))[0] = lone
+        job.bad_rows[thread] = rows
+    if job.tiled:
+        note(BY_TILES)
+    run(draw_some, &job, job.tasks, threads, cost if lone.row_threads == 1 else INFINITY)
+    for thread in range(threads):
+        rows = min(rows, job.bad_rows[thread])
+    return rows
