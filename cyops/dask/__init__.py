@@ -288,7 +288,7 @@ def categorical(
         by_row["seed"] = _fixed_seeds(seeds, rows)[..., None]
     entropy = _seeds.entropy_of(seed) if seeds is None else None
     no_rows: dict[str, Any] = {name: _np.zeros((0, rows.shape[-1]), rows.dtype)}
-    _cyops.categorical(**options | {"num_samples": num_samples}, **no_rows)
+    _cyops.categorical(num_samples=num_samples, replace=replace, method=method, **no_rows)
     trial = _cyops.categorical(**options, **no_rows)
     pair = _np.dtype([("samples", trial.dtype), ("logprobs", _np.float64)])
     keys = tuple(by_row)

@@ -92,7 +92,7 @@ def test_rows_that_cannot_be_drawn_from(classes, form):
     with pytest.raises(ValueError, match="row 1 of logits has only 1 classes"):
         cyops.categorical(logits, 2, replace=False, mask=form(flags))
     flags[1] = False
-    with pytest.raises(ValueError, match="row 1 .* needs a finite logit that the mask allows"):
+    with pytest.raises(ValueError, match=r"row 1 .* needs a finite logit that the mask allows"):
         cyops.categorical(logits, mask=form(flags))
 
 

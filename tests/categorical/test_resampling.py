@@ -87,5 +87,5 @@ def test_errors():
     for options in {}, {"num_samples": 1, "replace": False}:
         with pytest.raises(ValueError, match="'stratified' needs num_samples, and replace=True"):
             cyops.categorical([0], method="stratified", **options)
-    with pytest.raises(ValueError, match="holds -1.0 at class 1"):
+    with pytest.raises(ValueError, match=r"holds -1\.0 at class 1"):
         cyops.categorical(probs=[1, -1], num_samples=1, method="systematic")

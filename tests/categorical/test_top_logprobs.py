@@ -27,7 +27,7 @@ def test_every_k(shape, dtype):
         check(logits, k)
 
 
-@pytest.mark.parametrize("k", [1, 5, 700, 6000])
+@pytest.mark.parametrize("k", [1, 2, 5, 700, 6000])
 def test_ties_and_orders(k, threads):
     rising = np.arange(6000.0) / 100
     few = np.where(np.arange(6000) % 2500 == 7, 0, -np.inf)

@@ -11,6 +11,7 @@ cdef struct Spans:
     double total
 
 cpdef cnp.ndarray read_offsets(object offsets)
-cdef int refuse_offset(cnp.ndarray offsets, intp at, intp value, intp before, intp entries) except -1
+cdef int refuse_offset(
+    cnp.ndarray offsets, intp at, intp value, intp before, intp entries) except -1
 cdef cnp.ndarray choose_spans(
     Spans* spans, cnp.ndarray offsets, cnp.ndarray rows, intp entries, object no_row)

@@ -46,7 +46,7 @@ from cyops._core.rng.seeds cimport key_of
 from cyops._loops.base cimport table
 from cyops._loops.base.fetching cimport prefetch_span
 from cyops._loops.base.support cimport ceil_div, intp
-from cyops._loops.base.table cimport BLOCK, MAX_DIMS, Span, loops
+from cyops._loops.base.table cimport BLOCK, MAX_DIMS, MET_WINDOW, Span, loops
 from cyops._loops.base.xoroshiro cimport Stream, substream
 
 import math
@@ -120,15 +120,17 @@ cdef inline Span excluded_in(const Drawing* job, intp row) noexcept nogil:
     return Span(row * job.excluded, (row + 1) * job.excluded)
 
 
-cdef bint draw_if_clear(const Drawing* job, Selector* selector, intp row, Turn* turn) noexcept nogil:
-    cdef Span coming, span = excluded_in(job, row)
-    cdef intp length = span.end - span.start
-    if not (job.count <= MOST_SCANNED and 0 < length <= BLOCK and tuning.direct):
+cdef bint draw_if_clear(
+    const Drawing* job, Selector* selector, intp row, Turn* turn
+) noexcept nogil:
+    """The scan may run on into other rows' ids. A false alarm only takes the longer way."""
+    cdef Span span = excluded_in(job, row)
+    cdef intp length = ceil_div(span.end - span.start, MET_WINDOW) * MET_WINDOW
+    if not (job.spans.items and job.count <= MOST_SCANNED and length <= BLOCK and tuning.direct
+            and span.start + length <= job.exclude.entries.shape[0]):
         return False
     if row + 4 < job.rows and is_packed(&job.exclude):
-        coming = excluded_in(job, row + 4)
-        prefetch_span(job.exclude.data + coming.start * job.exclude.size,
-                      min((coming.end - coming.start) * job.exclude.size, 2048))
+        prefetch_span(job.exclude.data + job.spans.items[row + 4].start * job.exclude.size, 256)
     cdef const char* ids = read_block(
         &job.exclude, 0, span.start, length, table.I64, room_for(turn, 8 * BLOCK))
     return select_if_clear(selector, job.out + row * job.count, job.count, <int64_t*>ids, length)
@@ -206,7 +208,7 @@ cdef int fill_draws(Drawing* job, tuple shape) except -1:
     cost = 3 * cost + job.rows * (20 + 3.0 * usual)
     job.pieces = 1 if job.unique else ceil_div(job.count, max(<intp>DRAWS_IN_A_PIECE, job.excluded))
     job.pieces_per_task = max(
-        4 * BLOCK // (job.count + (<intp>usual // 8 if job.spans.items else job.excluded)), 1)
+        4 * BLOCK // (job.count + (<intp>usual // 16 if job.spans.items else job.excluded)), 1)
     job.tasks = ceil_div(job.rows * job.pieces, job.pieces_per_task)
     threads = <int>min(threads_for(cost), job.tasks)
     _words = make_sets(job, threads, 0)

@@ -190,12 +190,14 @@ cdef bint select_if_clear(
 ) noexcept nogil:
     """Take the next proposals if `select` would. For a few, a scan is quicker than making a set."""
     cdef const int64_t* proposals = selector.proposals + selector.next
-    cdef intp i
-    if selector.available - selector.next < count or loops.meet(excluded, length, proposals, count):
+    cdef intp i, j
+    if (selector.available - selector.next < count
+            or loops.may_meet(excluded, length, proposals, count)):
         return False
-    for i in range(1, count if selector.unique else 0):
-        if loops.meet(proposals, i, proposals + i, 1):
-            return False
+    for i in range(count if selector.unique else 0):
+        for j in range(i):
+            if proposals[i] == proposals[j]:
+                return False
     memcpy(out, proposals, count * sizeof(int64_t))
     selector.next += count
     selector.expected -= count

@@ -3,7 +3,7 @@
 This is the method of Efraimidis and Spirakis (2006), in logarithms so that no class underflows.
 Without the noise, the same race finds the likeliest classes.
 """
-from libc.math cimport INFINITY
+from libc.math cimport INFINITY, NAN, nextafter
 from libc.stdint cimport uint64_t
 from libc.string cimport memmove
 
@@ -13,7 +13,7 @@ from cyops._core.categorical.rows cimport Row, block_size, read_class_block
 from cyops._loops.base cimport table
 from cyops._loops.base.elementary cimport log_double
 from cyops._loops.base.support cimport ceil_div, intp
-from cyops._loops.base.table cimport CLASS_BLOCK, loops
+from cyops._loops.base.table cimport CLASS_BLOCK, Kind, loops
 from cyops._loops.base.xoroshiro cimport Stream, substream
 
 cdef enum:
@@ -23,6 +23,7 @@ cdef struct Race:
     const Row* row
     const Stream* key  # NULL for no noise
     intp wanted
+    double cutoff
     Item* items
     intp room
     intp counts[MAX_THREADS]
@@ -53,22 +54,35 @@ cdef intp enter_block(
     return n
 
 
-cdef intp enter_as_they_are(
-    const Row* row, intp block, double cutoff, bint full, Item* items
+cdef intp enter_plain(
+    const void* values, Kind kind, intp first, intp count, double cutoff, Item* items
 ) noexcept nogil:
-    """Once the race is `full`, a class must beat the cutoff: it would lose a tie by its id."""
-    cdef double[CLASS_BLOCK] buffer
+    """A class must beat the cutoff, since it would lose a tie by its id. NaN is no cutoff."""
     cdef double value
     cdef intp i, n = 0
-    if full and row.tops[block] <= cutoff:
-        return 0
-    cdef const char* values = read_class_block(row, block, buffer)
-    for i in range(block_size(row, block)):
-        value = (<float*>values)[i] if row.kind == table.F32 else (<double*>values)[i]
-        if value > cutoff or not full:
-            items[n] = Item(value, 0, block * CLASS_BLOCK + i)
+    for i in range(count):
+        value = (<const float*>values)[i] if kind == table.F32 else (<const double*>values)[i]
+        if not value <= cutoff:
+            items[n] = Item(value, 0, first + i)
             n += 1
     return n
+
+
+cdef intp enter_plain_block(const Row* row, intp block, double cutoff, Item* items) noexcept nogil:
+    cdef double[CLASS_BLOCK] buffer
+    if row.tops[block] <= cutoff:
+        return 0
+    return enter_plain(read_class_block(row, block, buffer), row.kind, block * CLASS_BLOCK,
+                       block_size(row, block), cutoff, items)
+
+
+cdef double cutoff_from_tops(const Row* row, intp wanted, Item* items, Turn* turn) noexcept nogil:
+    """Just below a value that enough blocks reach, so that most blocks need not be read again."""
+    cdef intp count = min(row.blocks, <intp>CLASS_BLOCK)
+    if 2 * wanted > count:
+        return NAN
+    move_best_first(items, enter_plain(row.tops, table.F64, 0, count, NAN, items), wanted, turn)
+    return nextafter(items[wanted - 1].key, -INFINITY) if items[wanted - 1].key > -INFINITY else NAN
 
 
 cdef void race_part(void* context, intp part, Turn* turn) noexcept nogil:
@@ -76,7 +90,7 @@ cdef void race_part(void* context, intp part, Turn* turn) noexcept nogil:
     cdef const Row* row = race.row
     cdef Item* items = race.items + part * race.room
     cdef uint64_t* words = <uint64_t*>room_for(turn, 8 * BLOCKS_PER_STREAM * CLASS_BLOCK)
-    cdef double cutoff = -INFINITY
+    cdef double cutoff = race.cutoff
     cdef intp stream, first, block, count = 0, streams = ceil_div(row.blocks, BLOCKS_PER_STREAM)
     for stream in range(cut(streams, part, row.threads), cut(streams, part + 1, row.threads)):
         first = stream * BLOCKS_PER_STREAM
@@ -88,7 +102,7 @@ cdef void race_part(void* context, intp part, Turn* turn) noexcept nogil:
                 count += enter_block(
                     row, block, words + (block - first) * CLASS_BLOCK, cutoff, items + count)
             else:
-                count += enter_as_they_are(row, block, cutoff, count >= race.wanted, items + count)
+                count += enter_plain_block(row, block, cutoff, items + count)
             if count >= 2 * race.wanted:
                 move_best_first(items, count, race.wanted, turn)
                 count = race.wanted
@@ -116,6 +130,7 @@ cdef intp draw_distinct(
         row.kind = table.F64
     race.row, race.key, race.wanted, race.items = &row, key, wanted, items
     race.room = room_per_thread(row.classes, wanted, row.threads)
+    race.cutoff = -INFINITY if key else cutoff_from_tops(&row, wanted, items, turn)
     spread(race_part, &race, row.threads, row.threads, turn)
     if stopped(turn, 0):
         return 0

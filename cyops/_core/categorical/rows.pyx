@@ -7,6 +7,7 @@ from cyops._core.base.dtypes cimport size_of
 from cyops._core.base.walking cimport read_block
 from cyops._loops.base cimport table
 from cyops._loops.base.elementary cimport log_double
+from cyops._loops.base.fetching cimport LINE
 from cyops._loops.base.support cimport ceil_div, intp
 from cyops._loops.base.table cimport BLOCK, CLASS_BLOCK, Kind, Law, loops, survey_loop
 
@@ -81,7 +82,8 @@ cdef double weight_of(const Row* row, double value, double top) noexcept nogil:
 
 cdef void survey_part(void* context, intp part, Turn* turn) noexcept nogil:
     cdef Row* row = <Row*>context
-    cdef double[CLASS_BLOCK] buffer
+    cdef double[CLASS_BLOCK + 8] storage
+    cdef double* buffer = <double*>(<char*>storage + -<size_t>storage % LINE)
     cdef int kind = row.kind
     cdef survey_loop loop = loops.survey_roughly[kind] if row.rough else loops.survey[kind]
     cdef intp b

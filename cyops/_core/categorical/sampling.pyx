@@ -99,7 +99,9 @@ cdef bint draw_tile(Draws* job, intp first, intp rows, Turn* turn) noexcept nogi
         masked(&job.mask, first + row, 0, together * job.classes, values + at, kind,
                -INFINITY if job.logits else 0, <char*>buffer + at)
         row += together
-    cdef intp bad = loops.cumulate_tile[<int>kind](<char*>buffer if row else values, &law, &tile)
+    if row:
+        values = <char*>buffer
+    cdef intp bad = loops.cumulate_tile[<int>kind](values, &law, &tile)
     if bad < rows:
         note_fault(job, turn, first + bad,
                    BAD_VALUE if sums[(job.classes - 1) * rows + bad] else NO_WEIGHT, 0)

@@ -64,7 +64,7 @@ cdef cnp.ndarray enlarged(cnp.ndarray old, intp used, intp size):
 @cython.no_gc
 cdef class Codebook:
     cdef int reserve(self, intp more, double expected) except -1:
-        """Make room for so many new keys. A table that must grow anyway grows for those expected."""
+        """Make room for more keys. A table that must grow anyway grows for those expected."""
         cdef Book* book = &self.book
         cdef intp count = book.table.count
         if count + more <= book.capacity and self.buckets is not None:
@@ -75,7 +75,7 @@ cdef class Codebook:
         cdef Growth growth = Growth(
             book.table, HashTable(<Bucket*>buckets.data, size - 1, 64 - bits, count),
             threads_for(2 * size))
-        growth.new.buckets.word = UINT64_MAX  # or the word 0 would seem to be found
+        growth.new.buckets.word = UINT64_MAX  # or 0 would seem to be there
         if self.buckets is not None:
             run(move_buckets, &growth, growth.tasks, <int>growth.tasks, 2 * size)
         self.buckets, book.table = buckets, growth.new

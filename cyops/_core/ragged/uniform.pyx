@@ -78,7 +78,7 @@ cdef void draw_without_repeats(void* context, intp task, Turn* turn) noexcept no
 cdef int draw_uniformly(const SegmentDraws* draws) except -1:
     cdef UniformDraws job
     cdef bint repeats = draws.replace or draws.count == 1
-    cdef double cost = draws.spans.count * (2.0 * draws.count if repeats else 15.0 * draws.count + 50)
+    cdef double cost = draws.spans.count * (2. * draws.count if repeats else 15. * draws.count + 50)
     cdef int threads = threads_for(cost)
     cdef intp longest = draws.spans.longest
     job.draws, job.tasks = draws[0], 8 * threads if threads > 1 else 1

@@ -10,6 +10,7 @@ cdef enum:
     CLASS_BLOCK = 512  # classes that share one partial sum
     TILE_ROWS = 64  # the vectors run across these
     TILE_CLASSES = 32  # a float32 tile then takes 8 KiB
+    MET_WINDOW = 32  # excluded ids that are scanned together
     MAX_DIMS = 65  # NumPy's limit, and one for the bytes of a string
     COUNT_COPIES = 8  # of a small table, so that a repeat seldom waits for its last store
     BYTE_PAIRS = 1 << 16
@@ -240,7 +241,7 @@ cdef struct Loops:
     fold_loop fold[<int>KINDS]
     mask_loop mask[<int>KINDS][2]  # by bytes, by bits
     void (*count_strata)(const Strata*, const double*, intp, double, double, intp*) noexcept nogil
-    bint (*meet)(const int64_t*, intp, const int64_t*, intp) noexcept nogil
+    bint (*may_meet)(const int64_t*, intp, const int64_t*, intp) noexcept nogil
     void (*search_tile)(const Tile*, Stream, const Stream*, intp, intp, int64_t*) noexcept nogil
     intp (*pick)(const double*, intp, double) noexcept nogil
     void (*gumbels)(const uint64_t*, double*, intp) noexcept nogil

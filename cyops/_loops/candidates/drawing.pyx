@@ -1,10 +1,11 @@
 # From random words to the candidate samplers' draws and expected counts.
-from libc.stdint cimport int64_t, uint64_t
+from libc.stdint cimport int64_t, uint32_t, uint64_t
 
 from cyops._loops.base.elementary cimport exact_double, exp2_float, exp_double, log_of_ratio
+from cyops._loops.base.fetching cimport STREAM_AHEAD, prefetch_span
 from cyops._loops.base.lanes cimport lane_total
 from cyops._loops.base.support cimport double_bits, intp
-from cyops._loops.base.table cimport BLOCK, loops
+from cyops._loops.base.table cimport BLOCK, MET_WINDOW, loops
 from cyops._loops.base.xoroshiro cimport exponential, open_interval, unit_interval
 
 
@@ -82,15 +83,23 @@ cdef void arrival_chances(const double* rates, double time, float* out, intp cou
         out[i] = series if x < <float>0.5 else <float>1.0 - exp2_float(x * <float>-1.44269504)
 
 
-cdef bint meet(const int64_t* many, intp count, const int64_t* few, intp n) noexcept nogil:
-    """Whether the two share an id. Each pass over the many is for four of the few."""
-    cdef int64_t a, b, c, d, found = 0
-    cdef intp i, k
-    for k in range(0, n, 4):
-        a, b, c, d = few[k], few[min(k + 1, n - 1)], few[min(k + 2, n - 1)], few[min(k + 3, n - 1)]
-        for i in range(count):
-            found |= -<int64_t>((many[i] == a) | (many[i] == b) | (many[i] == c) | (many[i] == d))
-    return found != 0
+cdef bint may_meet(const int64_t* many, intp count, const int64_t* few, intp n) noexcept nogil:
+    """False only if the two share no id. The many are whole windows; low halves are compared."""
+    cdef uint32_t[MET_WINDOW] halves, nearest
+    cdef uint32_t least = 1
+    cdef intp i, j, k
+    for j in range(MET_WINDOW):
+        nearest[j] = 1
+    for i in range(count // MET_WINDOW):
+        prefetch_span(<char*>(many + i * MET_WINDOW) + <intp>STREAM_AHEAD, 8 * MET_WINDOW)
+        for j in range(MET_WINDOW):
+            halves[j] = <uint32_t>many[i * MET_WINDOW + j]
+        for k in range(n):
+            for j in range(MET_WINDOW):
+                nearest[j] = min(nearest[j], halves[j] ^ <uint32_t>few[k])
+    for j in range(MET_WINDOW):
+        least = min(least, nearest[j])
+    return least == 0
 
 
 cdef void install_drawing() noexcept:
@@ -99,4 +108,4 @@ cdef void install_drawing() noexcept:
     loops.log_uniform_weights = log_uniform_weights
     loops.arrival_time = arrival_time
     loops.arrival_chances = arrival_chances
-    loops.meet = meet
+    loops.may_meet = may_meet

@@ -34,7 +34,7 @@ cdef void weigh(
 
 
 cdef inline double survey_block(
-    const real_t* values, intp count, const Law* law, double* top
+    const real_t* values, intp count, const Law* law, double* top, bint streaming
 ) noexcept nogil:
     """The largest value, and the sum of the weights on its scale."""
     cdef float[CLASS_BLOCK] narrow
@@ -43,6 +43,8 @@ cdef inline double survey_block(
     cdef float weight
     cdef intp i
     top[0] = peak
+    if streaming:  # now, since what follows reads only L1 and need not queue behind these
+        prefetch_span(values + 2 * count, count * sizeof(real_t))
     if not law.logits:
         weigh(values, count, law, peak, wide)
         return lane_total(&wide[0], count)
@@ -60,8 +62,7 @@ cdef inline double survey_block(
 
 
 cdef double survey(const real_t* values, intp count, const Law* law, double* top) noexcept nogil:
-    prefetch_span(values + count, count * sizeof(real_t))
-    return survey_block(values, count, law, top)
+    return survey_block(values, count, law, top, True)
 
 
 cdef double survey_roughly(
@@ -82,8 +83,8 @@ cdef double survey_roughly(
         for j in range(SUM_LANES):
             suspect |= sums[j] != sums[j]
     if suspect:
-        return survey_block(values, count, law, top)
-    return survey_block(&peaks[0], SUM_LANES, law, top) * (CLASS_BLOCK // SUM_LANES)
+        return survey_block(values, count, law, top, False)
+    return survey_block(&peaks[0], SUM_LANES, law, top, False) * (CLASS_BLOCK // SUM_LANES)
 
 
 cdef inline intp scan(const double* weights, intp count, intp step, double* goal) noexcept nogil:
