@@ -13,6 +13,7 @@ from cyops._core.base.shapes import check_broadcast
 from cyops._core.bincount.api import bincount
 from cyops._core.candidates import api as candidates
 from cyops._core.candidates.distributions import Sampler
+from cyops._core.categorical.inputs import read_doubles
 
 if TYPE_CHECKING:
     from collections.abc import Sequence
@@ -272,7 +273,7 @@ def _read_range(range_max: int) -> int:
 
 
 def _read_weights(weights: ArrayLike, name: str) -> Array:
-    given = read_reals(weights, name).astype(np.float64, copy=False)
+    given = read_doubles(weights, name)
     good = (given >= 0) & (given < np.inf)
     if np.count_nonzero(good) < good.size:
         where = np.argwhere(~good)[0].tolist()

@@ -16,6 +16,7 @@ import cyops as _cyops
 from cyops._core.base import arguments as _arguments
 from cyops._core.base import conversions as _conversions
 from cyops._core.base import errors as _errors
+from cyops._core.base import lossless as _lossless
 from cyops._core.categorical import api as _categorical
 from cyops._core.categorical import inputs as _inputs
 from cyops._core.rng import seeds as _seeds
@@ -139,7 +140,8 @@ def bucketize(x: ArrayLike, edges: ArrayLike, *, right: bool = False) -> _da.Arr
     >>> cyops.dask.bucketize(da.arange(4, chunks=2), [0, 1, 2]).compute()
     array([ 0,  1,  1, -1])
     """
-    values, bounds = _chunks.lazy(x, "x"), _arguments.read_array(edges, "edges").copy()
+    values, bounds = _chunks.lazy(x, "x"), _arguments.read_array(edges, "edges")
+    bounds = _lossless.unchanged(edges, bounds).copy()
     meta = _cyops.bucketize(_chunks.empty_like(values), bounds)
     return values.map_blocks(
         _functools.partial(_cyops.bucketize, edges=bounds, right=right), meta=meta

@@ -41,11 +41,17 @@ def _named(value: Any, name: str) -> dict[str, Any]:
     return {name: value}
 
 
+def _require_known(arrays: Sequence[da.Array], subject: str) -> None:
+    if any(math.isnan(array.size) for array in arrays):
+        raise ValueError(f"{subject} has chunks of unknown size; call compute_chunk_sizes()")
+
+
 def _broadcast(arrays: Sequence[da.Array]) -> list[da.Array]:
     """The first has the whole shape, and the others its rank."""
     if all(agree(array.shape, arrays[0].shape) for array in arrays):
         return list(arrays)
     shapes = [array.shape for array in arrays]
+    _require_known(arrays, "x, whose coordinates must be broadcast,")
     try:
         shape = np.broadcast_shapes(*shapes)
     except ValueError:
@@ -59,7 +65,9 @@ def _require_ranges(bins: Any, ranges: Any, names: Sequence[str], tupled: bool) 
     for d, name in enumerate(names):
         own = list(bins)[d] if tupled and np.iterable(bins) else bins
         if np.ndim(own) == 0 and (ranges is None or (tupled and ranges[d] is None)):
-            raise ValueError(f"{name} is lazy, so its edges or its range must be given")
+            raise ValueError(
+                f"the edges or the range of {name} must be given, since the call is lazy"
+            )
 
 
 def histogram(x: Any, bins: Any, ranges: Any, weights: Any, axis: Any) -> tuple[da.Array, Any]:
@@ -106,6 +114,7 @@ def _in_whole_rows(array: da.Array | None) -> Any:
     """First appearance is in C order. The new chunks are about as large as the old."""
     if array is None or array.npartitions == math.prod(array.numblocks[:1]):
         return array
+    _require_known([array], "keys, which without sort must be cut into whole rows,")
     rows = math.prod(array.chunksize) // math.prod(array.shape[1:])
     return array.rechunk((max(rows, 1), *array.shape[1:]))
 

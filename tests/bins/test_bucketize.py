@@ -123,6 +123,28 @@ def test_bad_edges(edges, kind, message):
         cyops.bucketize([0.5], edges)
 
 
+@pytest.mark.parametrize("dtype", ["i8", "u8", "f8"])
+@pytest.mark.parametrize("right", [False, True])
+def test_a_list_of_edges_that_no_dtype_holds(dtype, right):
+    for edges in (
+        [-np.inf, 2**60 + 1, 2**60 + 2, np.inf],
+        [-1, 2**63 + 1, 2**64 - 1],
+        [0.5, 10**400],
+    ):
+        x = oracles.around(np.array([0, 1, 2**60 + 1, 2**63 + 1, 2**64 - 1], "u8"), np.dtype(dtype))
+        want = oracles.bucketize(x, np.array(edges, object), right)
+        assert_same_bits(cyops.bucketize(x, edges, right=right), want)
+    with pytest.raises(ValueError, match=r"edges\[2\] = 5, but must be a number above"):
+        cyops.bucketize(x, [-np.inf, 2**60 + 1, 5])
+
+
+def test_edges_far_beyond_the_calendar():
+    for unit in "DWY":
+        edges = np.array([-(2**63) + 1, 2**63 - 1]).view(f"M8[{unit}]")
+        for own in "M", "s":
+            assert cyops.bucketize(np.array("2020", f"M8[{own}]"), edges) == 0
+
+
 def test_bad_times():
     with pytest.raises(ValueError, match="no edge may be missing"):
         cyops.bucketize(np.zeros(1, "M8[s]"), np.array(["NaT", "2020"], "M8[s]"))

@@ -70,3 +70,10 @@ def test_an_error_shows_the_value(tensor_of):
         cyops.categorical(probs=values)
     with pytest.raises(ValueError, match=r"probs\[1\] = -2\.5"):
         cyops.segment_sample([0, 2], probs=values)
+
+
+@pytest.mark.parametrize("dtype", [BFLOAT16, "f4"], ids=str)
+def test_priorities(dtype, tensor_of):
+    sampler = cyops.PrioritySampler(tensor_of(np.array([1, 2], dtype)))
+    sampler.set(0, tensor_of(np.array(0.5, dtype)))
+    assert sampler.total == 2.5

@@ -39,12 +39,16 @@ def test_histogram_of_odd_shapes():
 
 def test_errors_come_before_any_work():
     x = da.arange(10)
-    with pytest.raises(ValueError, match="x is lazy, so its edges or its range must be given"):
+    with pytest.raises(ValueError, match="the edges or the range of x must be given"):
         lazy.histogram(x)
-    with pytest.raises(ValueError, match=r"x\[1\] is lazy"):
+    with pytest.raises(ValueError, match=r"range of x\[1\] must"):
         lazy.histogram((x, x), 2, [(0, 1), None])
     with pytest.raises(ValueError, match="must broadcast"):
         lazy.histogram((x, x[:3]), [[0, 1]] * 2)
+    with pytest.raises(ValueError, match="call compute_chunk_sizes"):
+        lazy.histogram((x[x > 1], 1.0), [[0, 1]] * 2)
+    with pytest.raises(ValueError, match="call compute_chunk_sizes"):
+        lazy.value_counts(da.ones((10, 4), chunks=2)[x > 1])
     with pytest.raises(ValueError, match="must be above"):
         lazy.bucketize(x, [1, 0])
     with pytest.raises(TypeError, match="keys has dtype complex"):

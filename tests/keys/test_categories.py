@@ -1,6 +1,7 @@
 """factorize with fixed categories."""
 
 import itertools
+from datetime import date, datetime, timedelta
 
 import numpy as np
 import pandas as pd
@@ -65,6 +66,8 @@ def test_times_of_other_units():
         (days, np.array(["3000", "2020"], "M8[Y]"), [1, -1, -1, 0]),
         (days.astype("M8[M]"), days[1:], [-1, -1, 1, 2]),
         (days, [pd.Timestamp("2020-01-02"), None, "x"], [-1, 0, 1, -1]),
+        ([date(2020, 1, 2), None, datetime(2020, 1, 1), "x", 18262], days, [1, 2, 0, -1, -1]),
+        ([timedelta(1), timedelta(2)], np.array([86400 * 10**9], "m8[ns]"), [0, -1]),
         (fine.astype(object), fine.astype(object), [0, 1, 2]),
     ]:
         assert cyops.factorize(keys, categories=categories, dropna=False)[0].tolist() == want

@@ -1,7 +1,9 @@
 """factorize and value_counts against a dict, and against pandas."""
 
+import collections
 import datetime
 import decimal
+import enum
 import threading
 
 import numpy as np
@@ -84,7 +86,7 @@ def test_views_of_keys_without_a_width(dtype):
 @pytest.mark.parametrize("dropna", [True, False])
 def test_many_numbers_are_sorted(dtype, dropna, must_take):
     must_take("sorting")
-    for size, distinct in (1, 1), (9, 1), (5000, 4000):
+    for size, distinct in (1, 1), (9, 1), (6000, 9000):
         keys = some_keys(seeded(size), (size,), np.dtype(dtype), distinct)
         check(keys, sort=True, dropna=dropna)
         check(np.sort(keys[keys == keys]), dropna=dropna)
@@ -127,6 +129,11 @@ def test_zeros_and_nans_do_not_split_a_group():
 @pytest.mark.parametrize("dtype", inputs.HALVES, ids=str)
 def test_every_half(dtype):
     check(inputs.every_bit_pattern(dtype), dropna=False, sort=True)
+
+
+def test_a_lone_negative_zero_keeps_its_sign():
+    for sort in False, True:
+        assert np.signbit(cyops.value_counts([-0.0, 1, -0.0], sort=sort)[0][0])
 
 
 def test_any_byte_is_true():
@@ -180,9 +187,33 @@ def test_objects():
     ["nan", np.nan, "a", "nan"],
     [2**60 + 1, np.nan, 2**60, 2**60 + 1],
     [2**63 + 1, np.nan, -1, 2**63 + 1],
+    collections.deque([2**60 + 1, np.nan, 2**60, 2**60 + 1]),
+    ["a\0", np.nan, "a", "a\0"],
+    ["b", pd.NA, "a", "b"],
 ])  # fmt: skip
 def test_what_numpy_would_merge(keys):
     assert cyops.factorize(keys, sort=True)[0].tolist() == [1, -1, 0, 1]
+
+
+def test_strings_that_numpy_would_change():
+    colour = enum.Enum("Colour", {"RED": "red", "BLUE": "blue"}, type=str)
+    for keys in list(colour), ["a", "a\0"], [b"a", b"a\0"], ["a", b"a"]:
+        assert cyops.factorize(keys)[1].tolist() == keys
+
+
+@pytest.mark.parametrize("library", ["pyarrow", "polars"])
+def test_large_integers_in_a_column_with_a_null(library):
+    module, items = pytest.importorskip(library), [2**60, 2**60 + 1, None]
+    column = module.array(items) if library == "pyarrow" else module.Series(items)
+    assert cyops.factorize(column)[0].tolist() == [0, 1, -1]
+
+
+def test_strings_of_no_width():
+    for dtype, empty in ("S0", b""), ("U0", ""):
+        assert [each.tolist() for each in cyops.value_counts(np.ndarray(3, dtype))] == [
+            [empty],
+            [3],
+        ]
 
 
 def test_a_group_by_as_pandas_does_it():
@@ -207,6 +238,8 @@ def test_errors(function):
     for dtype in "c8", "g", "V4", "i4,i4":
         with pytest.raises(TypeError, match="keys has dtype"):
             function(np.zeros(2, dtype))
+    with pytest.raises(TypeError, match="keys is a generator, but must be an array or a list"):
+        function(key for key in [1, 2])
     with pytest.raises(TypeError, match="masked array"):
         function(np.ma.array([1], mask=[True]))
     with pytest.raises(ValueError, match="empty tuple"):

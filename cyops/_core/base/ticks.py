@@ -17,6 +17,12 @@ _DAYS = np.dtype("M8[D]")
 _MOST_TICKS = 2**63 - 1
 
 
+def _cropped(ticks: Array) -> Array:
+    """To billions of years, within which NumPy's calendar does not overflow."""
+    cropped: Array = np.clip(ticks.view(np.int64), -(2**44), 2**44)
+    return cropped.view(ticks.dtype)
+
+
 def nearest_ticks(times: Array, dtype: DType, name: str) -> tuple[Array, Array]:
     """The nearest tick of `dtype` to each time, and the sign of the time less that tick.
 
@@ -32,8 +38,9 @@ def nearest_ticks(times: Array, dtype: DType, name: str) -> tuple[Array, Array]:
                 "and years have no fixed length"
             )
         if unit in _MONTHS:
-            return nearest_ticks(times.astype(_DAYS), dtype, name)
+            return nearest_ticks(_cropped(times).astype(_DAYS), dtype, name)
         days, sides = nearest_ticks(times, _DAYS, name)
+        days = _cropped(days)
         months = days.view(_DAYS).astype(dtype)
         return months.view(np.int64), np.where(months.astype(_DAYS) < days.view(_DAYS), 1, sides)
     lengths = _MONTHS if unit in _MONTHS else _ATTOSECONDS

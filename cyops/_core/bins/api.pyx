@@ -26,10 +26,10 @@ from cyops._core.base.cyops_pool cimport (
     tuning,
 )
 from cyops._core.base.decoding cimport Indices, new_indices
-from cyops._core.base.dtypes cimport dtype_of, is_time, kind_for
+from cyops._core.base.dtypes cimport REAL, array_kind, dtype_of, is_time, kind_for, rank_of
 from cyops._core.base.walking cimport Operand, attach_flat, attach_unordered, read_block
 from cyops._core.bincount.api cimport accumulator_for, add_up
-from cyops._core.bins.edges cimport even_edges, measured_as, prepare_binning
+from cyops._core.bins.edges cimport as_edges, even_edges, measured_as, prepare_binning
 from cyops._loops.base cimport table
 from cyops._loops.base.support cimport intp
 from cyops._loops.base.table cimport BLOCK, MAX_DIMS, Binning, Kind, loops
@@ -117,9 +117,8 @@ cdef (double, double) given_range(object pair, str name) except *:
     cdef cnp.ndarray ends = as_array(pair, name)
     if ends.ndim != 1 or ends.shape[0] != 2:
         raise ValueError(f"{name} must be a pair, low and high, not {pair!r}")
-    measured_as(ends, name)
-    if is_time(ends.descr):
-        raise TypeError(f"{name} has dtype {ends.dtype}, but must hold real numbers")
+    if rank_of(array_kind(ends)) > REAL:
+        raise TypeError(f"{name} must be a pair of real numbers, not {pair!r}")
     cdef double low = ends.item(0), high = ends.item(1)
     if not (isfinite(low) and isfinite(high) and low <= high):
         raise ValueError(f"{name} is ({low}, {high}), but must be finite and must not decrease")
@@ -129,7 +128,7 @@ cdef (double, double) given_range(object pair, str name) except *:
 cdef object read_bins(object bins, object ends, cnp.ndarray x, str suffix):
     """The number of bins as an int, or their edges as an array."""
     name = "bins" + suffix
-    edges = None if type(bins) is int else as_array(bins, name)
+    edges = None if type(bins) is int else as_edges(bins, name)
     if edges is not None and edges.ndim:
         if ends is not None:
             raise ValueError(f"range{suffix} goes only with a number of bins, but {name} has edges")
@@ -309,7 +308,7 @@ def bucketize(x, edges, *, right=False):
     cdef BinningPass job
     cdef cnp.ndarray values = as_array(x, "x")
     _storage = prepare_binning(
-        &job.binning, values, as_array(edges, "edges"), "edges", right, True)
+        &job.binning, values, as_edges(edges, "edges"), "edges", right, True)
     cdef cnp.ndarray ids = allocate(
         values.ndim, <intp*>values.shape, INT64, False, "x has shape {}", shape_of(values))
     values = without_units(values)

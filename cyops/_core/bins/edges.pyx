@@ -4,9 +4,9 @@ from libc.math cimport floor, isfinite
 from libc.stdint cimport INT64_MAX, INT64_MIN, int64_t, uint64_t
 
 from cyops._core.base cimport cyops_pool as pool
-from cyops._core.base.arguments cimport allocate, number_kind, scratch, shape_of
+from cyops._core.base.arguments cimport allocate, as_array, scratch, shape_of
 from cyops._core.base.cyops_pool cimport note, tuning
-from cyops._core.base.dtypes cimport dtype_of, is_complex, is_inexact, is_time
+from cyops._core.base.dtypes cimport REAL, array_kind, dtype_of, is_inexact, is_time, rank_of
 from cyops._loops.base cimport table
 from cyops._loops.base.support cimport bit_length, intp
 from cyops._loops.base.table cimport Binning, Kind
@@ -21,7 +21,9 @@ from cyops._loops.bins.places cimport (
 )
 
 from cyops._core.base.errors import about_item
+from cyops._core.base.lossless import unchanged
 from cyops._core.base.ticks import nearest_ticks
+from cyops._core.bins.mixed import nearest_numbers
 
 cnp.import_array()
 
@@ -39,10 +41,22 @@ cdef Kind measured_as(cnp.ndarray array, str name) except? Kind.OPAQUE:
     """The kind of 64 bits that holds each value exactly."""
     if is_time(array.descr):
         return table.I64
-    cdef Kind kind = number_kind(array.dtype, name)
-    if is_complex(kind):
-        raise TypeError(f"{name} has dtype {array.dtype}, but must hold real numbers or times")
+    cdef Kind kind = array_kind(array)
+    if rank_of(kind) > REAL:
+        raise TypeError(
+            f"{name} has dtype {array.dtype}, but must hold real numbers or times"
+            + ('; pass dates as "datetime64", and nullable data as float'
+               if array.descr.kind == c"O" else ""))
     return table.F64 if is_inexact(kind) else table.U64 if kind == table.U64 else table.I64
+
+
+cdef cnp.ndarray as_edges(object value, str name):
+    cdef cnp.ndarray edges = as_array(value, name)
+    # Integers that NumPy has rounded are at least 2**53, so an end of the edges is too.
+    if (edges is value or array_kind(edges) != table.F64 or not cnp.PyArray_SIZE(edges)
+            or -2.0 ** 53 < edges.item(0) and edges.item(-1) < 2.0 ** 53):
+        return edges
+    return unchanged(value, edges)
 
 
 cdef cnp.ndarray even_edges(double low, double high, intp bins, str name):
@@ -104,9 +118,6 @@ cdef int refuse_edge(edges, str name, intp j, bint present) except -1:
 
 cdef cnp.ndarray checked_edges(cnp.ndarray edges, Kind own, str name, bint strict):
     """A packed copy of 64 bits each, which no other thread can change."""
-    if edges.ndim != 1 or edges.shape[0] < 2:
-        raise ValueError(
-            f"{name} has shape {shape_of(edges)}, but must have one axis with at least two edges")
     cdef cnp.ndarray wide = cnp.PyArray_Cast(edges, dtype_of(own).type_num)
     cdef int64_t rank, before = 0
     cdef int64_t highest = INFINITE_RANK if own == table.F64 else INT64_MAX
@@ -210,8 +221,16 @@ cdef object prepare_binning(
         raise TypeError(
             f"{name} has dtype {edges.dtype}, but x has dtype {x.dtype}; both must be numbers, "
             "datetime64 or timedelta64")
-    cdef Kind own = measured_as(edges, name)
-    cdef cnp.ndarray sides = None, wide = checked_edges(edges, own, name, strict)
+    if edges.ndim != 1 or edges.shape[0] < 2:
+        raise ValueError(
+            f"{name} has shape {shape_of(edges)}, but must have one axis with at least two edges")
+    cdef Kind own = b.kind
+    cdef cnp.ndarray wide, sides = None
+    if edges.descr.kind == c"O":
+        wide, sides = nearest_numbers(edges, dtype_of(own), name)
+    else:
+        own = measured_as(edges, name)
+        wide = checked_edges(edges, own, name, strict)
     if is_time(x.descr) and x.dtype != edges.dtype:
         wide, sides = nearest_ticks(wide.view(edges.dtype), x.dtype, name)
     cdef intp bins = wide.shape[0] - 1, values = cnp.PyArray_SIZE(x)

@@ -32,9 +32,9 @@ cdef cnp.ndarray as_weights(object value, str name, Kind* kind):
 
 
 cdef cnp.ndarray as_doubles(object part, Kind kind):
-    """Some of what `as_weights` gave, for a message."""
+    """Any part of what `as_weights` gave."""
     if kind == table.BF16:
-        part = (part.view(np.uint16).astype(np.uint32) << 16).view(np.float32)
+        part = np.asarray(part.view(np.uint16).astype(np.uint32) << 16).view(np.float32)
     with np.errstate(invalid="ignore"):  # a signalling NaN
         return part.astype(np.float64)
 
@@ -81,3 +81,9 @@ cdef cnp.ndarray allowed_in(cnp.ndarray flags, object row, object classes):
         return flags[row]
     numbers = np.arange(classes)
     return flags[row][numbers // 32] >> numbers % 32 & 1 != 0
+
+
+def read_doubles(value, str name, /):
+    cdef Kind kind
+    cdef cnp.ndarray values = as_weights(value, name, &kind)
+    return values if kind == table.F64 else as_doubles(values, kind)

@@ -1,41 +1,23 @@
-"""factorize and value_counts: their arguments, and the order and the dtypes of their results."""
+"""factorize and value_counts: their arguments."""
 cimport cython
 cimport numpy as cnp
-from libc.stdint cimport INT64_MAX, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
+from libc.stdint cimport INT64_MAX
 
-from cyops._core.base cimport cyops_pool as pool
-from cyops._core.base.arguments cimport allocate, as_array, shape_of
-from cyops._core.base.cyops_pool cimport tuning
-from cyops._core.base.dtypes cimport array_kind, is_integer, is_time
+from cyops._core.base.arguments cimport as_array, shape_of
 from cyops._core.bincount.api cimport accumulator_for
-from cyops._core.keys.coding cimport Coder, new_coder, renumber
-from cyops._core.keys.interning cimport is_missing
-from cyops._core.keys.reading cimport as_keys, new_reader
-from cyops._loops.base cimport table
-from cyops._loops.base.support cimport intp
-from cyops._loops.keys.runs cimport squeeze_runs
+from cyops._core.keys.coding cimport renumber
+from cyops._core.keys.reading cimport as_keys
+from cyops._core.keys.uniques cimport distinct, distinct_by_any_means, keys_at, learnt, new_codes
 
 import numpy as np
 
 from cyops._core.base.errors import about_item
 from cyops._core.base.shapes import check_broadcast
 from cyops._core.keys.categories import in_dtype
-from cyops._core.keys.codebook import CollisionError
-from cyops._core.keys.ordering import ascending
 
 cnp.import_array()
 
-cdef enum:
-    # With more distinct numbers than one in so many entries, sorting them all is the quicker way
-    # to sorted results. The copy is then a fixed multiple of the result.
-    ENTRIES_FOR_A_KEY = 24
-    FEWEST_HASHED = 4096
-
 cdef cnp.dtype INT64 = np.dtype(np.int64)
-
-
-def _is_missing(key):
-    return is_missing(key)
 
 
 cdef tuple read_columns(object value, str name):
@@ -52,144 +34,6 @@ cdef tuple read_columns(object value, str name):
                 f"{own} has shape {array.shape}, but must have that of {names[0]}, "
                 f"{arrays[0].shape}")
     return arrays, names
-
-
-cdef cnp.ndarray new_codes(cnp.ndarray keys):
-    return allocate(
-        keys.ndim, <intp*>keys.shape, INT64, False, "keys has shape {}", shape_of(keys))
-
-
-cdef Coder learnt(
-    list arrays, list names, bint dropna, cnp.ndarray codes, cnp.dtype totals=None, weights=None,
-    intp most=INT64_MAX, list others=None, cnp.ndarray other_codes=None
-):
-    """None if there are over `most` keys. Any `others` are then looked up among them."""
-    cdef Coder coder
-    cdef intp attempt = 0, none = 0
-    while True:
-        coder = new_coder(new_reader(arrays, names, dropna, attempt))
-        if totals is not None:
-            coder.totals = allocate(1, &none, totals, True, None, None)
-        try:
-            if not coder.learn(codes, weights, most):
-                return None
-            if others is not None:
-                coder.look_up(others, other_codes)
-            return coder
-        except CollisionError:
-            attempt += 1
-
-
-cdef cnp.ndarray keys_at(cnp.ndarray keys, cnp.ndarray positions):
-    if cnp.PyArray_IS_C_CONTIGUOUS(keys):
-        return cnp.PyArray_TakeFrom(cnp.PyArray_Ravel(keys, cnp.NPY_CORDER), positions, 0,
-                                    <cnp.ndarray>NULL, cnp.NPY_RAISE)
-    return keys[np.unravel_index(positions, shape_of(keys))]  # `take` would copy them all
-
-
-cdef tuple distinct(
-    list arrays, list names, bint sort, bint dropna, cnp.ndarray codes, cnp.dtype totals, weights,
-    intp most
-):
-    """A list of the uniques, any totals, the first positions and any order to take those in.
-
-    None if there are over `most` keys.
-    """
-    cdef Coder coder = learnt(arrays, names, dropna, codes, totals, weights, most)
-    cdef cnp.ndarray order, ranks
-    cdef intp k
-    if coder is None:
-        return None
-    firsts = coder.firsts()
-    sums = None if totals is None else coder.totals[:len(firsts)]
-    coder = None  # and with it the table
-    uniques = [keys_at(array, firsts) for array in arrays]
-    if not sort:
-        return uniques, None if sums is None else sums.copy(), firsts, None
-    order = ascending(uniques, names, _is_missing)
-    if codes is not None:
-        ranks = new_codes(order)
-        for k in range(order.shape[0]):
-            (<intp*>ranks.data)[(<intp*>order.data)[k]] = k
-        renumber(codes, ranks)
-    uniques = [keys_at(each, order) for each in uniques]
-    return uniques, None if sums is None else keys_at(sums, order), firsts, order
-
-
-cdef bint ascends(values) except -1:
-    return (values[:len(values) - 1] <= values[1:]).all()
-
-
-cdef tuple from_runs(cnp.ndarray keys, bint sort, bint dropna, cnp.ndarray codes):
-    """A list of the uniques, and their counts unless there are codes to write.
-
-    None if they are to be in order of first appearance, and that is not ascending.
-    """
-    cdef cnp.ndarray order = None, values = cnp.PyArray_Flatten(keys, cnp.NPY_CORDER)
-    cdef bint floats = keys.descr.kind == c"f", coding = codes is not None
-    cdef intp n = 0, count = values.shape[0], present = count, size = cnp.PyArray_ITEMSIZE(keys)
-    cdef cnp.ndarray out = codes if coding else new_codes(values)
-    if not sort:
-        if not ascends(values):
-            return None
-    elif coding:
-        order = cnp.PyArray_ArgSort(values, 0, cnp.NPY_QUICKSORT)
-        values = keys_at(values, order)
-    else:
-        cnp.PyArray_Sort(values, 0, cnp.NPY_QUICKSORT)
-    pool.note(pool.BY_SORTING)
-    last = values[count - 1]
-    if last != last:
-        present = values.searchsorted(last)
-    cdef const intp* places = NULL if order is None else <intp*>order.data
-    cdef int64_t* written = <int64_t*>out.data
-    if present and size == 8:
-        n = squeeze_runs(<uint64_t*>values.data, present, floats, places, written, coding)
-    elif present and size == 4:
-        n = squeeze_runs(<uint32_t*>values.data, present, floats, places, written, coding)
-    elif present and size == 2:
-        n = squeeze_runs(<uint16_t*>values.data, present, floats, places, written, coding)
-    elif present:
-        n = squeeze_runs(<uint8_t*>values.data, present, floats, places, written, coding)
-    if present < count:
-        if coding:
-            out.put(order[present:], -1 if dropna else n)
-        else:
-            written[n] = count - present
-        values[n] = last
-        n += not dropna
-    return [shortened(values, n)], None if coding else shortened(out, n)
-
-
-cdef cnp.ndarray shortened(cnp.ndarray own, intp length):
-    return own if length == own.shape[0] else own[:length].copy()
-
-
-cdef bint suits_runs(cnp.ndarray keys, bint sort) except -1:
-    """Whether these are numbers that must be sorted anyway, or that seem to be so already."""
-    cdef intp count = cnp.PyArray_SIZE(keys)
-    if not (count and tuning.strategy in (pool.FREE, pool.BY_SORTING) and (
-            is_integer(array_kind(keys)) or array_kind(keys) in (table.F32, table.F64)
-            or is_time(keys.descr))):
-        return False
-    return sort or count >= FEWEST_HASHED and ascends(keys.flat[::count // 32])
-
-
-cdef tuple distinct_by_any_means(
-    list arrays, list names, bint sort, bint dropna, cnp.ndarray codes
-):
-    """A list of the uniques, and their counts unless there are codes to write."""
-    cdef cnp.ndarray keys = arrays[0]
-    cdef intp count = cnp.PyArray_SIZE(keys)
-    cdef cnp.dtype totals = INT64 if codes is None else None
-    found = None
-    if len(arrays) == 1 and suits_runs(keys, sort):
-        if count >= (FEWEST_HASHED if codes is None else FEWEST_HASHED // 16) and (
-                tuning.strategy == pool.FREE):
-            found = distinct(
-                arrays, names, sort, dropna, codes, totals, None, count // ENTRIES_FOR_A_KEY)
-        found = found or from_runs(keys, sort, dropna, codes)
-    return (found or distinct(arrays, names, sort, dropna, codes, totals, None, INT64_MAX))[:2]
 
 
 cdef object flat_weights(cnp.ndarray weights, tuple shape):
@@ -213,6 +57,15 @@ cdef int require_distinct(list categories, list names) except -1:
     return 0
 
 
+cdef object as_times(list arrays, Py_ssize_t k, dtype, str name):
+    """Convert objects, since equal times may hash apart. Returns where that changed a value."""
+    cdef cnp.ndarray codes = new_codes(arrays[k])
+    uniques = keys_at(arrays[k], learnt([arrays[k]], [name], False, codes).firsts())
+    times, exact = in_dtype(uniques, dtype, name)
+    arrays[k] = times[codes, ...]
+    return ~exact[codes]
+
+
 cdef list encode(list arrays, list names, object given, bint dropna, cnp.ndarray codes):
     """Returns the categories."""
     categories, own_names = read_columns(given, "categories")
@@ -222,7 +75,9 @@ cdef list encode(list arrays, list names, object given, bint dropna, cnp.ndarray
     if not codes.size or any([array.dtype == object for array in arrays]):
         require_distinct(categories, own_names)
     if codes.size:  # a bare [] has no dtype to speak of
-        casts = [in_dtype(column, array.dtype, name, _is_missing)
+        strays = [as_times(arrays, k, categories[k].dtype, names[k]) for k in range(len(arrays))
+                  if arrays[k].dtype == object and categories[k].dtype.kind in "Mm"]
+        casts = [in_dtype(column, array.dtype, name)
                  for column, array, name in zip(categories, arrays, own_names)]
         usable = np.logical_and.reduce([exact for _, exact in casts]).nonzero()[0]
         known = [cast if len(usable) == len(cast) else cast[usable] for cast, _ in casts]
@@ -230,6 +85,8 @@ cdef list encode(list arrays, list names, object given, bint dropna, cnp.ndarray
         if len(firsts) < len(categories[0]):
             require_distinct(categories, own_names)
             renumber(codes, usable[firsts])
+        for stray in strays:
+            codes[stray] = -1
     return [column.copy() for column in categories]
 
 

@@ -8,23 +8,15 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from cyops._core.base.ticks import nearest_ticks
+from cyops._core.keys.interning import is_missing
 
 if TYPE_CHECKING:
-    from collections.abc import Callable
-
     from cyops._types import Array, DType
 
 _FAMILIES = {"S": "bytes", "U": "str", "T": "str", "M": "datetime64", "m": "timedelta64"}
 
 
-def _as_objects(values: Array) -> Array:
-    """NumPy's own cast makes integers of nanoseconds."""
-    return np.fromiter(values, object) if values.dtype.kind in "Mm" else values.astype(object)
-
-
-def _from_objects(
-    items: Array, dtype: DType, is_missing: Callable[[object], bool]
-) -> tuple[Array, Array]:
+def _from_objects(items: Array, dtype: DType) -> tuple[Array, Array]:
     cast, exact = np.zeros(len(items), dtype), np.zeros(len(items), bool)
     for k, item in enumerate(items):
         with contextlib.suppress(TypeError, ValueError, OverflowError):
@@ -34,25 +26,23 @@ def _from_objects(
             elif dtype.kind in "Mm":
                 time = np.array([item.to_numpy() if hasattr(item, "to_numpy") else item])
                 time = time.astype(dtype.kind) if time.dtype == object else time
-                cast[k : k + 1], exact[k : k + 1] = in_dtype(time, dtype, "", is_missing)
+                cast[k : k + 1], exact[k : k + 1] = in_dtype(time, dtype, "")
             else:
                 cast[k] = item
                 exact[k] = cast.item(k) == (item.item() if isinstance(item, np.generic) else item)
     return cast, exact
 
 
-def in_dtype(
-    categories: Array, dtype: DType, name: str, is_missing: Callable[[object], bool]
-) -> tuple[Array, Array]:
+def in_dtype(categories: Array, dtype: DType, name: str) -> tuple[Array, Array]:
     """The categories in this dtype, and which of them kept their value. No key equals another."""
     every = np.ones(len(categories), bool)
     if categories.dtype == dtype or not len(categories):
         return categories if len(categories) else np.zeros(0, dtype), every
     if dtype.kind == "O":
-        return _as_objects(categories), every
+        return categories.astype(object), every
     with np.errstate(all="ignore"):
         if categories.dtype.kind == "O":
-            return _from_objects(categories, dtype, is_missing)
+            return _from_objects(categories, dtype)
         if _FAMILIES.get(categories.dtype.kind) != _FAMILIES.get(dtype.kind):
             raise TypeError(
                 f"{name} has dtype {categories.dtype}, which cannot be compared with keys of dtype "
@@ -65,7 +55,7 @@ def in_dtype(
                 sides == 0
             )
         if "T" in (categories.dtype.kind, dtype.kind):
-            return _from_objects(categories.astype(object), dtype, is_missing)
+            return _from_objects(categories.astype(object), dtype)
         if dtype.kind in "SU":
             return categories.astype(dtype), np.strings.str_len(categories) <= (
                 dtype.itemsize // (4 if dtype.kind == "U" else 1)

@@ -194,7 +194,10 @@ cdef class Coder:
         return 0
 
     cdef bint learn(self, cnp.ndarray codes, object weights, intp most) except -1:
-        """Write any `codes`, and add to any totals. False if it gave up, at over `most` keys."""
+        """Write any `codes`, and add to any totals.
+
+        False if it gave up: it expects over `most` keys, and has seen an eighth of that.
+        """
         cdef KeyRound r
         cdef cnp.ndarray aside = None, buffer = codes
         cdef intp known, count = cnp.PyArray_SIZE(<cnp.ndarray>self.reader.arrays[0])
@@ -224,8 +227,6 @@ cdef class Coder:
                 self.codebook.reserve(min(r.keys.block, r.size), expected)
                 if run(add_keys, &r, 1, 1, round_cost(&r)):
                     report_collision()
-                if r.book.table.count > most:
-                    return False
             if self.totals is not None:
                 self.add_totals(
                     buffer[:r.size] if codes is None else codes.ravel()[r.start:r.start + r.size],
@@ -234,6 +235,8 @@ cdef class Coder:
             if r.start < count:
                 new_share = share_from(r.codes, r.size, known)
                 expected = keys_expected(&r, known, count - r.start)
+                if expected > most and 8 * r.book.table.count > most:
+                    return False
                 if r.book.table.count < SPARSE_KEYS and count - r.start > 64 * r.book.capacity:
                     self.codebook.reserve(3 * r.book.table.count, 0)
         return True

@@ -23,4 +23,4 @@ cdef class Interner:
 
 
 cdef Interner interner_for(cnp.ndarray keys, str name, intp attempt)
-cdef bint is_missing(object key) except -1
+cpdef bint is_missing(object key) except -1

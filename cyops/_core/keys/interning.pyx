@@ -37,7 +37,7 @@ cdef extern from "numpy/arrayobject.h" nogil:
     int NpyString_load(void* allocator, const void* packed, npy_static_string* text)
 
 
-cdef bint is_missing(object key) except -1:
+cpdef bint is_missing(object key) except -1:
     if type(key) is str or type(key) is int:
         return False
     if key is None or key is getattr(sys.modules.get("pandas"), "NA", None):

@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-if TYPE_CHECKING:
-    from collections.abc import Callable
+from cyops._core.keys.interning import is_missing
 
+if TYPE_CHECKING:
     from cyops._types import Array
 
 
-def _sortable(keys: Array, name: str, is_missing: Callable[[object], bool]) -> Array:
+def _sortable(keys: Array, name: str) -> Array:
     """What NumPy sorts as the keys should be. It stops at a NUL in StringDType, for one."""
     if keys.dtype.kind == "V":  # bfloat16, whose NaN does not sort last
         return keys.astype(np.float32)
@@ -32,11 +32,9 @@ def _sortable(keys: Array, name: str, is_missing: Callable[[object], bool]) -> A
     return np.array([ranks.get(key, len(ranks)) for key in items], np.int64)
 
 
-def ascending(
-    columns: list[Array], names: list[str], is_missing: Callable[[object], bool]
-) -> Array:
+def ascending(columns: list[Array], names: list[str]) -> Array:
     """By the first column, then the next."""
     if len(columns) == 1:
-        return _sortable(columns[0], names[0], is_missing).argsort()
-    keys = [_sortable(*each, is_missing) for each in zip(columns, names, strict=True)]
+        return _sortable(columns[0], names[0]).argsort()
+    keys = [_sortable(*each) for each in zip(columns, names, strict=True)]
     return np.lexsort(keys[::-1])

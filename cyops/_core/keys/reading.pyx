@@ -18,7 +18,11 @@ from cyops._loops.base.support cimport ceil_div, intp, prefetch
 from cyops._loops.base.table cimport BLOCK, Kind, Rows, loops, row_at
 from cyops._loops.keys.probing cimport hash_record
 
+from collections.abc import Iterator, MappingView
+
 import numpy as np
+
+from cyops._core.base.lossless import unchanged
 
 cnp.import_array()
 
@@ -34,23 +38,6 @@ cdef inline bint is_interned(cnp.dtype dtype) noexcept:
     return dtype.kind == c"O" or dtype.kind == c"T"
 
 
-cdef cnp.ndarray unmerged(object value, cnp.ndarray read):
-    """The value as objects, where NumPy's reading has made different keys equal."""
-    if isinstance(value, (list, tuple)) and is_string(read.dtype):
-        items = np.array(value, object)
-        same = str if read.descr.kind == c"U" else bytes
-        return read if all([issubclass(t, same) for t in set(map(type, items.flat))]) else items
-    # A list of integers with one NaN, or a nullable pandas column, has become float64.
-    if (array_kind(read) == table.F64 and not isinstance(getattr(value, "dtype", None), np.dtype)
-            and (isinstance(value, list) or hasattr(value, "isna"))
-            and (np.abs(read) >= 2.0 ** 53).any()):
-        items = np.array(value if isinstance(value, list) else value.astype(object), object)
-        if any([isinstance(item, (int, np.integer)) and int(item) != float(item)
-                for item in items.flat]):
-            return items
-    return read
-
-
 cdef cnp.ndarray as_keys(object value, str name):
     cdef cnp.ndarray keys = as_array(value, name)
     if not (rank_of(array_kind(keys)) <= REAL or is_time(keys.descr) or is_string(keys.descr)
@@ -59,7 +46,11 @@ cdef cnp.ndarray as_keys(object value, str name):
             f"{name} has dtype {keys.dtype}, but must hold integers, bool, floats of up to 64 "
             "bits, times, strings or objects; pass the parts of a record or a complex number as a "
             "tuple")
-    return keys if keys is value else unmerged(value, keys)
+    if keys is value:
+        return keys
+    if keys.ndim == 0 and isinstance(value, (Iterator, MappingView, set, dict)):
+        raise TypeError(f"{name} is a {type(value).__name__}, but must be an array or a list")
+    return unchanged(value, keys)
 
 
 cdef int attach_column(KeyColumn* column, cnp.ndarray keys) except -1:

@@ -11,18 +11,20 @@ cdef inline intp squeeze_runs(
     """Keep one value of each run, at the front, and return how many. `count` is not 0.
 
     `out` gets the runs' lengths. Or with `coding` each value's run, at its place in any `order`.
+    The two zeros are one run, which keeps its sign only if all have it.
     """
     cdef unsigned_t value, last = values[0], zero = 0
     cdef intp i, n = 0, length = 0
-    cdef bint new
+    cdef bint new, unsigned_zero = False
     if signed_zeros:
         zero = <unsigned_t>1 << 8 * sizeof(unsigned_t) - 1
     last = 0 if last == zero else last
     for i in range(count):
+        unsigned_zero |= values[i] == 0
         value = 0 if values[i] == zero else values[i]
         new = value != last
         n += new
-        values[n], last = value, value
+        values[n], last = value if (value != 0) | unsigned_zero else zero, value
         if coding:
             out[order[i] if order else i] = n
         else:

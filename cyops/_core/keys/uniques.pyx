@@ -1,0 +1,167 @@
+"""Finds the distinct keys and their order: by a table, or where most are distinct by sorting."""
+cimport numpy as cnp
+from libc.stdint cimport INT64_MAX, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
+
+from cyops._core.base cimport cyops_pool as pool
+from cyops._core.base.arguments cimport allocate, shape_of
+from cyops._core.base.cyops_pool cimport tuning
+from cyops._core.base.dtypes cimport array_kind, is_integer, is_time
+from cyops._core.keys.coding cimport Coder, new_coder, renumber
+from cyops._core.keys.reading cimport new_reader
+from cyops._loops.base cimport table
+from cyops._loops.base.support cimport intp
+from cyops._loops.keys.runs cimport squeeze_runs
+
+import numpy as np
+
+from cyops._core.keys.codebook import CollisionError
+from cyops._core.keys.ordering import ascending
+
+cnp.import_array()
+
+cdef enum:
+    # If more than one number in so many is distinct, sorting all is quicker than sorting those.
+    ENTRIES_FOR_A_KEY = 4
+    FEWEST_HASHED = 4096  # entries, where only counts are wanted
+
+cdef cnp.dtype INT64 = np.dtype(np.int64)
+
+
+cdef cnp.ndarray new_codes(cnp.ndarray keys):
+    return allocate(
+        keys.ndim, <intp*>keys.shape, INT64, False, "keys has shape {}", shape_of(keys))
+
+
+cdef Coder learnt(
+    list arrays, list names, bint dropna, cnp.ndarray codes, cnp.dtype totals=None, weights=None,
+    intp most=INT64_MAX, list others=None, cnp.ndarray other_codes=None
+):
+    """None if it gave up, as `Coder.learn` does. Any `others` are then looked up among them."""
+    cdef Coder coder
+    cdef intp attempt = 0, none = 0
+    while True:
+        coder = new_coder(new_reader(arrays, names, dropna, attempt))
+        if totals is not None:
+            coder.totals = allocate(1, &none, totals, True, None, None)
+        try:
+            if not coder.learn(codes, weights, most):
+                return None
+            if others is not None:
+                coder.look_up(others, other_codes)
+            return coder
+        except CollisionError:
+            attempt += 1
+
+
+cdef cnp.ndarray keys_at(cnp.ndarray keys, cnp.ndarray positions):
+    if cnp.PyArray_ITEMSIZE(keys) == 0:  # `take` would widen such strings, and write nothing
+        return np.zeros(positions.shape[0], keys.dtype)
+    if cnp.PyArray_IS_C_CONTIGUOUS(keys):
+        return cnp.PyArray_TakeFrom(cnp.PyArray_Ravel(keys, cnp.NPY_CORDER), positions, 0,
+                                    <cnp.ndarray>NULL, cnp.NPY_RAISE)
+    return keys[np.unravel_index(positions, shape_of(keys))]  # `take` would copy them all
+
+
+cdef tuple distinct(
+    list arrays, list names, bint sort, bint dropna, cnp.ndarray codes, cnp.dtype totals, weights,
+    intp most
+):
+    """A list of the uniques, any totals, the first positions and any order to take those in.
+
+    None if it gave up, as `Coder.learn` does.
+    """
+    cdef Coder coder = learnt(arrays, names, dropna, codes, totals, weights, most)
+    cdef cnp.ndarray order, ranks
+    cdef intp k
+    if coder is None:
+        return None
+    firsts = coder.firsts()
+    sums = None if totals is None else coder.totals[:len(firsts)]
+    coder = None  # and with it the table
+    uniques = [keys_at(array, firsts) for array in arrays]
+    if not sort:
+        return uniques, None if sums is None else sums.copy(), firsts, None
+    order = ascending(uniques, names)
+    if codes is not None:
+        ranks = new_codes(order)
+        for k in range(order.shape[0]):
+            (<intp*>ranks.data)[(<intp*>order.data)[k]] = k
+        renumber(codes, ranks)
+    uniques = [keys_at(each, order) for each in uniques]
+    return uniques, None if sums is None else keys_at(sums, order), firsts, order
+
+
+cdef bint ascends(values) except -1:
+    return (values[:len(values) - 1] <= values[1:]).all()
+
+
+cdef tuple from_runs(cnp.ndarray keys, bint sort, bint dropna, cnp.ndarray codes):
+    """A list of the uniques, and their counts unless there are codes to write.
+
+    None if they are to be in order of first appearance, and that is not ascending.
+    """
+    cdef cnp.ndarray order = None, values = cnp.PyArray_Flatten(keys, cnp.NPY_CORDER)
+    cdef bint floats = keys.descr.kind == c"f", coding = codes is not None
+    cdef intp n = 0, count = values.shape[0], present = count, size = cnp.PyArray_ITEMSIZE(keys)
+    cdef cnp.ndarray out = codes if coding else new_codes(values)
+    if not sort:
+        if not ascends(values):
+            return None
+    elif coding:
+        order = cnp.PyArray_ArgSort(values, 0, cnp.NPY_QUICKSORT)
+        values = keys_at(values, order)
+    else:
+        cnp.PyArray_Sort(values, 0, cnp.NPY_QUICKSORT)
+    pool.note(pool.BY_SORTING)
+    last = values[count - 1]
+    if last != last:
+        present = values.searchsorted(last)
+    cdef const intp* places = NULL if order is None else <intp*>order.data
+    cdef int64_t* written = <int64_t*>out.data
+    if present and size == 8:
+        n = squeeze_runs(<uint64_t*>values.data, present, floats, places, written, coding)
+    elif present and size == 4:
+        n = squeeze_runs(<uint32_t*>values.data, present, floats, places, written, coding)
+    elif present and size == 2:
+        n = squeeze_runs(<uint16_t*>values.data, present, floats, places, written, coding)
+    elif present:
+        n = squeeze_runs(<uint8_t*>values.data, present, floats, places, written, coding)
+    if present < count:
+        if coding:
+            out.put(order[present:], -1 if dropna else n)
+        else:
+            written[n] = count - present
+        values[n] = last
+        n += not dropna
+    return [shortened(values, n)], None if coding else shortened(out, n)
+
+
+cdef cnp.ndarray shortened(cnp.ndarray own, intp length):
+    return own if length == own.shape[0] else own[:length].copy()
+
+
+cdef bint suits_runs(cnp.ndarray keys, bint sort) except -1:
+    """Whether these are numbers that must be sorted anyway, or that seem to be so already."""
+    cdef intp count = cnp.PyArray_SIZE(keys)
+    if not (count and tuning.strategy in (pool.FREE, pool.BY_SORTING) and (
+            is_integer(array_kind(keys)) or array_kind(keys) in (table.F32, table.F64)
+            or is_time(keys.descr))):
+        return False
+    return sort or count >= FEWEST_HASHED and ascends(keys.flat[::count // 32])
+
+
+cdef tuple distinct_by_any_means(
+    list arrays, list names, bint sort, bint dropna, cnp.ndarray codes
+):
+    """A list of the uniques, and their counts unless there are codes to write."""
+    cdef cnp.ndarray keys = arrays[0]
+    cdef intp count = cnp.PyArray_SIZE(keys)
+    cdef cnp.dtype totals = INT64 if codes is None else None
+    found = None
+    if len(arrays) == 1 and suits_runs(keys, sort):
+        if count >= (FEWEST_HASHED if codes is None else FEWEST_HASHED // 16) and (
+                tuning.strategy == pool.FREE):
+            found = distinct(
+                arrays, names, sort, dropna, codes, totals, None, count // ENTRIES_FOR_A_KEY)
+        found = found or from_runs(keys, sort, dropna, codes)
+    return (found or distinct(arrays, names, sort, dropna, codes, totals, None, INT64_MAX))[:2]
