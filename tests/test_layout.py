@@ -72,5 +72,16 @@ def test_public_names_belong_to_their_public_module(module):
     for name in re.findall('include "(.*)"', source.read_text())
 ], ids=lambda path: path.stem)  # fmt: skip
 def test_each_file_of_loops_names_what_it_needs(path, tmp_path):
-    command = ["-m", "cython", "-3", "-I", ROOT, "-o", tmp_path / "a.c", path]
+    command = [
+        "-m",
+        "cython",
+        "-3",
+        "-X",
+        "cdivision=True",
+        "-I",
+        ROOT,
+        "-o",
+        tmp_path / "a.c",
+        path,
+    ]
     assert subprocess.run([sys.executable, *command]).returncode == 0

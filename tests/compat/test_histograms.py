@@ -114,6 +114,8 @@ def test_weighted_sums_match_to_rounding():
     ([1, 2], 2, None, None, [True, True]), ([[1, 2], [3]],), ([1], 2, 5),
 ], ids=repr)  # fmt: skip
 def test_odd_calls(args):
+    if repr(args) == "([1e+17], 5)" and np.lib.NumpyVersion(np.__version__) < "2.2.0":
+        pytest.skip("NumPy fails by accident where its edges are equal")
     check("histogram", *args, on_kernels=False)
     check("histogramdd", *args, on_kernels=False)
     check("histogram2d", args[0], *args, on_kernels=False)
