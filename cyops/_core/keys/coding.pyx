@@ -260,7 +260,7 @@ cdef Coder new_coder(KeyReader reader):
     cdef Coder coder = Coder.__new__(Coder)
     coder.reader, coder.codebook = reader, new_codebook(reader.keys.width)
     coder.codebook.reserve(
-        min(reader.keys.block, cnp.PyArray_SIZE(<cnp.ndarray>reader.arrays[0])), False)
+        min(reader.keys.block, cnp.PyArray_SIZE(<cnp.ndarray>reader.arrays[0])), 0)
     if reader.keys.dropping:
         coder.codebook.leave_out(missing_word(&reader.keys))
     return coder

@@ -1,0 +1,152 @@
+"""Fills rows of draws: shares them between threads, and keeps each from its excluded ids."""
+cimport numpy as cnp
+from libc.stdint cimport int64_t, uint64_t
+
+from cyops._core.base.arguments cimport scratch
+from cyops._core.base.cyops_pool cimport Turn, cut, room_for, run, stopped, threads_for, tuning
+from cyops._core.base.walking cimport is_packed, read_block
+from cyops._core.candidates.distributions cimport LEARNED, Source, propose
+from cyops._core.candidates.selection cimport (
+    IdSet,
+    Selector,
+    begin_row,
+    close_selector,
+    exclude_ids,
+    id_set_for,
+    open_selector,
+    select,
+    select_if_clear,
+)
+from cyops._loops.base cimport table
+from cyops._loops.base.fetching cimport prefetch_span
+from cyops._loops.base.support cimport ceil_div, intp
+from cyops._loops.base.table cimport BLOCK, MET_WINDOW, Span
+from cyops._loops.base.xoroshiro cimport substream
+
+import numpy as np
+
+cnp.import_array()
+
+cdef enum:
+    DRAWS_IN_A_PIECE = 1 << 15  # threads share a longer row with repeats
+    MOST_SCANNED = 32  # draws; for more, a set of the excluded ids is quicker than scans of them
+
+
+cdef double draw_cost(const Source* source) noexcept:
+    """Nanoseconds for one id: a step for each level of a tree, or else one word and a lookup."""
+    return 3.0 * source.depth if source.form == LEARNED else 1.5
+
+
+cdef void draw_with_repeats(void* context, intp task, Turn* turn) noexcept nogil:
+    cdef Drawing* job = <Drawing*>context
+    cdef intp block, total = job.rows * job.count, blocks = ceil_div(total, BLOCK)
+    for block in range(cut(blocks, task, job.tasks), cut(blocks, task + 1, job.tasks)):
+        propose(job.source, substream(job.key, block), job.out + block * BLOCK,
+                min(<intp>BLOCK, total - block * BLOCK), turn)
+        if stopped(turn, BLOCK):
+            return
+
+
+cdef inline Span excluded_in(const Drawing* job, intp row) noexcept nogil:
+    if job.spans.items:
+        return job.spans.items[row]
+    return Span(row * job.excluded, (row + 1) * job.excluded)
+
+
+cdef bint draw_if_clear(
+    const Drawing* job, Selector* selector, intp row, Turn* turn
+) noexcept nogil:
+    """The scan may run on into other rows' ids. A false alarm only takes the longer way."""
+    cdef Span span = excluded_in(job, row)
+    cdef intp length = ceil_div(span.end - span.start, MET_WINDOW) * MET_WINDOW
+    if not (job.spans.items and job.count <= MOST_SCANNED and length <= BLOCK and tuning.direct
+            and span.start + length <= job.exclude.entries.shape[0]):
+        return False
+    if row + 4 < job.rows and is_packed(&job.exclude):
+        prefetch_span(job.exclude.data + job.spans.items[row + 4].start * job.exclude.size, 256)
+    cdef const char* ids = read_block(
+        &job.exclude, 0, span.start, length, table.I64, room_for(turn, 8 * BLOCK))
+    return select_if_clear(selector, job.out + row * job.count, job.count, <int64_t*>ids, length)
+
+
+cdef intp exclude_row(const Drawing* job, Selector* selector, Span span, Turn* turn) noexcept nogil:
+    """Begin a row. Returns how many ids with weight it may get."""
+    cdef int64_t[BLOCK] buffer
+    cdef intp n, left = job.source.support
+    cdef IdSet taken = id_set_for(job.source.size, span.end - span.start + job.unique * job.count)
+    selector.taken.length, selector.taken.hash_shift = taken.length, taken.hash_shift
+    begin_row(selector)
+    while span.start < span.end:
+        n = min(<intp>BLOCK, span.end - span.start)
+        if stopped(turn, n):
+            break
+        left -= exclude_ids(selector, <const int64_t*>read_block(
+            &job.exclude, 0, span.start, n, table.I64, buffer), n)
+        span.start += n
+    return left
+
+
+cdef void draw_selectively(void* context, intp task, Turn* turn) noexcept nogil:
+    cdef Drawing* job = <Drawing*>context
+    cdef Selector selector
+    cdef IdSet taken = job.sets
+    cdef Span span
+    cdef intp piece, row, start, end, left, first = task * job.pieces_per_task
+    cdef intp last = min(first + job.pieces_per_task, job.rows * job.pieces)
+    taken.words += turn.thread * (taken.length + 16)
+    open_selector(&selector, job.source, job.unique, taken, substream(job.key, task),
+                  (last - first) * ceil_div(job.count, job.pieces))
+    for piece in range(first, last):
+        row = piece // job.pieces
+        if draw_if_clear(job, &selector, row, turn):
+            continue
+        span = excluded_in(job, row)
+        left = exclude_row(job, &selector, span, turn)
+        if left < (job.count if job.unique else 1):
+            if row < job.short_rows[turn.thread]:
+                job.short_rows[turn.thread], job.short_counts[turn.thread] = row, left
+            break
+        start = cut(job.count, piece % job.pieces, job.pieces)
+        end = cut(job.count, piece % job.pieces + 1, job.pieces)
+        select(&selector, job.out + row * job.count + start, end - start, span.end - span.start,
+               turn)
+    job.out_of_memory[turn.thread] |= selector.out_of_memory
+    close_selector(&selector)
+
+
+cdef cnp.ndarray make_sets(Drawing* job, int threads, intp lookups):
+    cdef intp size = job.source.size
+    # Enough lookups repay a bit for every id, which is read without a branch.
+    job.sets = id_set_for(
+        size, size if size // 64 < 4 * lookups else job.excluded + job.unique * job.count)
+    cdef cnp.ndarray words = scratch(8 * threads * (job.sets.length + 16), False)
+    job.sets.words = <uint64_t*>words.data
+    return words
+
+
+cdef int fill_draws(Drawing* job, tuple shape) except -1:
+    cdef double cost = draw_cost(job.source) * job.rows * job.count
+    cdef int thread, first = 0, threads = threads_for(cost)
+    if not job.unique and not job.excluded:
+        job.tasks = threads
+        return run(draw_with_repeats, job, job.tasks, threads, cost)
+    cdef double usual = job.spans.total / job.rows if job.spans.items else job.excluded
+    cost = 3 * cost + job.rows * (20 + 3.0 * usual)
+    job.pieces = 1 if job.unique else ceil_div(job.count, max(<intp>DRAWS_IN_A_PIECE, job.excluded))
+    job.pieces_per_task = max(
+        4 * BLOCK // (job.count + (<intp>usual // 16 if job.spans.items else job.excluded)), 1)
+    job.tasks = ceil_div(job.rows * job.pieces, job.pieces_per_task)
+    threads = <int>min(threads_for(cost), job.tasks)
+    _words = make_sets(job, threads, 0)
+    for thread in range(threads):
+        job.short_rows[thread], job.out_of_memory[thread] = job.rows, False
+    if run(draw_selectively, job, job.tasks, threads, cost):
+        raise MemoryError("no memory is left for the tree of the ids that remain")
+    for thread in range(threads):
+        first = thread if job.short_rows[thread] < job.short_rows[first] else first
+    if job.short_rows[first] < job.rows:
+        row = ", ".join(map(str, np.unravel_index(job.short_rows[first], shape))) or "0"
+        raise ValueError(
+            f"exclude leaves {job.short_counts[first]} ids with weight in row {row}, but size "
+            f"asks for {job.count}{' unique ones' if job.unique else ''}")
+    return 0
