@@ -2,7 +2,7 @@
 
     python -m bench                     every workload, every installed library
     python -m bench.report FILE.json    the tables and the chart of a saved run
-    python -m bench.sweep               one dimension at a time, in search of cliffs
+    python -m bench.sweep               random calls of every function, in search of cliffs
     python -m bench.costs               the costs that choose thread counts, against the clock
     pytest bench                        the same workloads under pytest-benchmark
 

@@ -1,0 +1,1 @@
+"""Seeded random calls of every public function, each beside its NumPy spelling."""
