@@ -30,6 +30,7 @@ if TYPE_CHECKING:
         scatter_sub,
         scatter_update,
     )
+    from cyops._core.segment.api import segment_reduce, segment_scan, segment_softmax, segment_sort
     from cyops._generator import Xoroshiro128
     from cyops._logprobs import TopLogprobs, top_logprobs
     from cyops._samplers import (
@@ -41,11 +42,10 @@ if TYPE_CHECKING:
         UniformSampler,
         UnigramSampler,
     )
-    from cyops._segments import segment_reduce, segment_scan, segment_softmax, segment_sort
 else:
     # These load in turn on first use, which keeps the import short.
     _HOMES = (
-        "_core.scatter.api", "_core.bincount.api", "_core.one_hot.api", "_segments",
+        "_core.scatter.api", "_core.bincount.api", "_core.one_hot.api", "_core.segment.api",
         "_core.bins.api", "_core.keys.api", "_core.categorical.api", "_samplers", "_candidates",
         "_generator", "_logprobs", "_core.ragged.api",
     )  # fmt: skip

@@ -23,8 +23,6 @@ if TYPE_CHECKING:
 
     from cyops._types import Array, Seed
 
-_MASK = np.finfo(np.float32).min
-
 
 class AccidentalHits(NamedTuple):
     """Where a sampled class is a true one, and what to add to those logits."""
@@ -172,8 +170,7 @@ def compute_accidental_hits(
     sampled = read_labels(sampled_candidates, "sampled_candidates")
     if sampled.ndim != 1:
         raise ValueError(f"sampled_candidates has shape {sampled.shape}, but must have one axis")
-    rows, positions = accidental_hits(labels, sampled)
-    return AccidentalHits(rows, positions, np.full(rows.size, _MASK))
+    return AccidentalHits(*accidental_hits(labels, sampled))
 
 
 def _read_true_classes(true_classes: ArrayLike, num_true: int) -> Array:

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from cyops._core.base.arguments import read_labels, read_reals, read_size
+from cyops._core.base.conversions import check_weight_values
 from cyops._core.base.decoding import check_labels
-from cyops._core.base.errors import about_item
 from cyops._core.base.shapes import check_broadcast
 from cyops._core.bincount.api import bincount
 from cyops._core.candidates import api as candidates
@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from cyops._types import Array, Seed
 
 _LARGEST_RANGE = 2**53
+_FEWEST_COUNTED = 2000  # ids beyond the range, which repay a call of bincount
 _PICKLE_FORMAT = 1
 
 
@@ -197,16 +198,13 @@ class LearnedUnigramSampler(CandidateSampler):
         array([0.25, 0.75])
         """
         labels, size = read_labels(ids, "ids"), self.range_max
-        amounts = np.ones(()) if weights is None else _read_weights(weights, "weights")
-        check_broadcast("weights", amounts.shape, labels.shape)
-        amounts = np.broadcast_to(amounts, labels.shape)
-        # For many ids, summing the whole tree again is cheaper than walking up from each.
-        if labels.size * size.bit_length() > 2 * size:
+        amounts = None if weights is None else _weights_for(labels, weights)
+        if labels.size > size + _FEWEST_COUNTED:
             check_labels(labels, "ids", size)
-            totals = bincount(labels, None if weights is None else amounts, size, size, np.float64)
-            self._sampler.add(None, totals)
+            self._sampler.add(None, bincount(labels, amounts, size, size, np.float64))
         else:
-            self._sampler.add(_own_ids(labels, size), amounts.flatten())
+            flat = np.ones(labels.size) if amounts is None else amounts.flatten()
+            self._sampler.add(_own_ids(labels, size), flat)
 
 
 class PrioritySampler(CandidateSampler):
@@ -245,11 +243,17 @@ class PrioritySampler(CandidateSampler):
 
         The weights broadcast to `ids`. To other threads the change is one step.
         """
-        labels, given = read_labels(ids, "ids"), _read_weights(weights, "weights")
-        if given.shape != labels.shape:
-            check_broadcast("weights", given.shape, labels.shape)
-            given = np.broadcast_to(given, labels.shape)
-        self._sampler.replace(_own_ids(labels, self.range_max), given.flatten())
+        labels = read_labels(ids, "ids")
+        given = _weights_for(labels, weights).flatten()
+        self._sampler.replace(_own_ids(labels, self.range_max), given)
+
+
+def _weights_for(labels: Array, weights: ArrayLike) -> Array:
+    given = _read_weights(weights, "weights")
+    if given.shape == labels.shape:
+        return given
+    check_broadcast("weights", given.shape, labels.shape)
+    return np.broadcast_to(given, labels.shape)
 
 
 def _own_ids(labels: Array, size: int) -> Array:
@@ -273,13 +277,7 @@ def _read_range(range_max: int) -> int:
 
 
 def _read_weights(weights: ArrayLike, name: str) -> Array:
-    given = read_doubles(weights, name)
-    good = (given >= 0) & (given < np.inf)
-    if np.count_nonzero(good) < good.size:
-        where = np.argwhere(~good)[0].tolist()
-        needed = "but must be finite and non-negative"
-        raise about_item(ValueError, name, where, f"= {given[tuple(where)]}, {needed}")
-    return given
+    return check_weight_values(read_doubles(weights, name), name)
 
 
 def _distort(weights: Array, distortion: float) -> Array:

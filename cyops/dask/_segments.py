@@ -15,11 +15,11 @@ from dask.base import tokenize
 
 from cyops._core.base import shapes
 from cyops._core.base.arguments import read_labels, read_size
-from cyops._core.base.conversions import read_scale
+from cyops._core.base.conversions import check_weight_values, read_scale
 from cyops._core.base.spans import read_offsets
 from cyops._core.segment.offsets import checked_offsets
 from cyops._core.segment.reducing import one_for_each
-from cyops._core.segment.segments import check_form, check_weight_values
+from cyops._core.segment.segments import check_form
 from cyops._segments import segment_reduce
 from cyops.dask import _trees
 from cyops.dask._chunks import Grid, Origin, empty_like, lazy, located, stretch

@@ -245,3 +245,26 @@ def test_integer_weights_do_not_wrap_on_their_way_to_a_float(axis):
     weights = [2**62, 2**62, 2**62, 2**62, 1, -(2**62)]
     got = cyops.bincount([[0, 0, 0, 1, 1, 1]], weights, dtype=float, axis=axis)
     assert_same_bits(got.ravel(), np.float64([3 * 2**62, 1]))
+
+
+@pytest.mark.parametrize(
+    ("shape", "axis"), [((3000, 1), 1), ((3000, 6), 1), ((64, 1100), 0), ((40, 3, 50), 1)]
+)
+def test_many_short_lines(shape, axis, threads):
+    rng = seeded("short lines", shape)
+    for _ in range(8):
+        x, ignore = rng.integers(5, size=shape), pick(rng, [None, 2, -1])
+        inputs.sprinkle(rng, x, [ignore or 0], 0.1)
+        weights = any_layout(rng, rng.random(shape)) if chance(rng, 0.5) else None
+        limit = pick(rng, [{}, {"maxlength": 3}, {"minlength": 9}])
+        check(any_layout(rng, x), weights, axis=axis, ignore=ignore, **limit)
+    x[(-1,) * x.ndim] = -7
+    place = ", ".join(str(size - 1) for size in shape)
+    for limit in {}, {"minlength": 5, "maxlength": 5}:
+        with pytest.raises(ValueError, match=rf"x\[{place}\]"):
+            cyops.bincount(x, axis=axis, ignore=ignore, **limit)
+
+
+def test_the_weight_of_an_ignored_entry_leaves_no_trace():
+    x, weights = np.resize([0, 1, 2], 3000), np.resize([1, nan, 2], 3000)
+    assert_same_bits(cyops.bincount(x, weights, ignore=1), np.float64([1000, 0, 2000]))

@@ -90,3 +90,11 @@ def test_ids_are_compared_by_value_not_by_bits():
 def test_bad_arguments(arguments, error, message):
     with pytest.raises(error, match=message):
         compute_accidental_hits(*arguments)
+
+
+@pytest.mark.parametrize("labels", [1, 2, 8, 9, 40])
+@pytest.mark.parametrize("sampled", [1, 63, 64, 3000])
+def test_few_labels(labels, sampled):
+    rng = np.random.default_rng([labels, sampled])
+    for shape in (labels, 1), (1, labels):
+        check(rng.integers(9, size=shape), rng.integers(12, size=sampled))

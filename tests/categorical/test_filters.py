@@ -161,9 +161,9 @@ def test_extreme_temperatures_on_probs(temperature):
 @pytest.mark.parametrize("kind", ["logits", "probs"])
 @pytest.mark.parametrize("classes", [9, 700, 100_000])
 def test_temperature_zero_takes_the_first_largest(threads, kind, classes):
-    values = np.zeros((3, classes), np.float32)
-    first = [0, classes // 2, classes - 2]
-    values[range(3), first] = values[:, -1] = 2
+    values = np.zeros((30, classes), np.float32)
+    first = [0, classes // 2, classes - 2] * 10
+    values[range(30), first] = values[:, -1] = 2
     for filters in {}, {"top_k": 2, "top_p": 0.5, "min_p": 0.5}:
         given = {kind: values, "num_samples": 5, "temperature": 0, **filters}
         draws, logprobs = categorical(**given, return_logprobs=True)

@@ -336,3 +336,17 @@ def test_a_missing_operand_raises_as_in_numpy(operands):
         np.add.at(np.zeros(2), [0], *operands)
     with pytest.raises(want.type):
         compat.add.at(np.zeros(2), [0], *operands)
+
+
+def test_each_change_of_errstate_is_seen():
+    def overflow():
+        compat.add.at(np.zeros(1), np.zeros(3, int), np.full(3, 1e308))
+
+    with np.errstate(all="ignore"):
+        for _ in range(2):
+            overflow()
+            with np.errstate(over="raise"), pytest.raises(FloatingPointError):
+                overflow()
+        np.seterr(over="raise")
+        with pytest.raises(FloatingPointError):
+            overflow()

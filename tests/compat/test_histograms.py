@@ -138,7 +138,8 @@ def test_unique(dtype):
             keys = some_keys(rng, shape, dtype, 50)
             keys = np.where(keys != keys, np.nan, keys) if dtype.kind == "f" else keys
         for flags in np.ndindex(2, 2, 2):
-            check("unique", keys.T, *flags)
+            few_texts = dtype.kind in "SUT" and keys.size < 500 and not any(flags)
+            check("unique", keys.T, *flags, on_kernels=not few_texts)
 
 
 def test_unique_in_any_order():

@@ -11,6 +11,7 @@ import pandas as pd
 import pytest
 
 import cyops
+import cyops.compat
 from tests import inputs, oracles
 from tests.inputs import chance, exactly, pick, seeded
 from tests.keys.oracles import DTYPES, TEXT, assert_factorized, assert_uniques, factorize, some_keys
@@ -279,3 +280,25 @@ def test_keys_that_another_thread_rewrites(force):
     finally:
         done.set()
         writer.join()
+
+
+@pytest.mark.parametrize("dtype", ["i2", "u8", "f4", "M8[s]"])
+@pytest.mark.parametrize("size", [5000, 300_000])
+def test_keys_that_are_in_order_or_only_seem_so(dtype, size):
+    rng = seeded("ordered", dtype, size)
+    for distinct, spoilt in (9, False), (30_000, False), (9, True), (30_000, True):
+        keys = np.sort(rng.integers(distinct, size=size)).astype(dtype)
+        keys[size - 2] = keys[0 if spoilt else size - 2]
+        want = np.unique(keys, True, True, True)
+        for got, wanted in zip(cyops.compat.unique(keys, True, True, True), want, strict=True):
+            assert_same_bits(got, wanted)
+        for sort in False, True:  # the order of first appearance is the sorted one too
+            assert_same_bits(cyops.factorize(keys, sort=sort)[0], want[2])
+            assert_same_bits(cyops.value_counts(keys, sort=sort)[1], want[3])
+
+
+def test_counts_of_keys_that_go_on_appearing(way):
+    keys = (seeded("late").random(400_000) * np.linspace(5, 3000, 400_000)).astype(int) * 7919**3
+    uniques, counts = cyops.value_counts(keys)
+    want = collections.Counter(keys.tolist())
+    assert (uniques.tolist(), counts.tolist()) == (list(want), list(want.values()))

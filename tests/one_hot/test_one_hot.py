@@ -232,3 +232,28 @@ def test_the_result_has_the_very_dtype(code):
     codes = cyops.one_hot([1], 2, dtype=code)
     assert (codes.dtype.char, codes.dtype.str) == (np.dtype(code).char, np.dtype(code).str)
     assert codes.tolist() == [[0, 1]]
+
+
+@pytest.mark.parametrize("dtype", ["?", "f2", "f4", "i8"])
+@pytest.mark.parametrize("mode", inputs.MODES)
+def test_channels_of_any_length(dtype, mode, threads, must_take):
+    must_take("marking")
+    rng, (on, off) = seeded("channels", dtype, mode), np.array([1, 0], dtype)
+    for shape, axis, depth in [
+        ((70_000,), 0, 3),
+        ((90, 40), 1, 2),
+        ((5, 1025), 1, 9),
+        ((999,), 1, 1),
+    ]:
+        for _ in range(3):
+            indices, ignore = inputs.labels(rng, shape, depth, mode)
+            check(any_layout(rng, indices), depth, on, off, axis, mode=mode, ignore=ignore)
+
+
+@pytest.mark.parametrize(
+    ("on", "off", "dtype"),
+    [(5, 1, "i4"), (200, -1, "i4"), (0.9, 0.1, "f4"), (np.int8(-3), np.int8(2), "i1")],
+)
+def test_plain_values_give_their_dtype(on, off, dtype):
+    want = np.array([[off, on], [off, off]], dtype)
+    assert_same_bits(cyops.one_hot(np.array([1, 2]), 2, on, off), want)

@@ -56,7 +56,8 @@ def test_every_strategy(op, strategy, request):
         values = make_values(rng, op, (2, 5000, *row), np.dtype(dtype), 0.001)
         Case(values, inputs.indices(rng, 5000, 7, "i4", "zipf"), op=op, axis=1).check()
     if strategy.startswith("copies"):  # sums of floats take them only at this size
-        Case(values.ravel().repeat(2), inputs.indices(rng, 100_000, 3), op=op).check()
+        ids = inputs.indices(rng, 100_000, 3)
+        Case(values.ravel().repeat(2), ids, op=op, skipna=op == "last").check()
     Case(values[0, :, :2], inputs.indices(rng, 5000, 2000), op=op).check()  # queues take one plane
 
 

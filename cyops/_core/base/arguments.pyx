@@ -35,7 +35,7 @@ cdef extern from "Python.h":
 cdef enum:
     SMALL_BYTES = 1 << 16  # NumPy's zeros gives up the GIL, which takes longer than clearing these
 
-cdef type ndarray = np.ndarray
+cdef type ndarray = np.ndarray, numpy_scalar = np.generic
 cdef cnp.dtype BYTES = np.dtype(np.uint8)
 cdef str RAISE = "raise", DROP = "drop"
 cdef dict MODES = {RAISE: table.RAISE, DROP: table.DROP, "clip": table.CLIP, "wrap": table.WRAP}
@@ -114,7 +114,7 @@ cdef int refuse_foreign(object value, str name, str unmasked) except -1:
 
 
 cdef cnp.ndarray from_other_type(object value, str name):
-    if not isinstance(value, (list, int, float)):
+    if not isinstance(value, (list, int, float, numpy_scalar)):
         refuse_foreign(value, name, ".filled(...) or .compressed()")
     cdef cnp.ndarray array
     try:
@@ -253,7 +253,7 @@ cdef cnp.ndarray apart_from(cnp.ndarray array, cnp.ndarray target):
 cdef object as_integer(object value, str name):
     if type(value) is int:
         return value
-    if not isinstance(value, np.integer) and np.ndim(value):
+    if not isinstance(value, numpy_scalar) and np.ndim(value):
         raise ValueError(f"{name} must be a scalar, but has shape {np.shape(value)}")
     try:
         return operator.index(value)

@@ -15,3 +15,5 @@ cdef cnp.ndarray unwrapped(cnp.ndarray wrapped, cnp.ndarray rounded)
 cdef cnp.ndarray value_as(object value, cnp.dtype dtype, str name)
 cdef cnp.ndarray as_scale(object scale, cnp.dtype values)
 cdef cnp.dtype product_dtype(cnp.dtype values, cnp.dtype scale)
+cpdef cnp.ndarray check_weight_values(cnp.ndarray weights, str name=*)
+cdef bint write_plain_scalar(object value, cnp.dtype dtype, void* out) except -1

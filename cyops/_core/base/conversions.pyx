@@ -1,5 +1,9 @@
 """Conversions between dtypes that never lose a value silently."""
 cimport numpy as cnp
+from cpython.object cimport Py_TYPE
+from libc.float cimport FLT_MAX
+from libc.math cimport fabs
+from libc.stdint cimport UINT64_MAX, int64_t, uint64_t
 
 from cyops._core.base.arguments cimport allocate, as_array, number_kind, refuse_hidden, unbroadcast
 from cyops._core.base.cyops_pool cimport Turn, run, stopped, threads_for
@@ -11,10 +15,14 @@ from cyops._core.base.dtypes cimport (
     TRUTH,
     Rank,
     array_kind,
+    dtype_of,
+    infinity_bits,
     is_half,
     is_inexact,
     is_integer,
+    is_signed,
     is_time,
+    kind_for,
     kind_of,
     rank_of,
     require_conversion,
@@ -23,12 +31,14 @@ from cyops._core.base.dtypes cimport (
 from cyops._core.base.walking cimport extent_of
 from cyops._loops.base cimport table
 from cyops._loops.base.support cimport ceil_div, intp
-from cyops._loops.base.table cimport Extent, Kind, loops
+from cyops._loops.base.table cimport Bounds, Extent, Kind, loops
 
 import datetime
 import functools
 
 import numpy as np
+
+from cyops._core.base.errors import about_item
 
 cnp.import_array()
 
@@ -78,9 +88,10 @@ cdef int require_fit(cnp.ndarray integers, cnp.dtype dtype, str name) except -1:
             or cnp.PyArray_CanCastTo(integers.dtype, dtype)):
         return 0
     cdef Extent seen = extent_of(integers, NULL)
-    limits = np.iinfo(dtype)
-    if seen.low < limits.min or seen.high > limits.max:
-        worst = <object>seen.low if seen.low < limits.min else <object>seen.high
+    cdef uint64_t most = UINT64_MAX >> (64 - 8 * dtype.itemsize + is_signed(kind_of(dtype)))
+    cdef int64_t least = ~most if is_signed(kind_of(dtype)) else 0
+    if seen.low < least or seen.high > most:
+        worst = <object>seen.low if seen.low < least else <object>seen.high
         raise ValueError(f"{name} holds {worst}, which does not fit dtype {dtype}")
     return 0
 
@@ -122,6 +133,8 @@ cdef cnp.ndarray converted(cnp.ndarray result, cnp.dtype dtype, str name):
     if (array_kind(result) in (table.F64, table.C128) and kind_of(dtype) != table.OPAQUE
             and cnp.PyArray_ISCARRAY_RO(result) and dtype.isnative):
         return narrowed(result, dtype)
+    if is_integer(array_kind(result)) and not is_half(kind_of(dtype)):  # nothing can overflow
+        return result.astype(dtype)
     with np.errstate(all="ignore"):
         if is_half(array_kind(result)):  # the two half formats have no cast between them
             result = result.astype(np.float32)
@@ -144,6 +157,27 @@ cdef cnp.ndarray unwrapped(cnp.ndarray wrapped, cnp.ndarray rounded):
     exact = wrapped.astype(np.float64)
     with np.errstate(all="ignore"):
         return np.where(abs(rounded - exact) >= 2.0 ** 63, rounded, exact)
+
+
+cdef bint write_plain_scalar(object value, cnp.dtype dtype, void* out) except -1:
+    """The common scalars, which surely fit, without NumPy's slower way. False for any other."""
+    cdef Kind kind = kind_of(dtype)
+    cdef double real
+    cdef int64_t whole
+    if kind == table.OPAQUE or not cnp.PyArray_ISNBO(dtype.byteorder):
+        return False
+    if Py_TYPE(value) == dtype.typeobj and kind != table.BF16:
+        cnp.PyArray_ScalarAsCtype(value, out)
+    elif type(value) is float and is_inexact(kind) and not is_half(kind) and (
+            fabs(<double>value) <= FLT_MAX):
+        real = value
+        loops.convert[<int>table.F64][<int>kind](out, &real, 1)
+    elif type(value) is int and kind != table.BOOL and not is_half(kind) and 0 <= value <= 127:
+        whole = value
+        loops.convert[<int>table.I64][<int>kind](out, &whole, 1)
+    else:
+        return False
+    return True
 
 
 cdef cnp.ndarray python_scalar_as(object value, cnp.dtype dtype, str name):
@@ -280,6 +314,29 @@ cdef cnp.ndarray value_as(object value, cnp.dtype dtype, str name):
             if lost.any():
                 raise ValueError(f"{name} = {array[lost][0]} does not fit dtype {dtype}")
     return result
+
+
+cdef bint are_weights(cnp.ndarray weights) except -1:
+    """Read as integers, the floats from 0 up to infinity are one range. That leaves only -0."""
+    cdef Kind kind = array_kind(weights)
+    if not is_inexact(kind):
+        return kind == table.BOOL or extent_of(weights, NULL).low >= 0
+    cdef Bounds bounds = Bounds(0, table.RAISE, True, UINT64_MAX << 8 * size_of(kind) - 1, False)
+    cdef Extent seen = extent_of(weights.view(dtype_of(kind_for(c"i", size_of(kind)))), &bounds)
+    return seen.low >= 0 and seen.high < infinity_bits(kind)
+
+
+cpdef cnp.ndarray check_weight_values(cnp.ndarray weights, str name="weights"):
+    if rank_of(array_kind(weights)) > REAL:
+        raise TypeError(f"{name} has dtype {weights.dtype}, but must be real")
+    if are_weights(weights):
+        return weights
+    stored = unbroadcast(weights)
+    with np.errstate(all="ignore"):
+        first = np.argmin((stored >= 0) & np.isfinite(stored))
+    where = np.unravel_index(first, (<object>stored).shape)
+    raise about_item(
+        ValueError, name, where, f"= {weights[where]}, but must be finite and non-negative")
 
 
 cdef cnp.ndarray as_scale(object scale, cnp.dtype values):

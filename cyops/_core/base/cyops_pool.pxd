@@ -30,7 +30,7 @@ cdef struct Turn:
 # room must call no other that does.
 cdef extern from * nogil:
     """
-    #define CYOPS_ROOM_BYTES (72 << 10)
+    #define CYOPS_ROOM_BYTES (136 << 10)
     #define cyops_room_for(turn, size) \\
         ((void)sizeof(char[(size) <= CYOPS_ROOM_BYTES ? 1 : -1]), (void *)(turn)->room)
     """
@@ -65,6 +65,9 @@ cdef enum Path:
     BY_LOOKUPS
     BY_SORTING
     BY_COLLIDING
+    BY_CROSSING
+    BY_RACE
+    BY_MARKING
     ON_THREADS
     PATHS
 

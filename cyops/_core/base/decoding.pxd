@@ -68,5 +68,5 @@ cdef bint decode_gather(
     const Decoder* decoder, intp start, intp count, intp* gathered) noexcept nogil
 
 
-cdef inline bint is_ignored_inside(const Coordinate* axis) noexcept:
+cdef inline bint is_ignored_inside(const Coordinate* axis) noexcept nogil:
     return axis.bounds.ignoring and 0 <= axis.bounds.ignore < axis.bounds.size

@@ -2,7 +2,6 @@
 cimport cython
 cimport numpy as cnp
 from libc.stdint cimport int64_t, uint64_t
-from libc.string cimport memcpy
 
 from cyops._core.base.arguments cimport (
     apart_from,
@@ -19,6 +18,7 @@ from cyops._core.base.walking cimport (
     Frame,
     attach,
     coalesce,
+    copy_integers,
     extent_of,
     is_packed,
     offset_of,
@@ -287,9 +287,7 @@ cdef intp decode_axis(
         return loops.bin(axis.binning, read_block(
             &axis.index, offset, start, count, axis.binning.kind, out), count, out)
     # Screening a private copy means that no other thread can change an index once it is checked.
-    cdef const char* wide = read_block(&axis.index, offset, start, count, table.I64, out)
-    if wide != <char*>out:
-        memcpy(out, wide, count * sizeof(intp))
+    copy_integers(&axis.index, offset, start, count, out)
     return loops.screen(out, count, &axis.bounds)
 
 

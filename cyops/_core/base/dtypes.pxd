@@ -1,4 +1,5 @@
 cimport numpy as cnp
+from libc.stdint cimport uint64_t
 
 from cyops._loops.base.support cimport intp
 from cyops._loops.base.table cimport KINDS, Kind
@@ -90,3 +91,9 @@ cdef inline Kind product_kind(Kind numpys, Kind cell) noexcept nogil:
     if not is_integer(numpys):
         return numpys
     return cell if is_integer(cell) else Kind.F64
+
+
+cdef inline uint64_t infinity_bits(Kind kind) noexcept nogil:
+    """Of a real float."""
+    return (0x7c00 if kind == Kind.F16 else 0x7f80 if kind == Kind.BF16
+            else 0x7f800000 if kind == Kind.F32 else <uint64_t>0x7ff << 52)

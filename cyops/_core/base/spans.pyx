@@ -86,7 +86,7 @@ cdef void choose_part(void* context, intp task, Turn* turn) noexcept nogil:
         else:
             for i in range(n):
                 own.picks[i] = max(own.rows[i], 0)
-            rows = Rows(offsets.data, &own.picks[0], step, n)
+            rows = Rows(offsets.data, &own.picks[0], step, 0)
         loops.collect[offsets.size](own.collected, &rows, n, 2, step)
         loops.convert[<int>offsets.kind][<int>table.I64](out, own.collected, 2 * n)
         for i in range(n):

@@ -31,6 +31,9 @@ cdef bint locate(
 cdef const char* read_block(
     const Operand* operand, intp offset, intp start, intp count, Kind kind, void* buffer
 ) noexcept nogil
+cdef void copy_integers(
+    const Operand* operand, intp offset, intp start, intp count, intp* out
+) noexcept nogil
 cdef Extent extent_of(cnp.ndarray integers, const Bounds* bounds) except *
 
 

@@ -148,6 +148,15 @@ cdef const char* read_block(
     return <char*>buffer
 
 
+cdef void copy_integers(
+    const Operand* operand, intp offset, intp start, intp count, intp* out
+) noexcept nogil:
+    """Once they are copied, no other thread can change them."""
+    cdef const char* wide = read_block(operand, offset, start, count, Kind.I64, out)
+    if wide != <char*>out:  # at this size, memcpy's string instruction is slower on Zen
+        loops.convert[<int>Kind.I64][<int>Kind.I64](out, wide, count)
+
+
 cdef struct ExtentScan:
     Operand values
     Bounds bounds

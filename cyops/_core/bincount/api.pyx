@@ -21,15 +21,17 @@ from cyops._core.base.conversions cimport (
 from cyops._core.base.cyops_pool cimport tuning
 from cyops._core.base.decoding cimport Indices, new_indices
 from cyops._core.base.dtypes cimport (
+    INTEGER,
+    REAL,
     array_kind,
     dtype_of,
     is_inexact,
     is_integer,
     kind_of,
-    size_of,
+    rank_of,
     widest,
 )
-from cyops._core.base.walking cimport extent_of
+from cyops._core.base.walking cimport Operand, attach_flat, extent_of, read_block
 from cyops._core.scatter.counting cimport count_into
 from cyops._core.scatter.stages cimport Recipe, plain_recipe
 from cyops._core.scatter.strategy cimport scatter_into
@@ -44,6 +46,8 @@ cnp.import_array()
 cdef enum:
     FEWEST_TO_GUESS = 1 << 17  # shorter input is still in the cache for a second pass
     LONGEST_GUESS = 1 << 16  # bins; their 32-bit counters stay in L2
+    LONGEST_SHORT_ROW = 6
+    LONGEST_SHORT_COLUMN = 64
 
 cdef cnp.dtype INT64 = np.dtype(np.int64), FLOAT64 = np.dtype(np.float64)
 cdef str LARGEST = "x holds {}; pass maxlength to drop the larger values"
@@ -55,34 +59,41 @@ cdef struct Request:
     bint ordered
 
 
-cdef inline bint is_packed_array(object value) noexcept:
-    return cnp.PyArray_CheckExact(value) and cnp.PyArray_ISCARRAY_RO(<cnp.ndarray>value)
+cdef inline bint is_short_array(object value) noexcept:
+    return (cnp.PyArray_CheckExact(value) and cnp.PyArray_ISBEHAVED_RO(<cnp.ndarray>value)
+            and 0 < cnp.PyArray_SIZE(<cnp.ndarray>value) <= BLOCK)
+
+
+cdef inline const char* read_whole(cnp.ndarray array, Kind kind, void* buffer) noexcept:
+    cdef Operand operand
+    if array_kind(array) == kind and cnp.PyArray_IS_C_CONTIGUOUS(array):
+        return array.data
+    attach_flat(&operand, array)
+    return read_block(&operand, 0, 0, cnp.PyArray_SIZE(array), kind, buffer)
 
 
 cdef cnp.ndarray count_small(object x, object weights, intp shortest, intp longest):
-    """A short, plain array needs no plan, nor do its float weights.
+    """A short array needs no plan, nor do its real weights.
 
     None for anything else, and if a value is outside [0, longest).
     """
-    if not (is_packed_array(x) and (weights is None or is_packed_array(weights)) and tuning.direct):
+    if not (is_short_array(x) and (weights is None or is_short_array(weights)) and tuning.direct):
         return None
     cdef cnp.ndarray values = <cnp.ndarray>x
-    cdef Kind kind = array_kind(values), cell = table.I64, amount = table.I64
+    cdef Kind cell = table.I64
     cdef intp count = cnp.PyArray_SIZE(values)
-    cdef int64_t[BLOCK] widened
+    cdef int64_t[BLOCK] widened, amounts
     cdef int64_t one = 1
-    cdef Run run = Run(NULL, 8, 0, values.data, 8, <char*>&one, 0, count, False)
-    if not (0 < count <= BLOCK and is_integer(kind)):
+    cdef Run run = Run(NULL, 8, 0, NULL, 8, <char*>&one, 0, count, False)
+    if rank_of(array_kind(values)) > INTEGER:
         return None
     if weights is not None:
-        cell, amount = table.F64, array_kind(<cnp.ndarray>weights)
-        if not (amount in (table.F32, table.F64)
+        if not (rank_of(array_kind(<cnp.ndarray>weights)) == REAL
                 and cnp.PyArray_SAMESHAPE(values, <cnp.ndarray>weights)):
             return None
-        run.source, run.source_step = (<cnp.ndarray>weights).data, size_of(amount)
-    if kind != table.I64:
-        loops.convert[<int>kind][<int>table.I64](widened, values.data, count)
-        run.indices = <char*>widened
+        cell, run.source_step = table.F64, 8
+        run.source = read_whole(<cnp.ndarray>weights, cell, amounts)
+    run.indices = read_whole(values, table.I64, widened)
     cdef Bounds bounds = Bounds(0, table.RAISE, False, 0, False)
     cdef Extent seen = Extent(0, 0, False)
     if shortest < longest:
@@ -92,7 +103,7 @@ cdef cnp.ndarray count_small(object x, object weights, intp shortest, intp longe
     cdef intp length = max(shortest, <intp>seen.high + 1)
     totals = allocate(1, &length, INT64 if weights is None else FLOAT64, True, None, None)
     run.target, run.size = totals.data, length
-    cdef intp done = loops.direct[<int>table.ADD][<int>cell][<int>amount][1](NULL, NULL, NULL, &run)
+    cdef intp done = loops.direct[<int>table.ADD][<int>cell][<int>cell][1](NULL, NULL, NULL, &run)
     return totals if done == count else None
 
 
@@ -131,11 +142,31 @@ cdef tuple choose_length(intp shortest, intp longest, largest):
     return min(largest + 1, <object>longest), LARGEST, largest
 
 
+cdef bint has_short_planes(cnp.ndarray x, int axis) noexcept:
+    """Whether there are many, each of which would take longer to start than to count."""
+    cdef intp longest = LONGEST_SHORT_ROW if axis == x.ndim - 1 else LONGEST_SHORT_COLUMN
+    return 0 < x.shape[axis] <= longest and cnp.PyArray_SIZE(x) >= BLOCK * x.shape[axis]
+
+
+cdef Indices with_other_axes(Indices indices, int axis):
+    """Each entry's place along them becomes an index too."""
+    cdef Indices new = indices.copy()
+    x = indices.arrays[0]
+    arrays = list(np.indices(x.shape, np.int32 if x.size < 2 ** 31 else np.int64, True))
+    ignores = [None] * x.ndim
+    arrays[axis], ignores[axis] = x, indices.ignores and indices.ignores[0]
+    new.arrays, new.ignores = tuple(arrays), tuple(ignores)
+    return new
+
+
 cdef int add_up(
     cnp.ndarray totals, int axis, Indices indices, cnp.ndarray weights, bint ordered
 ) except -1:
     """Add each entry's weight, or 1, to its bin. An axis of -1 flattens the entries."""
-    if axis >= 0:
+    if axis >= 0 and indices.binnings == NULL and has_short_planes(indices.arrays[0], axis):
+        indices.verify(<intp*>totals.shape + axis)
+        indices, axis = with_other_axes(indices, axis), -1
+    elif axis >= 0:
         indices = indices.as_batch()
     if weights is None:
         return count_into(totals, max(axis, 0), indices)
@@ -148,6 +179,10 @@ cdef cnp.ndarray accumulate(Indices indices, cnp.ndarray weights, cnp.dtype dtyp
     cdef cnp.ndarray totals, x = indices.arrays[0]
     cdef Bounds bounds
     cdef Extent seen
+    if request.axis < 0 and indices.ignores is None and (weights is None or dtype is FLOAT64):
+        totals = count_small(x, weights, request.shortest, request.longest)
+        if totals is not None:
+            return totals
     largest = None
     if request.shortest < request.longest:
         totals = count_by_guess(indices, request) if weights is None else None
@@ -161,16 +196,20 @@ cdef cnp.ndarray accumulate(Indices indices, cnp.ndarray weights, cnp.dtype dtyp
             largest = seen.high
     length, cause, value = choose_length(request.shortest, request.longest, largest)
     totals = new_totals(x, request.axis, length, dtype, cause, value)
+    ignored = indices.ignores and indices.ignores[0]
+    cdef bint cleared = ignored is not None and 0 <= ignored < length
+    if cleared:  # to count an entry is quicker than to pick it out
+        indices = indices.copy()
+        indices.ignores = None
     add_up(totals, request.axis, indices, weights, request.ordered)
+    if cleared:
+        totals[(slice(None),) * max(request.axis, 0) + (ignored,)] = 0
     return totals
 
 
 cdef cnp.ndarray count_values(cnp.ndarray x, cnp.ndarray weights, object minlength):
     """NumPy's bincount: any weights are summed in float64, in input order."""
     cdef Request request = Request(minlength, INT64_MAX, -1, True)
-    totals = count_small(x, weights, request.shortest, request.longest)
-    if totals is not None:
-        return totals
     return accumulate(new_indices("x", x, False, True, table.DROP_ABOVE, None), weights,
                       INT64 if weights is None else FLOAT64, request)
 
@@ -266,5 +305,5 @@ def bincount(
         request.shortest = request.longest = totals.shape[max(request.axis, 0)]
         totals = unwrapped(totals, accumulate(indices, amounts, FLOAT64, request))
     if binary_output:
-        return (totals != 0).astype(result)
+        return np.minimum(totals, 1, out=totals).astype(result, copy=False)
     return converted(totals, result, "the result")

@@ -159,10 +159,12 @@ cdef list one_for_each(object value, str name, intp count):
     return list(value)
 
 
-cdef tuple count_patterns(cnp.ndarray x):
+cdef tuple count_patterns(cnp.ndarray x, double highest):
     """Each value that a narrow array holds, and its count. Binning those is far less work."""
     cdef intp size = cnp.PyArray_ITEMSIZE(x), patterns = 1 << 8 * size
     cdef cnp.dtype unsigned = dtype_of(kind_for(c"u", size))
+    if x.descr.kind == c"u" and 0 <= highest < patterns:  # larger values need no counters
+        patterns = <intp>highest + 1
     cdef cnp.ndarray counts = allocate(1, &patterns, INT64, True, None, None)
     add_up(counts, -1, new_indices("x", x.view(unsigned), False, True, table.DROP, None), None,
            False)
@@ -204,7 +206,9 @@ cdef tuple count_bins(
     require_room(needed, "bins asks for {} bins", sizes[0] if dims == 1 else tuple(sizes))
 
     if dims == 1 and along < 0 and amounts is None and has_few_patterns(arrays[0]):
-        arrays[0], amounts = count_patterns(arrays[0])
+        arrays[0], amounts = count_patterns(
+            arrays[0], INFINITY if ranges[0] is None else
+            given_range(ranges[0], "range" + suffixes[0])[1] + 0.5)
     cdef cnp.ndarray binnings = scratch(dims * sizeof(Binning), False)
     kept = []
     for d in range(dims):

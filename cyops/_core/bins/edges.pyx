@@ -7,9 +7,10 @@ from cyops._core.base cimport cyops_pool as pool
 from cyops._core.base.arguments cimport allocate, as_array, scratch, shape_of
 from cyops._core.base.cyops_pool cimport note, tuning
 from cyops._core.base.dtypes cimport REAL, array_kind, dtype_of, is_inexact, is_time, rank_of
+from cyops._core.base.walking cimport extent_of
 from cyops._loops.base cimport table
 from cyops._loops.base.support cimport bit_length, intp
-from cyops._loops.base.table cimport Binning, Kind
+from cyops._loops.base.table cimport Binning, Extent, Kind, loops
 from cyops._loops.bins.places cimport (
     INFINITE_RANK,
     place_of,
@@ -29,7 +30,7 @@ cnp.import_array()
 
 cdef enum:
     FEWEST_ZONES = 2048  # their table takes half of a small L1
-    VALUES_FOR_AN_EDGE = 3  # with fewer, a plain binary search costs less than planning does
+    STEPS_FOR_AN_EDGE = 12  # of a plain binary search, which cost as much as its planning does
 
 # An edge, by the nearest rank that a measurement can have, and the sign of the edge less that.
 cdef struct Near:
@@ -61,25 +62,17 @@ cdef cnp.ndarray as_edges(object value, str name):
 
 cdef cnp.ndarray even_edges(double low, double high, intp bins, str name):
     """With the roundings of `np.linspace`, which would take most of a small call."""
-    cdef intp j, count = bins + 1
+    cdef intp count = bins + 1
     cdef cnp.ndarray edges = allocate(1, &count, dtype_of(table.F64), False, "bins is {}", bins)
     cdef double* out = <double*>edges.data
     cdef double whole = 1 if isfinite(high - low) else 2
     cdef double first = low / whole, step = (high / whole - first) / bins
-    out[0] = low + 0
-    for j in range(1, count):
-        out[j] = (j * step + first) * whole if j < bins else high
-        if not out[j - 1] < out[j]:
-            raise ValueError(
-                f"{name} is {bins}, but float64 has no room for so many bins between {low} and "
-                f"{high}; pass fewer, a wider range, or the edges")
+    out[0], out[bins] = low + 0, high
+    if not loops.even_edges(out, count, first, step, whole):
+        raise ValueError(
+            f"{name} is {bins}, but float64 has no room for so many bins between {low} and "
+            f"{high}; pass fewer, a wider range, or the edges")
     return edges
-
-
-cdef inline int64_t rank_at(const void* values, intp j, Kind kind) noexcept:
-    if kind == table.F64:
-        return rank_of_measure((<const double*>values)[j])
-    return (<const int64_t*>values)[j] ^ (INT64_MIN if kind == table.U64 else 0)
 
 
 cdef Near integer_near(double edge, Kind kind) noexcept:
@@ -116,33 +109,41 @@ cdef int refuse_edge(edges, str name, intp j, bint present) except -1:
     raise about_item(ValueError, name, (j,), f"= {edges[j]}, but {demand}")
 
 
-cdef cnp.ndarray checked_edges(cnp.ndarray edges, Kind own, str name, bint strict):
-    """A packed copy of 64 bits each, which no other thread can change."""
-    cdef cnp.ndarray wide = cnp.PyArray_Cast(edges, dtype_of(own).type_num)
-    cdef int64_t rank, before = 0
+cdef bint rank_edges(cnp.ndarray edges, Kind own, bint strict, int64_t* ranks) except -1:
+    """False if any falls, or with `strict` repeats."""
+    cdef cnp.ndarray wide = edges
+    if array_kind(edges) != own or not cnp.PyArray_IS_C_CONTIGUOUS(edges):
+        wide = cnp.PyArray_Cast(edges, dtype_of(own).type_num)
+    return loops.rank_edges(wide.data, wide.shape[0], own, strict, ranks)
+
+
+cdef int check_edges(cnp.ndarray edges, Kind own, str name, bint strict, int64_t* ranks) except -1:
+    """Only the ranks are used from here on, so no other thread can change what was checked."""
     cdef int64_t highest = INFINITE_RANK if own == table.F64 else INT64_MAX
     cdef int64_t lowest = -highest - (own != table.F64 and not is_time(edges.descr))
-    cdef const char* data = wide.data
-    cdef intp j
-    for j in range(wide.shape[0]):
-        rank = rank_at(data, j, own)
-        if not lowest <= rank <= highest or j and (rank < before or strict and rank == before):
-            refuse_edge(edges, name, j, lowest <= rank <= highest)
-        before = rank
-    return wide
+    cdef intp j, last = edges.shape[0] - 1
+    if rank_edges(edges, own, strict, ranks) and lowest <= ranks[0] and ranks[last] <= highest:
+        return 0
+    for j in range(last + 1):
+        if not lowest <= ranks[j] <= highest or j and (
+                ranks[j] < ranks[j - 1] or strict and ranks[j] == ranks[j - 1]):
+            refuse_edge(edges, name, j, lowest <= ranks[j] <= highest)
+    return 0
 
 
 cdef void find_starts(
-    Binning* b, int64_t* starts, cnp.ndarray wide, Kind own, const int64_t* sides, bint right
+    Binning* b, int64_t* starts, intp bins, Kind own, const int64_t* sides, bint right
 ) noexcept:
-    """Set the ranks that are inside, and where each bin that can hold one starts."""
-    cdef intp j = 0, bins = wide.shape[0] - 1
-    cdef const char* edges = wide.data
+    """Turn the edges' ranks into the starts of the bins that can hold a value, and their range."""
     cdef Kind kind = b.kind
+    cdef intp j, moved = bins if own == kind and not sides else 0
     cdef bint above
     cdef Near edge
+    for j in range(1, moved if right else 0):
+        starts[j] += 1
+    j = moved
     while True:
-        edge = near(rank_at(edges, j, own), own, kind)
+        edge = near(starts[j], own, kind)
         edge.side = sides[j] if sides else edge.side
         above = edge.side + (right and j > 0) > 0
         if j == bins or above and edge.rank == INT64_MAX:  # no value can reach this bin
@@ -153,6 +154,13 @@ cdef void find_starts(
         b.low, b.high, b.last = 1, 0, 0
     else:
         b.low, b.high, b.last = starts[0], edge.rank - (edge.side < 0), j - 1
+
+
+cdef bint are_exact_as_floats(cnp.ndarray integers) except -1:
+    if cnp.PyArray_ITEMSIZE(integers) < 8:
+        return True
+    cdef Extent seen = extent_of(integers, NULL)
+    return -(1LL << 53) <= seen.low and seen.high <= 1ULL << 53
 
 
 cdef void fit_line(Binning* b) noexcept:
@@ -224,22 +232,29 @@ cdef object prepare_binning(
     if edges.ndim != 1 or edges.shape[0] < 2:
         raise ValueError(
             f"{name} has shape {shape_of(edges)}, but must have one axis with at least two edges")
+    cdef intp bins = edges.shape[0] - 1, values = cnp.PyArray_SIZE(x)
+    cdef bint planned = tuning.strategy != pool.FREE or (
+        values >= STEPS_FOR_AN_EDGE * bins // bit_length(bins))
+    cdef intp zones = max(2 * bins, min(values // 4, <intp>FEWEST_ZONES)) if planned else 1
+    cdef cnp.ndarray storage = scratch((zones + bins + 1) * sizeof(intp), False), sides = None
+    cdef int64_t* starts = <int64_t*>storage.data + zones
     cdef Kind own = b.kind
-    cdef cnp.ndarray wide, sides = None
     if edges.descr.kind == c"O":
-        wide, sides = nearest_numbers(edges, dtype_of(own), name)
+        edges, sides = nearest_numbers(edges, dtype_of(own), name)
+        rank_edges(edges, own, False, starts)
     else:
         own = measured_as(edges, name)
-        wide = checked_edges(edges, own, name, strict)
+        # Beside few values, to move each edge between the kinds would take most of the call.
+        if not planned and own != b.kind and table.F64 in (own, b.kind) and are_exact_as_floats(
+                x if own == table.F64 else edges):
+            b.kind = own = table.F64
+        check_edges(edges, own, name, strict, starts)
     if is_time(x.descr) and x.dtype != edges.dtype:
-        wide, sides = nearest_ticks(wide.view(edges.dtype), x.dtype, name)
-    cdef intp bins = wide.shape[0] - 1, values = cnp.PyArray_SIZE(x)
-    cdef bint planned = values >= VALUES_FOR_AN_EDGE * bins or tuning.strategy != pool.FREE
-    cdef intp zones = max(2 * bins, min(values // 4, <intp>FEWEST_ZONES)) if planned else 1
-    cdef cnp.ndarray storage = scratch((zones + bins) * sizeof(intp), False)
-    cdef int64_t* starts = <int64_t*>storage.data + zones
-    b.starts, b.sure, starts[0] = starts, 0, 0
-    find_starts(b, starts, wide, own, NULL if sides is None else <int64_t*>sides.data, right)
+        edges, sides = nearest_ticks(
+            storage.view(dtype_of(own))[zones:].view(edges.dtype), x.dtype, name)
+        rank_edges(edges, own, False, starts)
+    b.starts, b.sure = starts, 0
+    find_starts(b, starts, bins, own, NULL if sides is None else <int64_t*>sides.data, right)
     if is_time(x.descr):
         b.low = max(b.low, INT64_MIN + 1)
     if planned and tuning.direct:

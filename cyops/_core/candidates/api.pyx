@@ -9,8 +9,15 @@ from cyops._core.base.decoding cimport SOME_BAD, Decoder, Indices, decode, new_i
 from cyops._core.base.dtypes cimport array_kind
 from cyops._core.base.spans cimport choose_spans, read_offsets
 from cyops._core.base.walking cimport attach_flat
-from cyops._core.candidates.distributions cimport UNIFORM, Distribution, Sampler, Source, weigh_ids
-from cyops._core.candidates.drawing cimport Drawing, draw_cost, fill_draws, make_sets
+from cyops._core.candidates.distributions cimport (
+    UNIFORM,
+    Distribution,
+    Sampler,
+    Source,
+    draw_cost,
+    weigh_ids,
+)
+from cyops._core.candidates.drawing cimport Drawing, fill_draws, make_sets
 from cyops._core.candidates.selection cimport (
     IdSet,
     Selector,
@@ -159,6 +166,10 @@ cdef void expect_block(
     cdef double[2] times
     cdef float* out = <float*>job.out + start
     cdef intp i
+    if job.wide:
+        weigh_ids(job.source, ids, <double*>job.out + start, n)
+        loops.divide(<double*>job.out + start, n, job.divisor)
+        return
     weigh_ids(job.source, ids, weights, n)
     if job.arrivals:
         times = [job.last_time, job.next_time]
@@ -166,12 +177,10 @@ cdef void expect_block(
             if weights[i] > 0:  # the time may be infinite
                 weights[i] *= times[contains(&job.sample, ids[i])]
         loops.arrival_chances(weights, 1, out, n)
-    elif job.wide:
-        for i in range(n):
-            (<double*>job.out)[start + i] = weights[i] / job.divisor
     else:
+        loops.divide(weights, n, job.source.total)
         for i in range(n):
-            out[i] = <float>(weights[i] / job.source.total * job.scale)
+            out[i] = <float>(weights[i] * job.scale)
 
 
 cdef void expect_part(void* context, intp task, Turn* turn) noexcept nogil:
@@ -229,7 +238,7 @@ cdef void time_arrivals(Sampling* job, Selector* selector, Turn* turn) noexcept 
     if end == source.support:
         left = 0
     elif left < 1e-4 * source.total:  # the subtraction has cancelled too many digits
-        left = mass_left(selector, turn)
+        left = mass_left(selector, end, turn)
     loops.words(next_stream(selector), words, 1)
     job.expectation.next_time = loops.arrival_time(words, 0, &left, 1) if left else INFINITY
     while end and not stopped(turn, BLOCK):
@@ -277,7 +286,7 @@ cdef tuple sample_from(const Source* source, Indices labels, wanted, bint unique
         job.from_here_on = job.weights + count
         job.expectation.sample = job.drawing.sets
         if run(sample_uniquely, &job, 1, 1, 10 * draw_cost(source) * count):
-            raise MemoryError("no memory is left for the tree of the ids that remain")
+            raise MemoryError("no memory is left for the ids that remain")
     else:
         if count:
             fill_draws(&job.drawing, ())

@@ -45,3 +45,8 @@ cdef void propose(
 cdef void weigh_ids(
     const Source* source, const int64_t* ids, double* out, intp count) noexcept nogil
 cdef double mass_of(const Source* source, intp node, int height) noexcept nogil
+
+
+cdef inline double draw_cost(const Source* source) noexcept nogil:
+    """Nanoseconds for one id: a step for each level of a tree, or else one word and a lookup."""
+    return 3.0 * source.depth if source.form == LEARNED else 1.5

@@ -10,7 +10,7 @@ from cyops._core.base.cyops_pool cimport Turn, room_for, run
 from cyops._core.rng.alias cimport build_alias
 from cyops._loops.base.elementary cimport log1p_positive
 from cyops._loops.base.support cimport bit_length, intp, multiply_high
-from cyops._loops.base.table cimport BLOCK, loops
+from cyops._loops.base.table cimport BLOCK, Rows, loops
 from cyops._loops.base.xoroshiro cimport Stream, below
 
 import numpy as np
@@ -61,12 +61,15 @@ cdef void propose(
 cdef void weigh_ids(
     const Source* source, const int64_t* ids, double* out, intp count
 ) noexcept nogil:
-    cdef intp i
+    cdef Rows leaves = Rows(<char*>source.sums, <const intp*>ids, sizeof(double), 0)
+    cdef double one = 1
     if source.form == LOG_UNIFORM:
         loops.log_uniform_weights(ids, out, count)
-        return
-    for i in range(count):
-        out[i] = source.sums[(<intp>1 << source.depth) + ids[i]] if source.sums else 1
+    elif source.form == UNIFORM:
+        loops.fill(<char*>out, <char*>&one, sizeof(one), count)
+    else:
+        leaves.data += sizeof(double) << source.depth
+        loops.collect[sizeof(double)](out, &leaves, count, 1, 0)
 
 
 cdef double mass_of(const Source* source, intp node, int height) noexcept nogil:
@@ -79,9 +82,10 @@ cdef double mass_of(const Source* source, intp node, int height) noexcept nogil:
 
 
 cdef void sum_nodes(Source* source) noexcept nogil:
+    cdef double* sums = source.sums
     cdef intp node
     for node in range((<intp>1 << source.depth) - 1, 0, -1):
-        source.sums[node] = source.sums[2 * node] + source.sums[2 * node + 1]
+        sums[node] = sums[2 * node] + sums[2 * node + 1]
     source.total = source.sums[1]
 
 
@@ -90,7 +94,7 @@ cdef void mend_sums(Source* source, const int64_t* ids, intp count) noexcept nog
     cdef intp i, node, leaves = <intp>1 << source.depth
     cdef double* sums = source.sums
     cdef int height
-    if count * source.depth > 2 * leaves:
+    if 3 * count * source.depth > leaves:  # a step costs as much as three sums in a row
         sum_nodes(source)
         return
     for height in range(1, source.depth + 1):  # a level at a time, so that the misses overlap

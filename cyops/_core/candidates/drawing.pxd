@@ -25,6 +25,5 @@ cdef struct Drawing:
     intp short_counts[MAX_THREADS]
     bint out_of_memory[MAX_THREADS]
 
-cdef double draw_cost(const Source* source) noexcept
 cdef cnp.ndarray make_sets(Drawing* job, int threads, intp lookups)
 cdef int fill_draws(Drawing* job, tuple shape) except -1

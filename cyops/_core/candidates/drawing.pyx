@@ -5,7 +5,7 @@ from libc.stdint cimport int64_t, uint64_t
 from cyops._core.base.arguments cimport scratch
 from cyops._core.base.cyops_pool cimport Turn, cut, room_for, run, stopped, threads_for, tuning
 from cyops._core.base.walking cimport is_packed, read_block
-from cyops._core.candidates.distributions cimport LEARNED, Source, propose
+from cyops._core.candidates.distributions cimport draw_cost, propose
 from cyops._core.candidates.selection cimport (
     IdSet,
     Selector,
@@ -16,6 +16,7 @@ from cyops._core.candidates.selection cimport (
     open_selector,
     select,
     select_if_clear,
+    starts_by_rejection,
 )
 from cyops._loops.base cimport table
 from cyops._loops.base.fetching cimport prefetch_span
@@ -30,11 +31,7 @@ cnp.import_array()
 cdef enum:
     DRAWS_IN_A_PIECE = 1 << 15  # threads share a longer row with repeats
     MOST_SCANNED = 32  # draws; for more, a set of the excluded ids is quicker than scans of them
-
-
-cdef double draw_cost(const Source* source) noexcept:
-    """Nanoseconds for one id: a step for each level of a tree, or else one word and a lookup."""
-    return 3.0 * source.depth if source.form == LEARNED else 1.5
+    MOST_COMPARED = 64  # pairs of a draw and an id, where those are too few for a window
 
 
 cdef void draw_with_repeats(void* context, intp task, Turn* turn) noexcept nogil:
@@ -53,20 +50,38 @@ cdef inline Span excluded_in(const Drawing* job, intp row) noexcept nogil:
     return Span(row * job.excluded, (row + 1) * job.excluded)
 
 
-cdef bint draw_if_clear(
-    const Drawing* job, Selector* selector, intp row, Turn* turn
+cdef intp draw_while_clear(
+    const Drawing* job, Selector* selector, intp row, intp end, Turn* turn
 ) noexcept nogil:
-    """The scan may run on into other rows' ids. A false alarm only takes the longer way."""
-    cdef Span span = excluded_in(job, row)
-    cdef intp length = ceil_div(span.end - span.start, MET_WINDOW) * MET_WINDOW
-    if not (job.spans.items and job.count <= MOST_SCANNED and length <= BLOCK and tuning.direct
-            and span.start + length <= job.exclude.entries.shape[0]):
-        return False
-    if row + 4 < job.rows and is_packed(&job.exclude):
-        prefetch_span(job.exclude.data + job.spans.items[row + 4].start * job.exclude.size, 256)
-    cdef const char* ids = read_block(
-        &job.exclude, 0, span.start, length, table.I64, room_for(turn, 8 * BLOCK))
-    return select_if_clear(selector, job.out + row * job.count, job.count, <int64_t*>ids, length)
+    """Serve rows by a scan of their ids, and return the first that must take the longer way.
+
+    A scan of histories may run on into other rows' ids, since a false alarm only does that.
+    """
+    cdef int64_t* buffer = <int64_t*>room_for(turn, 8 * BLOCK)
+    cdef const int64_t* ids = NULL
+    cdef intp length = job.excluded, read = 0
+    cdef double compared = job.count * (length + 0.5 * job.unique * job.count)
+    cdef Span span
+    if not (job.count <= MOST_SCANNED and tuning.direct and starts_by_rejection(selector, job.count)
+            and (job.spans.items or compared <= MOST_COMPARED)):
+        return row
+    while row < end:
+        span = excluded_in(job, row)
+        if job.spans.items:
+            length = ceil_div(span.end - span.start, MET_WINDOW) * MET_WINDOW
+            if length > BLOCK or span.start + length > job.exclude.entries.shape[0]:
+                break
+            if row + 4 < job.rows and is_packed(&job.exclude):
+                prefetch_span(
+                    job.exclude.data + job.spans.items[row + 4].start * job.exclude.size, 256)
+        if read <= 0 < length:
+            read = length if job.spans.items else length * min(
+                end - row, <intp>MOST_COMPARED // length)
+            ids = <const int64_t*>read_block(&job.exclude, 0, span.start, read, table.I64, buffer)
+        if not select_if_clear(selector, job.out + row * job.count, job.count, ids, length):
+            break
+        row, ids, read = row + 1, ids + length, read - length
+    return row
 
 
 cdef intp exclude_row(const Drawing* job, Selector* selector, Span span, Turn* turn) noexcept nogil:
@@ -96,10 +111,13 @@ cdef void draw_selectively(void* context, intp task, Turn* turn) noexcept nogil:
     taken.words += turn.thread * (taken.length + 16)
     open_selector(&selector, job.source, job.unique, taken, substream(job.key, task),
                   (last - first) * ceil_div(job.count, job.pieces))
-    for piece in range(first, last):
+    piece = first
+    while piece < last:
+        if job.pieces == 1:
+            piece = draw_while_clear(job, &selector, piece, last, turn)
+            if piece == last:
+                break
         row = piece // job.pieces
-        if draw_if_clear(job, &selector, row, turn):
-            continue
         span = excluded_in(job, row)
         left = exclude_row(job, &selector, span, turn)
         if left < (job.count if job.unique else 1):
@@ -110,6 +128,7 @@ cdef void draw_selectively(void* context, intp task, Turn* turn) noexcept nogil:
         end = cut(job.count, piece % job.pieces + 1, job.pieces)
         select(&selector, job.out + row * job.count + start, end - start, span.end - span.start,
                turn)
+        piece += 1
     job.out_of_memory[turn.thread] |= selector.out_of_memory
     close_selector(&selector)
 
@@ -141,7 +160,7 @@ cdef int fill_draws(Drawing* job, tuple shape) except -1:
     for thread in range(threads):
         job.short_rows[thread], job.out_of_memory[thread] = job.rows, False
     if run(draw_selectively, job, job.tasks, threads, cost):
-        raise MemoryError("no memory is left for the tree of the ids that remain")
+        raise MemoryError("no memory is left for the ids that remain")
     for thread in range(threads):
         first = thread if job.short_rows[thread] < job.short_rows[first] else first
     if job.short_rows[first] < job.rows:

@@ -1,21 +1,26 @@
 """Accidental hits: a hash join of the true classes with the sampled ones."""
 cimport numpy as cnp
-from libc.stdint cimport INT32_MAX, INT64_MIN, int32_t, int64_t, uint64_t
+from libc.float cimport FLT_MAX
+from libc.stdint cimport INT32_MAX, INT64_MIN, int32_t, int64_t, uint8_t, uint64_t
 from libc.stdlib cimport qsort
+from libc.string cimport memset
 
 from cyops._core.base.arguments cimport allocate, require_room, scratch
-from cyops._core.base.cyops_pool cimport Turn, run, stopped
+from cyops._core.base.cyops_pool cimport Turn, room_for, run, stopped
 from cyops._core.base.dtypes cimport array_kind
 from cyops._core.base.walking cimport Operand, attach_flat, read_block
 from cyops._loops.base cimport table
 from cyops._loops.base.support cimport bit_length, intp
-from cyops._loops.base.table cimport BLOCK
+from cyops._loops.base.table cimport BLOCK, loops
 
 import numpy as np
 
 cnp.import_array()
 
-cdef cnp.dtype INT32 = np.dtype(np.int32), INT64 = np.dtype(np.int64)
+cdef cnp.dtype INT32 = np.dtype(np.int32), INT64 = np.dtype(np.int64), FLOAT32 = np.dtype("f4")
+
+cdef enum:
+    FLAG_BITS = 14  # the flags stay in L1
 
 # The positions that hold one id form a chain. Links count from 1, so that 0 ends it.
 cdef struct Link:
@@ -49,12 +54,27 @@ cdef inline int32_t* head_of(const Join* join, int64_t id) noexcept nogil:
     return &join.heads[slot]
 
 
+cdef inline uint64_t flag_of(int64_t id) noexcept nogil:
+    return <uint64_t>id * 0x9e3779b97f4a7c15ULL >> 64 - FLAG_BITS
+
+
 cdef void chain_sampled(Join* join, Turn* turn) noexcept nogil:
+    """Beside a few labels, most ids are seen not to match by a table of flags."""
     cdef int32_t* head
+    cdef uint8_t* flags = <uint8_t*>room_for(turn, (1 << FLAG_BITS) + 8 * BLOCK)
+    cdef const int64_t* labels
+    cdef bint few = join.label_count <= BLOCK <= join.sampled_count
     cdef intp position
+    if few:
+        memset(flags, 0, 1 << FLAG_BITS)
+        labels = <const int64_t*>read_block(
+            &join.labels, 0, 0, join.label_count, table.I64, flags + (1 << FLAG_BITS))
+        for position in range(join.label_count):
+            flags[flag_of(labels[position])] = 1
     join.links[0].length = 0
     for position in range(join.sampled_count, 0, -1):  # backwards, so that the chains ascend
-        if join.sampled[position - 1] >= join.least:
+        if join.sampled[position - 1] >= join.least and (
+                not few or flags[flag_of(join.sampled[position - 1])]):
             head = head_of(join, join.sampled[position - 1])
             join.links[position] = Link(head[0], join.links[head[0]].length + 1, 0)
             head[0] = <int32_t>position
@@ -107,7 +127,7 @@ cdef void list_hits(void* context, intp task, Turn* turn) noexcept nogil:
 
 
 def accidental_hits(cnp.ndarray labels not None, cnp.ndarray sampled not None, /):
-    """The rows and positions, for checked integer arrays of rank 1 or 2, and of rank 1."""
+    """The three parts, for checked integer arrays of rank 1 or 2, and of rank 1."""
     cdef Join join
     if max(labels.shape[0], sampled.shape[0]) >= INT32_MAX:
         raise ValueError(
@@ -133,4 +153,7 @@ def accidental_hits(cnp.ndarray labels not None, cnp.ndarray sampled not None, /
     cdef cnp.ndarray positions = allocate(1, &join.hit_count, INT64, False, cause, count)
     join.rows, join.positions = <int32_t*>rows.data, <int64_t*>positions.data
     run(list_hits, &join, 1, 1, 3.0 * join.hit_count)
-    return rows, positions
+    cdef cnp.ndarray weights = allocate(1, &join.hit_count, FLOAT32, False, cause, count)
+    cdef float mask = -FLT_MAX
+    loops.fill(weights.data, <char*>&mask, sizeof(mask), join.hit_count)
+    return rows, positions, weights

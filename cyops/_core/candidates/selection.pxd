@@ -3,7 +3,7 @@ from libc.stdint cimport int64_t, uint64_t
 from cyops._core.base.cyops_pool cimport Turn
 from cyops._core.candidates.distributions cimport Source
 from cyops._loops.base.support cimport intp
-from cyops._loops.base.table cimport BLOCK
+from cyops._loops.base.table cimport BLOCK, MET_WINDOW, loops
 from cyops._loops.base.xoroshiro cimport Stream
 
 # A bitmap if the range is small beside the set, else a hash table of id + 1.
@@ -44,9 +44,32 @@ cdef void close_selector(Selector* selector) noexcept nogil
 cdef Stream next_stream(Selector* selector) noexcept nogil
 cdef void begin_row(Selector* selector) noexcept nogil
 cdef intp exclude_ids(Selector* selector, const int64_t* ids, intp count) noexcept nogil
-cdef bint select_if_clear(
-    Selector* selector, int64_t* out, intp count, const int64_t* excluded, intp length
-) noexcept nogil
+cdef bint starts_by_rejection(const Selector* selector, intp count) noexcept nogil
 cdef void select(
     Selector* selector, int64_t* out, intp count, intp excluded, Turn* turn) noexcept nogil
-cdef double mass_left(Selector* selector, Turn* turn) noexcept nogil
+cdef double mass_left(Selector* selector, intp taken, Turn* turn) noexcept nogil
+
+
+cdef inline bint select_if_clear(
+    Selector* selector, int64_t* out, intp count, const int64_t* excluded, intp length
+) noexcept nogil:
+    """Take the next proposals if `select` would. For a few, a scan is quicker than making a set.
+
+    `select` must start by rejection, or to have looked at them would bias its draws.
+    """
+    cdef const int64_t* proposals = selector.proposals + selector.next
+    cdef intp i, j, windowed = length // MET_WINDOW * MET_WINDOW
+    if selector.available - selector.next < count or (
+            windowed and loops.may_meet(excluded, windowed, proposals, count)):
+        return False
+    for i in range(count):
+        for j in range(windowed, length):
+            if proposals[i] == excluded[j]:
+                return False
+        for j in range(i if selector.unique else 0):
+            if proposals[i] == proposals[j]:
+                return False
+        out[i] = proposals[i]
+    selector.next += count
+    selector.expected -= count
+    return True

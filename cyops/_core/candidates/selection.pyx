@@ -1,16 +1,43 @@
-"""Draws that avoid some ids: by rejection while that is quick, then by a tree of what is left."""
-from cpython.mem cimport PyMem_RawFree, PyMem_RawRealloc
-from libc.stdint cimport int64_t, uint8_t, uint64_t
-from libc.string cimport memcpy, memset
+"""Draws that avoid some ids: by rejection while that is quick, and then from what is left.
 
-from cyops._core.base.cyops_pool cimport Turn, abandon, stopped
-from cyops._core.candidates.distributions cimport Source, mass_of, propose
-from cyops._loops.base.support cimport bit_length, intp
-from cyops._loops.base.table cimport BLOCK, loops, next_word
+For a few draws that is a tree, and for many a list of every id.
+"""
+from cpython.mem cimport PyMem_RawFree, PyMem_RawMalloc, PyMem_RawRealloc
+from libc.stdint cimport int64_t, uint8_t, uint64_t
+from libc.string cimport memset
+
+from cyops._core.base.cyops_pool cimport (
+    BY_RACE,
+    FREE,
+    Turn,
+    abandon,
+    note,
+    room_for,
+    stopped,
+    threads_for,
+    tuning,
+)
+from cyops._core.base.walking cimport Operand
+from cyops._core.candidates.distributions cimport (
+    UNIFORM,
+    Source,
+    draw_cost,
+    mass_of,
+    propose,
+    weigh_ids,
+)
+from cyops._core.categorical.distinct cimport draw_distinct, room_per_thread
+from cyops._core.categorical.ranking cimport Item
+from cyops._core.categorical.rows cimport Mask, Row, open_row
+from cyops._loops.base.lanes cimport lane_total
+from cyops._loops.base.support cimport bit_length, ceil_div, intp, multiply_high, prefetch
+from cyops._loops.base.table cimport BLOCK, CLASS_BLOCK, F64, loops, next_word
 from cyops._loops.base.xoroshiro cimport Stream, substream, unit_interval
 
 cdef enum:
     PATIENCE = 32  # a rejected proposal costs about this much less than a step of the tree
+    TREE_NANOS = 600  # for a draw and its removal
+    SUMMED_FOR_A_REMOVAL = 64  # weights that are added up in the time of one removal from the tree
 
 
 cdef IdSet id_set_for(intp size, intp members) noexcept nogil:
@@ -185,32 +212,110 @@ cdef intp accept_proposals(Selector* selector, int64_t* out, intp done, intp cou
     return done
 
 
-cdef bint select_if_clear(
-    Selector* selector, int64_t* out, intp count, const int64_t* excluded, intp length
+cdef bint listing_pays(
+    const Selector* selector, intp count, intp done, intp tries, double rate
 ) noexcept nogil:
-    """Take the next proposals if `select` would. For a few, a scan is quicker than making a set."""
-    cdef const int64_t* proposals = selector.proposals + selector.next
-    cdef intp i, j
-    if (selector.available - selector.next < count
-            or loops.may_meet(excluded, length, proposals, count)):
-        return False
-    for i in range(count if selector.unique else 0):
-        for j in range(i):
-            if proposals[i] == proposals[j]:
-                return False
-    memcpy(out, proposals, count * sizeof(int64_t))
-    selector.next += count
-    selector.expected -= count
-    return True
+    """`rate` is the share of the last proposals that was accepted. It can only fall."""
+    cdef const Source* source = selector.source
+    cdef double size = source.size, each = draw_cost(source) + 1.5
+    cdef double listing = (
+        size + 3 * count if source.form == UNIFORM else 8 * size + 40 * count + 200)
+    if tuning.strategy != FREE:
+        return selector.unique and tuning.strategy == BY_RACE
+    rate = min(rate, 1 - 0.98 * count / size)
+    return selector.unique and (
+        tries * each + (count - done) * min(each / rate, <double>TREE_NANOS) > listing)
+
+
+cdef bint starts_by_rejection(const Selector* selector, intp count) noexcept nogil:
+    return not listing_pays(selector, count, 0, 0, 1)
+
+
+cdef void shuffle_rest(
+    Selector* selector, int64_t* ids, int64_t* out, intp count, Turn* turn
+) noexcept nogil:
+    """Fisher and Yates' shuffle of the ids that are not taken, as far as it is needed."""
+    cdef uint64_t* words = <uint64_t*>room_for(turn, BLOCK * sizeof(uint64_t))
+    cdef intp i, n, place, left = 0
+    for i in range(selector.source.size):
+        ids[left] = i
+        left += not contains(&selector.taken, i)
+        if i % BLOCK == 0 and stopped(turn, BLOCK):
+            return
+    while count and not stopped(turn, 8 * BLOCK):
+        n = min(count, <intp>BLOCK)
+        loops.words(next_stream(selector), words, n)
+        for i in range(n):
+            words[i] = multiply_high(words[i], left - i)
+            prefetch(ids + words[i])
+        for i in range(n):
+            place, left = words[i], left - 1
+            out[i], ids[place] = ids[place], ids[left]
+        out, count = out + n, count - n
+
+
+cdef intp weigh_rest(const Selector* selector, intp first, double* out) noexcept nogil:
+    """A block of ids, of which those taken weigh nothing. Returns its length."""
+    cdef int64_t[BLOCK] ids
+    cdef intp i, count = min(selector.source.size - first, <intp>BLOCK)
+    for i in range(BLOCK):
+        ids[i] = first + i
+    weigh_ids(selector.source, ids, out, count)
+    for i in range(count):
+        out[i] *= not contains(&selector.taken, first + i)
+    return count
+
+
+cdef void race_rest(
+    Selector* selector, double* weights, int threads, int64_t* out, intp count, Turn* turn
+) noexcept nogil:
+    """As `categorical` does without replacement. The race's items follow the weights."""
+    cdef Operand values
+    cdef Mask unmasked
+    cdef Row row
+    cdef Stream key = next_stream(selector)
+    cdef intp i, done = 0, size = selector.source.size
+    cdef Item* items = <Item*>(weights + size)
+    while done < size:
+        done += weigh_rest(selector, done, weights + done)
+        if stopped(turn, BLOCK):
+            return
+    values.data, values.kind, values.size = <char*>weights, F64, sizeof(double)
+    values.entries.ndim, values.entries.shape[0], values.entries.strides[0] = 1, size, values.size
+    unmasked.flags.data = NULL
+    row.values, row.mask, row.threads = &values, &unmasked, threads
+    row.classes, row.blocks = size, ceil_div(size, CLASS_BLOCK)
+    open_row(&row, 0, False, 1)
+    for i in range(draw_distinct(row, &key, count, items, turn)):
+        out[i] = items[i].payload
+        insert(&selector.taken, out[i])
+
+
+cdef void select_from_list(Selector* selector, int64_t* out, intp count, Turn* turn) noexcept nogil:
+    cdef intp size = selector.source.size
+    cdef bint uniform = selector.source.form == UNIFORM
+    cdef int threads = threads_for(8.0 * size + 40.0 * count)
+    cdef void* memory = PyMem_RawMalloc(
+        8 * size + (not uniform) * threads * room_per_thread(size, count, threads) * sizeof(Item))
+    note(BY_RACE)
+    if memory == NULL:
+        selector.out_of_memory = True
+        abandon(turn)
+    elif uniform:
+        shuffle_rest(selector, <int64_t*>memory, out, count, turn)
+    else:
+        race_rest(selector, <double*>memory, threads, out, count, turn)
+    PyMem_RawFree(memory)
 
 
 cdef void select(
     Selector* selector, int64_t* out, intp count, intp excluded, Turn* turn
 ) noexcept nogil:
-    """Each draw has the same law by either method, so changing method midway adds no bias."""
-    cdef intp before, done = 0, tries = 0
+    """Each draw has the same law by any method, so changing method midway adds no bias."""
+    cdef intp before, accepted, done = 0, tries = 0
+    cdef bint listing = not starts_by_rejection(selector, count)
     cdef Stream stream
-    while done < count and tries <= PATIENCE * (2 + done + excluded):
+    while done < count and tries <= PATIENCE * (2 + done + excluded) and not listing:
         if selector.next == selector.available:
             if stopped(turn, BLOCK):
                 return
@@ -219,10 +324,14 @@ cdef void select(
             propose(selector.source, next_stream(selector), selector.proposals,
                     selector.available, turn)
         before = selector.next
-        done = accept_proposals(selector, out, done, count)
-        tries += selector.next - before
+        accepted = accept_proposals(selector, out, done, count) - done
+        done, tries = done + accepted, tries + selector.next - before
+        listing = done < count and listing_pays(
+            selector, count, done, tries, (accepted + 1.0) / (selector.next - before + 1))
     selector.expected -= count
-    if done == count or not plant(selector, turn):
+    if listing:
+        select_from_list(selector, out + done, count - done, turn)
+    if listing or done == count or not plant(selector, turn):
         return
     stream = next_stream(selector)
     while done < count and not stopped(turn, 64):
@@ -234,6 +343,14 @@ cdef void select(
         done += 1
 
 
-cdef double mass_left(Selector* selector, Turn* turn) noexcept nogil:
+cdef double mass_left(Selector* selector, intp taken, Turn* turn) noexcept nogil:
     """The weight of the ids that are not taken, free of cancellation."""
-    return selector.rest.nodes[1].mass if plant(selector, turn) else 0
+    cdef double* weights = <double*>room_for(turn, BLOCK * sizeof(double))
+    cdef double total = 0
+    cdef intp count, done = 0
+    if selector.source.size // SUMMED_FOR_A_REMOVAL > taken:
+        return selector.rest.nodes[1].mass if plant(selector, turn) else 0
+    while done < selector.source.size and not stopped(turn, BLOCK):
+        count = weigh_rest(selector, done, weights)
+        total, done = total + lane_total(weights, count), done + count
+    return total

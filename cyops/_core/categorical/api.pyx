@@ -18,8 +18,7 @@ from cyops._core.base.arguments cimport (
 from cyops._core.base.conversions cimport as_dtype
 from cyops._core.base.dtypes cimport array_kind, is_complex, is_integer, is_signed, kind_of
 from cyops._core.base.walking cimport attach_flat
-from cyops._core.categorical.inputs cimport allowed_in, as_doubles, as_weights, attach_mask
-from cyops._core.categorical.sampling cimport (
+from cyops._core.categorical.draws cimport (
     INDEPENDENT,
     LIKELIEST,
     NO_WEIGHT,
@@ -31,8 +30,9 @@ from cyops._core.categorical.sampling cimport (
     Method,
     Setting,
     begin_draws,
-    draw_rows,
 )
+from cyops._core.categorical.inputs cimport allowed_in, as_doubles, as_weights, attach_mask
+from cyops._core.categorical.sampling cimport draw_rows
 from cyops._core.rng.seeds cimport key_of
 from cyops._loops.base.support cimport bit_length, intp
 from cyops._loops.base.table cimport MAX_DIMS, Kind

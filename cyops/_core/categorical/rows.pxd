@@ -1,3 +1,5 @@
+from libc.stdint cimport int64_t
+
 from cyops._core.base.cyops_pool cimport Turn
 from cyops._core.base.walking cimport Operand
 from cyops._loops.base.support cimport intp
@@ -31,9 +33,6 @@ cdef struct Row:
     double total  # NaN if a value is bad
 
 cdef Kind reading_kind(Kind stored, double temperature) noexcept nogil
-cdef const char* masked(
-    const Mask* mask, intp row, intp first, intp count, const char* values, Kind kind,
-    double nothing, void* out) noexcept nogil
 cdef void open_row(Row* row, intp number, bint logits, double temperature) noexcept nogil
 cdef const char* read_values(const Row* row, intp first, intp count, double* buffer) noexcept nogil
 cdef double value_of(const Row* row, intp position) noexcept nogil
@@ -41,8 +40,8 @@ cdef double weight_of(const Row* row, double value, double top) noexcept nogil
 cdef void survey(Row* row, Turn* turn, bint rough=*) noexcept nogil
 cdef double share_of_bound(const Row* row, intp block) noexcept nogil
 cdef intp weigh_block(const Row* row, intp block, double top, double* weights) noexcept nogil
-cdef intp first_largest(const Row* row) noexcept nogil
-cdef double log_chance(const Row* row, intp position) noexcept nogil
+cdef intp first_largest(Row* row, Turn* turn) noexcept nogil
+cdef void log_chances(const Row* row, const int64_t* ids, intp count, double* out) noexcept nogil
 
 
 cdef inline intp block_size(const Row* row, intp block) noexcept nogil:
@@ -51,3 +50,8 @@ cdef inline intp block_size(const Row* row, intp block) noexcept nogil:
 
 cdef inline const char* read_class_block(const Row* row, intp block, double* buffer) noexcept nogil:
     return read_values(row, block * CLASS_BLOCK, block_size(row, block), buffer)
+
+
+cdef inline double log_weight(double logit, double top, double temperature) noexcept nogil:
+    """Halved first, so that the difference cannot overflow."""
+    return 2 * ((0.5 * logit - 0.5 * top) / temperature)

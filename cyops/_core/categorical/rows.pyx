@@ -1,15 +1,15 @@
 """Reads a row of logits or probabilities by blocks, and sums the weights of each block."""
-from libc.math cimport INFINITY
-from libc.stdint cimport uint32_t
+from libc.math cimport INFINITY, NAN
+from libc.stdint cimport int64_t, uint32_t
 
-from cyops._core.base.cyops_pool cimport Turn, cut, spread, stopped
+from cyops._core.base.cyops_pool cimport Turn, cut, room_for, spread, stopped
 from cyops._core.base.dtypes cimport size_of
 from cyops._core.base.walking cimport read_block
 from cyops._loops.base cimport table
 from cyops._loops.base.elementary cimport log_double
 from cyops._loops.base.fetching cimport LINE
 from cyops._loops.base.support cimport ceil_div, intp
-from cyops._loops.base.table cimport BLOCK, CLASS_BLOCK, Kind, Law, loops, survey_loop
+from cyops._loops.base.table cimport BLOCK, CLASS_BLOCK, TILE_CELLS, Kind, Law, loops, survey_loop
 
 cdef enum:
     FLAG_WORDS = BLOCK // 4
@@ -137,21 +137,33 @@ cdef intp weigh_block(const Row* row, intp block, double top, double* weights) n
     return count
 
 
-cdef intp first_largest(const Row* row) noexcept nogil:
-    cdef double[CLASS_BLOCK] buffer
-    cdef intp i, block = 0
-    while block < row.blocks - 1 and row.tops[block] != row.top:
-        block += 1
-    cdef const char* values = read_class_block(row, block, buffer)
-    for i in range(block_size(row, block)):
-        if row.top == ((<float*>values)[i] if row.kind == table.F32 else (<double*>values)[i]):
-            return block * CLASS_BLOCK + i
-    return 0
+cdef intp first_largest(Row* row, Turn* turn) noexcept nogil:
+    """In place of a survey. The total only says whether the row can be drawn from."""
+    cdef double* buffer = <double*>room_for(turn, TILE_CELLS * sizeof(double))
+    cdef intp count, place, best = 0, first = 0, most = BLOCK if row.mask.flags.data else TILE_CELLS
+    cdef double top
+    row.top = row.nothing
+    while first < row.classes:
+        count = min(row.classes - first, most)
+        place = loops.find_top[<int>row.kind](
+            read_values(row, first, count, buffer), count, row.law.logits, &top)
+        if top > row.top:
+            row.top, best = top, first + place
+        first += count
+        if stopped(turn, count):
+            break
+    row.total = NAN if row.top == INFINITY else <double>(row.top > row.nothing)
+    return best
 
 
-cdef double log_chance(const Row* row, intp position) noexcept nogil:
-    cdef double value = value_of(row, position)
-    if row.law.logits:
-        return 2 * ((0.5 * value - 0.5 * row.top) / row.law.temperature) - log_double(row.total)
-    return (log_double(value) - log_double(row.top)
-            - log_double(row.total / weight_of(row, row.top, row.top)))
+cdef void log_chances(const Row* row, const int64_t* ids, intp count, double* out) noexcept nogil:
+    cdef double top = row.top, total = row.total
+    cdef intp i
+    for i in range(count):
+        out[i] = value_of(row, ids[i])
+    if not row.law.logits:
+        loops.log(out, count)
+        top, total = log_double(top), total / weight_of(row, top, top)
+    total = log_double(total)
+    for i in range(count):
+        out[i] = log_weight(out[i], top, row.law.temperature) - total

@@ -2,6 +2,7 @@
 cimport numpy as cnp
 from libc.math cimport INFINITY, nextafter
 from libc.stdint cimport int64_t, uint64_t
+from libc.string cimport memset
 
 from cyops._core.base.arguments cimport scratch
 from cyops._core.base.cyops_pool cimport (
@@ -20,39 +21,44 @@ from cyops._core.base.cyops_pool cimport (
     tuning,
 )
 from cyops._core.base.dtypes cimport size_of
-from cyops._core.base.walking cimport read_block
 from cyops._core.categorical.distinct cimport draw_distinct, room_per_thread
+from cyops._core.categorical.draws cimport (
+    ALIAS,
+    BAD_VALUE,
+    DISTINCT,
+    FEW_DRAWS,
+    INDEPENDENT,
+    LIKELIEST,
+    NO_WEIGHT,
+    SEARCH,
+    STRATIFIED,
+    SYSTEMATIC,
+    TILES,
+    TOO_FEW,
+    Draws,
+    Fault,
+    note_fault,
+    setting_of,
+)
 from cyops._core.categorical.filters cimport Sieve, apply_filters, raise_floor
 from cyops._core.categorical.ranking cimport Item
 from cyops._core.categorical.resampling cimport Resampling, resample
 from cyops._core.categorical.rows cimport (
     Row,
     first_largest,
-    log_chance,
-    masked,
+    log_chances,
     open_row,
-    reading_kind,
     share_of_bound,
     survey,
     value_of,
     weigh_block,
 )
+from cyops._core.categorical.tiles cimport draw_tiles, tile_cost
 from cyops._core.rng.alias cimport build_alias
 from cyops._loops.base cimport table
 from cyops._loops.base.elementary cimport log_double
 from cyops._loops.base.support cimport bit_length, ceil_div, intp
-from cyops._loops.base.table cimport (
-    BLOCK,
-    CLASS_BLOCK,
-    TILE_CLASSES,
-    TILE_ROWS,
-    Kind,
-    Law,
-    Strata,
-    Tile,
-    loops,
-    next_word,
-)
+from cyops._loops.base.table cimport BLOCK, CLASS_BLOCK, Strata, loops, next_word
 from cyops._loops.base.xoroshiro cimport Stream, row_stream, substream, unit_interval
 
 cnp.import_array()
@@ -75,61 +81,16 @@ cdef struct RowDraws:
     int bits
 
 
-cdef inline double setting_of(const Setting* setting, intp row) noexcept nogil:
-    return setting.values[row] if setting.values else setting.scalar
-
-
-cdef void note_fault(Draws* job, Turn* turn, intp row, Flaw flaw, intp left) noexcept nogil:
-    if row < job.faults[turn.thread].row:
-        job.faults[turn.thread] = Fault(row, flaw, left)
-
-
-cdef bint draw_tile(Draws* job, intp first, intp rows, Turn* turn) noexcept nogil:
-    cdef double* sums = <double*>room_for(turn, 8 * (2 * BLOCK + TILE_ROWS * FEW_DRAWS))
-    cdef double* buffer = sums + <intp>BLOCK
-    cdef int64_t* ids = <int64_t*>(buffer + <intp>BLOCK)
-    cdef Law law = Law(job.logits, job.temperature.scalar, -INFINITY)
-    cdef Kind kind = reading_kind(job.values.kind, law.temperature)
-    cdef Tile tile = Tile(sums, rows, job.classes)
-    cdef const char* values = read_block(
-        &job.values, 0, first * job.classes, rows * job.classes, kind, buffer)
-    cdef intp at, row = 0, together = 1 if job.mask.packed else rows
-    while job.mask.flags.data and row < rows:
-        at = row * job.classes * size_of(kind)
-        masked(&job.mask, first + row, 0, together * job.classes, values + at, kind,
-               -INFINITY if job.logits else 0, <char*>buffer + at)
-        row += together
-    if row:
-        values = <char*>buffer
-    cdef intp bad = loops.cumulate_tile[<int>kind](values, &law, &tile)
-    if bad < rows:
-        note_fault(job, turn, first + bad,
-                   BAD_VALUE if sums[(job.classes - 1) * rows + bad] else NO_WEIGHT, 0)
-        return False
-    loops.search_tile(&tile, job.key, job.row_keys, first, job.count, ids)
-    loops.convert[<int>table.I64][<int>job.out_kind](
-        job.out + first * job.count * size_of(job.out_kind), ids, rows * job.count)
-    return not stopped(turn, BLOCK)
-
-
-cdef void draw_tiles(void* context, intp task, Turn* turn) noexcept nogil:
-    cdef Draws* job = <Draws*>context
-    cdef intp height = min(<intp>TILE_ROWS, BLOCK // job.classes // 8 * 8)
-    cdef intp row = cut(job.rows, task, job.tasks), end = cut(job.rows, task + 1, job.tasks)
-    while row < end and draw_tile(job, row, min(height, end - row), turn):
-        row += height
-
-
 cdef void emit(const void* context, intp first, const int64_t* ids, intp count) noexcept nogil:
     cdef const RowDraws* draws = <const RowDraws*>context
     cdef const Draws* job = draws.job
-    cdef intp i, at = draws.number * job.count + first
+    cdef intp at = draws.number * job.count + first
     loops.convert[<int>table.I64][<int>job.out_kind](
         job.out + at * size_of(job.out_kind), ids, count)
-    if job.logprobs:
-        for i in range(count):
-            job.logprobs[at + i] = (
-                log_chance(&draws.row, ids[i]) if setting_of(&job.temperature, draws.number) else 0)
+    if job.logprobs and setting_of(&job.temperature, draws.number):
+        log_chances(&draws.row, ids, count, job.logprobs + at)
+    elif job.logprobs:
+        memset(job.logprobs + at, 0, count * sizeof(double))
 
 
 cdef intp draw_block(const Row* row, Stream* stream) noexcept nogil:
@@ -273,8 +234,7 @@ cdef void draw_by_strata(RowDraws* draws, Turn* turn) noexcept nogil:
     resample(&job, turn)
 
 
-cdef intp draw_greedily(RowDraws* draws, Turn* turn) noexcept nogil:
-    cdef int64_t best = first_largest(&draws.row)
+cdef intp draw_greedily(RowDraws* draws, int64_t best, Turn* turn) noexcept nogil:
     cdef intp i, count = draws.job.count if draws.job.replace else 1
     for i in range(count):
         emit(draws, i, &best, 1)
@@ -286,13 +246,16 @@ cdef intp draw_greedily(RowDraws* draws, Turn* turn) noexcept nogil:
 cdef bint draw_row(RowDraws* draws, char* workspace, Turn* turn) noexcept nogil:
     cdef Draws* job = draws.job
     cdef Row* row = &draws.row
-    cdef intp number = draws.number, drawn = job.count
+    cdef intp number = draws.number, drawn = job.count, best = 0
     cdef double temperature = setting_of(&job.temperature, number)
     cdef double top_k = setting_of(&job.top_k, number)
     cdef double top_p = setting_of(&job.top_p, number), min_p = setting_of(&job.min_p, number)
     cdef bint needs_total = job.logprobs or top_p < 1 and top_k >= job.classes
     open_row(row, number, job.logits, temperature if temperature else 1)
-    survey(row, turn, job.bounds_serve and row.law.logits and not needs_total)
+    if temperature:
+        survey(row, turn, job.bounds_serve and row.law.logits and not needs_total)
+    else:
+        best = first_largest(row, turn)
     if not row.total > 0:
         note_fault(job, turn, number, BAD_VALUE if row.total else NO_WEIGHT, 0)
         return False
@@ -307,7 +270,7 @@ cdef bint draw_row(RowDraws* draws, char* workspace, Turn* turn) noexcept nogil:
         apply_filters(
             row, top_k, 1 if rejecting else top_p, 0 if rejecting else min_p, sieves, turn)
     if not temperature:
-        drawn = draw_greedily(draws, turn)
+        drawn = draw_greedily(draws, best, turn)
     elif rejecting:
         draw_from_nucleus(draws, top_p, min_p, sieves, turn)
     elif job.method == SYSTEMATIC or job.method == STRATIFIED:
@@ -347,19 +310,26 @@ cdef Fault draw_lone_row(Draws* job, char* workspace, Turn* turn) noexcept nogil
     """For a job of one row that is this thread's own. A fault in row 1 is none."""
     cdef RowDraws draws
     choose_method(job)
-    prepare_rows(&draws, job, workspace)
-    draws.number, job.faults[turn.thread].row = 0, 1
-    draw_row(&draws, workspace, turn)
+    draws.number, job.faults[turn.thread].row, job.tasks = 0, 1, 1
+    if job.method == TILES:
+        draw_tiles(job, 0, turn)
+    else:
+        prepare_rows(&draws, job, workspace)
+        draw_row(&draws, workspace, turn)
     return job.faults[turn.thread]
 
 
 cdef double choose_method(Draws* job) noexcept nogil:
     """By one row's shape, so that the batch cannot change its draws. Returns a row's cost in ns."""
-    cdef double temperature = job.temperature.scalar
     cdef double reading = (2.0 if job.filtered else 0.4) * job.classes + 100
-    cdef double searching = job.count * (400 if job.classes > CLASS_BLOCK else 40 + job.classes / 8)
-    cdef double tabling = 8.0 * job.classes + 2.0 * job.count
+    cdef double searching = job.count * (400 if job.classes > CLASS_BLOCK else 70 + job.classes / 8)
+    cdef double tabling = 200 + 9.0 * (<intp>1 << bit_length(job.classes - 1)) + 2.0 * job.count
+    cdef bint free = tuning.strategy not in (BY_SEARCH, BY_REJECTION, BY_ALIAS)
+    cdef double tiling = tile_cost(job) if free and tuning.direct else 0
     job.method, job.bounds_serve = job.wish, job.wish == INDEPENDENT
+    if tiling and (tiling < reading + tabling or job.wish == LIKELIEST or not job.replace):
+        job.method = TILES
+        return tiling
     if job.wish == LIKELIEST:
         return reading + 100.0 * job.count
     if job.wish != INDEPENDENT:
@@ -367,16 +337,9 @@ cdef double choose_method(Draws* job) noexcept nogil:
     if not job.replace and job.count > 1:
         job.method = DISTINCT
         return reading + job.classes + 100.0 * job.count
-    if tuning.strategy not in (BY_SEARCH, BY_REJECTION) and (
-        tuning.strategy == BY_ALIAS or job.count > FEW_DRAWS and tabling < searching
-    ):
+    if tuning.strategy == BY_ALIAS or free and tabling < searching:
         job.method = ALIAS
         return reading + tabling
-    if (job.classes <= TILE_CLASSES and job.count <= FEW_DRAWS and not job.filtered
-            and not job.logprobs and job.temperature.values == NULL and tuning.direct
-            and (temperature == 1 or job.logits and 1e-300 < temperature < 1e300)):
-        job.method = TILES
-        return 5 + job.classes * (1 + 0.3 * job.count)
     job.method = SEARCH
     job.bounds_serve = (job.count <= job.classes // (BLOCKS_PER_DRAW * CLASS_BLOCK)
                         or tuning.strategy == BY_REJECTION)
@@ -402,9 +365,8 @@ cdef intp workspace_for_any(Draws* job) noexcept:
     """For rows of up to the job's classes, each with the method that suits it."""
     job.classes = max(job.classes, 1)
     choose_method(job)
-    if job.method != DISTINCT and job.count > FEW_DRAWS:
-        job.method = ALIAS
-    return lay_out_workspace(job)
+    cdef intp tabled = min(job.classes, 64 * min(job.count, job.classes))  # no more repay a table
+    return lay_out_workspace(job) + (<intp>16 << bit_length(tabled) if job.method == SEARCH else 0)
 
 
 cdef Fault draw_rows(Draws* job) except *:

@@ -21,7 +21,7 @@ from cyops._core.scatter.ops cimport OpRules, rules_for, rules_of
 from cyops._loops.base cimport table
 from cyops._loops.base.table cimport Kind, Op
 
-from contextvars import copy_context
+from contextvars import Context
 
 import numpy as np
 
@@ -45,9 +45,25 @@ cdef cnp.ndarray plain_array(object value):
     return None if array_kind(<cnp.ndarray>value) == table.OPAQUE else as_array(value, None)
 
 
+cdef object find_error_state():
+    """The context variable in which `np.errstate` lives."""
+    context = Context()
+    context.run(np.seterr, all="raise")
+    return next(iter(context))
+
+
+cdef object error_state = find_error_state()
+cdef dict last_seen = {"quiet": None}
+
+
 cdef bint errors_are_watched() except -1:
-    # np.errstate lives in a context variable, and asking for it takes a microsecond.
-    return len(copy_context()) > 0 and not QUIET.issuperset(np.geterr().values())
+    """`np.geterr` takes a microsecond, so the last quiet state is remembered."""
+    state = error_state.get(None)
+    if state is not None and state is not last_seen["quiet"]:
+        if not QUIET.issuperset(np.geterr().values()):
+            return True
+        last_seen["quiet"] = state
+    return False
 
 
 cdef bint has_numpy_bits(Op op, cnp.ndarray target, cnp.ndarray updates) except -1:

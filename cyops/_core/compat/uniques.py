@@ -10,6 +10,7 @@ from cyops._core.compat.plain import REALS, plain
 from cyops._core.keys.api import unique_parts
 
 _KEYS = f"{REALS}FDMmSUT"
+_FEWEST_TEXTS = 500  # NumPy hashes strings too, and starts sooner
 
 
 def unique(
@@ -23,6 +24,8 @@ def unique(
         return None
     kind = keys.dtype.kind
     if kind == "T" and hasattr(keys.dtype, "na_object"):
+        return None
+    if kind in "SUT" and keys.size < _FEWEST_TEXTS and not (index or inverse or counts):
         return None
     if (kind == "c" or (not equal_nan and kind in "fMm")) and np.isnan(keys).any():
         return None

@@ -7,7 +7,15 @@ from cyops._core.base.arguments cimport as_array, shape_of
 from cyops._core.bincount.api cimport accumulator_for
 from cyops._core.keys.coding cimport renumber
 from cyops._core.keys.reading cimport as_keys
-from cyops._core.keys.uniques cimport distinct, distinct_by_any_means, keys_at, learnt, new_codes
+from cyops._core.keys.uniques cimport (
+    ascends,
+    distinct,
+    distinct_by_any_means,
+    keys_at,
+    learnt,
+    new_codes,
+    seems_in_order,
+)
 
 import numpy as np
 
@@ -104,6 +112,12 @@ def unique_parts(list arrays, bint sort, bint index, bint inverse, bint counts, 
     if sort and not index and not (inverse and counts):
         uniques, totals = distinct_by_any_means(arrays, names, sort, False, codes)
         return uniques, None, codes, totals
+    keys = arrays[0]
+    if len(arrays) == keys.ndim == 1 and seems_in_order(keys) and ascends(keys):
+        totals = distinct_by_any_means(arrays, names, sort, False, None)[1]
+        firsts = totals.cumsum() - totals
+        codes = np.arange(len(totals)).repeat(totals) if inverse else None
+        return [keys[firsts]], firsts, codes, totals
     uniques, totals, firsts, order = distinct(
         arrays, names, sort, False, codes, INT64 if counts else None, None, INT64_MAX)
     return uniques, keys_at(firsts, order) if index else None, codes, totals

@@ -5,7 +5,7 @@ those that are absent. One thread then adds these, in input order.
 """
 cimport cython
 cimport numpy as cnp
-from libc.stdint cimport uint32_t, uint64_t
+from libc.stdint cimport int64_t, uint32_t, uint64_t
 from libc.string cimport memcpy
 
 from cyops._core.base cimport cyops_pool as pool
@@ -26,8 +26,9 @@ from cyops._core.bincount.api cimport add_up
 from cyops._core.keys.codebook cimport Book, new_codebook, report_collision
 from cyops._core.keys.reading cimport KeyReader, Keys, missing_word, read_keys, upcoming_keys
 from cyops._loops.base cimport table
+from cyops._loops.base.fetching cimport LINE
 from cyops._loops.base.support cimport ceil_div, intp
-from cyops._loops.base.table cimport BLOCK
+from cyops._loops.base.table cimport BLOCK, loops
 from cyops._loops.keys.probing cimport MOST_NEAR_KEYS, add_words, find_words, records_differ
 
 cnp.import_array()
@@ -48,7 +49,10 @@ cdef struct KeyRound:
     const Keys* keys
     Book* book
     intp start, size
-    intp* codes  # of this round
+    intp* codes  # of this round; NULL if they are only counted
+    uint32_t* counters  # then each thread has one for each known key, and one for the others
+    intp counter_step
+    int64_t* totals  # and the absent keys are counted here, as they are added
     uint64_t* records  # a block of them for each thread
     intp parts
     # Each part's absent keys lie where its entries start. Without `words` none are kept.
@@ -80,13 +84,19 @@ cdef void look_up_part(void* context, intp part, Turn* turn) noexcept nogil:
     cdef intp width = r.keys.width, first = cut(r.size, part, r.parts)
     cdef intp i, n, absent, at = first, kept = first, end = cut(r.size, part + 1, r.parts)
     cdef uint64_t* records = r.records + turn.thread * r.keys.block * width
+    cdef intp* codes
     while at < end and not stopped(turn, BLOCK):
         n = min(end - at, r.keys.block)
         read_keys(r.keys, r.start + at, n, own.words, records, own.places)
-        absent = find_words(r.book.table, own.words, n, r.codes + at, own.places,
+        codes = r.codes + at if r.codes else &own.codes[0]
+        absent = find_words(r.book.table, own.words, n, codes, own.places,
                             upcoming_keys(r.keys, r.start + at + n, own.words))
-        if collided(r.book, records, r.codes + at, n):
+        if collided(r.book, records, codes, n):
             abandon(turn)
+        if not r.codes:
+            loops.count[sizeof(intp)](
+                codes, n, r.counters + turn.thread * r.counter_step, r.book.table.count, 0,
+                NULL)
         for i in range(absent):
             if r.absent_words == NULL:
                 r.codes[at + own.places[i]] = -1
@@ -135,16 +145,21 @@ cdef void add_keys(void* context, intp task, Turn* turn) noexcept nogil:
         if collided(book, records, codes, n):
             abandon(turn)
         for i in range(n if r.parts else 0):
-            r.codes[r.absent_places[at + i]] = codes[i]
+            if r.codes:
+                r.codes[r.absent_places[at + i]] = codes[i]
+            else:
+                r.totals[codes[i]] += 1
         r.done += n
 
 
-cdef double share_from(const intp* codes, intp count, intp least) noexcept:
-    """About what share of the codes is at least this."""
+cdef double share_of_new(const KeyRound* r, intp known) noexcept:
+    """About what share of a round's entries had keys that were not known before it."""
     cdef intp i, found = 0
-    for i in range(SAMPLED):
-        found += codes[cut(count - 1, i, SAMPLED)] >= least
-    return found / <double>SAMPLED
+    for i in range(r.parts):
+        found += r.absent[i]
+    for i in range(0 if r.parts else SAMPLED):
+        found += r.codes[cut(r.size - 1, i, SAMPLED)] >= known
+    return found / <double>(r.size if r.parts else SAMPLED)
 
 
 cdef double keys_expected(const KeyRound* r, intp known, intp left) noexcept:
@@ -222,18 +237,23 @@ cdef class Coder:
                 r.absent_words = <uint64_t*>aside.data
                 r.absent_records = r.absent_words + longest
                 r.absent_places = <uint32_t*>(r.absent_records + longest * width)
-                look_up_round(&r, threads)
+                if codes is weights is None and self.totals is not None and (
+                        0 < known * threads <= r.size):
+                    self.count_round(&r, threads)
+                else:
+                    look_up_round(&r, threads)
             while r.part < max(r.parts, 1):
                 self.codebook.reserve(min(r.keys.block, r.size), expected)
+                r.totals = NULL if r.codes else self.totals_for(r.book.capacity)
                 if run(add_keys, &r, 1, 1, round_cost(&r)):
                     report_collision()
-            if self.totals is not None:
+            if self.totals is not None and r.codes:
                 self.add_totals(
                     buffer[:r.size] if codes is None else codes.ravel()[r.start:r.start + r.size],
                     None if weights is None else weights[r.start:r.start + r.size])
             r.start += r.size
             if r.start < count:
-                new_share = share_from(r.codes, r.size, known)
+                new_share = share_of_new(&r, known)
                 expected = keys_expected(&r, known, count - r.start)
                 if expected > most and 8 * r.book.table.count > most:
                     return False
@@ -241,13 +261,33 @@ cdef class Coder:
                     self.codebook.reserve(3 * r.book.table.count, 0)
         return True
 
-    cdef int add_totals(self, cnp.ndarray codes, object weights) except -1:
+    cdef int64_t* totals_for(self, intp keys) except NULL:
         cdef cnp.ndarray old = self.totals
-        cdef Book* book = &self.codebook.book
-        if old.shape[0] < book.table.count:
-            self.totals = allocate(1, &book.capacity, old.dtype, True, "there are {} keys",
-                                   book.table.count)
+        if old.shape[0] < keys:
+            self.totals = allocate(
+                1, &self.codebook.book.capacity, old.dtype, True, "there are {} keys", keys)
             memcpy(self.totals.data, old.data, cnp.PyArray_NBYTES(old))
+        return <int64_t*>self.totals.data
+
+    cdef int count_round(self, void* context, int threads) except -1:
+        """Count the known keys as they are found, so that no codes pass between the threads."""
+        cdef KeyRound* r = <KeyRound*>context
+        cdef intp thread, known = r.book.table.count
+        r.codes, r.counter_step = NULL, known + LINE
+        cdef intp size = threads * r.counter_step * sizeof(uint32_t)
+        if self.counters is None or self.counters.shape[0] < size:
+            self.counters = scratch(2 * size, True)
+        r.counters = <uint32_t*>self.counters.data
+        look_up_round(r, threads)
+        for thread in range(threads):
+            loops.flush[sizeof(uint32_t)](
+                self.totals_for(known), r.counters + thread * r.counter_step, known, 0)
+            r.counters[thread * r.counter_step + known] = 0
+        return 0
+
+    cdef int add_totals(self, cnp.ndarray codes, object weights) except -1:
+        cdef Book* book = &self.codebook.book
+        self.totals_for(book.table.count)
         return add_up(self.totals[:book.table.count], -1,
                       new_indices("codes", codes, False, True, table.DROP, None), weights, True)
 

@@ -8,7 +8,7 @@ from libc.string cimport memcpy
 from cyops._core.base cimport cyops_pool as pool
 from cyops._core.base.arguments cimport as_array, scratch
 from cyops._core.base.cyops_pool cimport tuning
-from cyops._core.base.dtypes cimport REAL, array_kind, is_time, kind_for, rank_of
+from cyops._core.base.dtypes cimport REAL, array_kind, infinity_bits, is_time, kind_for, rank_of
 from cyops._core.base.walking cimport Operand, attach_flat, locate, read_block
 from cyops._core.keys.codebook cimport collide, salt_for
 from cyops._core.keys.interning cimport INTERNED, Interner, interner_for
@@ -25,9 +25,6 @@ import numpy as np
 from cyops._core.base.lossless import unchanged
 
 cnp.import_array()
-
-cdef dict INFINITIES = {
-    table.F16: 0x7c00, table.BF16: 0x7f80, table.F32: 0x7f800000, table.F64: 0x7ff << 52}
 
 
 cdef inline bint is_string(cnp.dtype dtype) noexcept:
@@ -58,7 +55,7 @@ cdef int attach_column(KeyColumn* column, cnp.ndarray keys) except -1:
     attach_flat(&column.items, keys)
     cdef Kind kind = column.items.kind
     column.origin, column.words = 0, max(ceil_div(column.items.size, 8), 1)
-    column.infinity = INFINITIES[kind] if rank_of(kind) == REAL else 0
+    column.infinity = infinity_bits(kind) if rank_of(kind) == REAL else 0
     column.nullable = column.infinity or is_time(keys.descr) or is_interned(keys.descr)
     if is_interned(keys.descr):
         column.words = 1

@@ -13,3 +13,5 @@ cdef tuple distinct(
     list arrays, list names, bint sort, bint dropna, cnp.ndarray codes, cnp.dtype totals, weights,
     intp most)
 cdef tuple distinct_by_any_means(list arrays, list names, bint sort, bint dropna, cnp.ndarray codes)
+cdef bint seems_in_order(cnp.ndarray keys) except -1
+cdef bint ascends(values) except -1

@@ -22,7 +22,10 @@ cnp.import_array()
 cdef enum:
     # If more than one number in so many is distinct, sorting all is quicker than sorting those.
     ENTRIES_FOR_A_KEY = 4
-    FEWEST_HASHED = 4096  # entries, where only counts are wanted
+    ORDERED_ENTRIES_FOR_A_KEY = 64  # the same, where they seem to be sorted already
+    FEWEST_HASHED = 256  # entries
+    MOST_COPIED = 1 << 18  # entries in order, whose runs are found without a try of the table
+    FEWEST_PROBED = 4096  # entries, which repay a look at whether they are sorted
 
 cdef cnp.dtype INT64 = np.dtype(np.int64)
 
@@ -94,7 +97,7 @@ cdef tuple distinct(
 
 
 cdef bint ascends(values) except -1:
-    return (values[:len(values) - 1] <= values[1:]).all()
+    return np.count_nonzero(values[:len(values) - 1] <= values[1:]) == len(values) - 1
 
 
 cdef tuple from_runs(cnp.ndarray keys, bint sort, bint dropna, cnp.ndarray codes):
@@ -142,14 +145,14 @@ cdef cnp.ndarray shortened(cnp.ndarray own, intp length):
     return own if length == own.shape[0] else own[:length].copy()
 
 
-cdef bint suits_runs(cnp.ndarray keys, bint sort) except -1:
-    """Whether these are numbers that must be sorted anyway, or that seem to be so already."""
+cdef bint are_numbers(cnp.ndarray keys) noexcept:
+    return is_integer(array_kind(keys)) or array_kind(keys) in (table.F32, table.F64) or (
+        is_time(keys.descr))
+
+
+cdef bint seems_in_order(cnp.ndarray keys) except -1:
     cdef intp count = cnp.PyArray_SIZE(keys)
-    if not (count and tuning.strategy in (pool.FREE, pool.BY_SORTING) and (
-            is_integer(array_kind(keys)) or array_kind(keys) in (table.F32, table.F64)
-            or is_time(keys.descr))):
-        return False
-    return sort or count >= FEWEST_HASHED and ascends(keys.flat[::count // 32])
+    return count >= FEWEST_PROBED and are_numbers(keys) and ascends(keys.flat[::count // 32])
 
 
 cdef tuple distinct_by_any_means(
@@ -160,10 +163,15 @@ cdef tuple distinct_by_any_means(
     cdef intp count = cnp.PyArray_SIZE(keys)
     cdef cnp.dtype totals = INT64 if codes is None else None
     found = None
-    if len(arrays) == 1 and suits_runs(keys, sort):
-        if count >= (FEWEST_HASHED if codes is None else FEWEST_HASHED // 16) and (
+    if len(arrays) == 1 and count and are_numbers(keys) and (
+            tuning.strategy in (pool.FREE, pool.BY_SORTING)):
+        in_order = seems_in_order(keys)
+        if (count > MOST_COPIED if in_order else sort and count >= FEWEST_HASHED) and (
                 tuning.strategy == pool.FREE):
-            found = distinct(
-                arrays, names, sort, dropna, codes, totals, None, count // ENTRIES_FOR_A_KEY)
-        found = found or from_runs(keys, sort, dropna, codes)
+            found = distinct(arrays, names, sort, dropna, codes, totals, None, count // (
+                ORDERED_ENTRIES_FOR_A_KEY if in_order else ENTRIES_FOR_A_KEY))
+        if in_order:
+            found = found or from_runs(keys, False, dropna, codes)
+        if sort:
+            found = found or from_runs(keys, sort, dropna, codes)
     return (found or distinct(arrays, names, sort, dropna, codes, totals, None, INT64_MAX))[:2]

@@ -14,7 +14,13 @@ from cyops._core.base.arguments cimport (
     shape_of,
     stretches_of,
 )
-from cyops._core.base.conversions cimport as_dtype, is_python_scalar, python_rank, value_as
+from cyops._core.base.conversions cimport (
+    as_dtype,
+    is_python_scalar,
+    python_rank,
+    value_as,
+    write_plain_scalar,
+)
 from cyops._core.base.decoding cimport Indices, new_indices
 from cyops._core.base.dtypes cimport COMPLEX, INTEGER, NOT_A_NUMBER, REAL, TRUTH, kind_of, rank_of
 from cyops._core.one_hot.writing cimport write_into, write_new, write_small
@@ -30,6 +36,9 @@ cdef dict ONE_AND_ZERO = {
 cdef tuple DEFAULTS = ONE_AND_ZERO[np.dtype(np.float32).num]
 cdef dict PYTHON_DTYPES = {
     TRUTH: np.dtype("?"), INTEGER: np.dtype("i4"), REAL: np.dtype("f4"), COMPLEX: np.dtype("c16")}
+cdef dict PLAIN_DTYPES = {
+    int: PYTHON_DTYPES[INTEGER], float: PYTHON_DTYPES[REAL],
+    **{on.dtype.type: on.dtype for on, _ in ONE_AND_ZERO.values()}}
 
 
 cdef object as_value(object value, str name):
@@ -39,18 +48,22 @@ cdef object as_value(object value, str name):
     cdef cnp.ndarray array = as_array(value, name)
     if array.ndim:
         raise ValueError(f"{name} must be a scalar, but has shape {shape_of(array)}")
-    require_fixed_width(array.dtype, name)
+    require_fixed_width(array.descr, name)
     return array
 
 
-cdef cnp.dtype infer_dtype(list values):
-    typed = [value.dtype for value in values if not is_python_scalar(value)]
+cdef cnp.dtype infer_dtype(object on, object off):
+    """Of values that `as_value` gave."""
+    values = [on] if off is None else [off] if on is None else [on, off]
+    typed = [(<cnp.ndarray>value).descr for value in values if cnp.PyArray_Check(value)]
     if not typed:
-        rank = max([python_rank(value) for value in values])
+        rank = max(python_rank(values[0]), python_rank(values[len(values) - 1]))
         if rank == INTEGER and not all([-2 ** 31 <= value < 2 ** 31 for value in values]):
             return np.dtype(np.int64)
         return PYTHON_DTYPES[rank]
     first, last = typed[0], typed[len(typed) - 1]
+    if first is last:
+        return first
     if first.kind in "SU" and first.kind == last.kind:
         return np.promote_types(first, last)
     if first != last:
@@ -63,19 +76,19 @@ cdef tuple resolve_values(object on, object off, cnp.dtype dtype):
     """The two values, as 0-d arrays of the result's dtype."""
     if dtype is None or not cnp.PyDataType_HASFIELDS(dtype):
         on, off = as_value(on, "on_value"), as_value(off, "off_value")
-    given = [value for value in (on, off) if value is not None]
     if dtype is None:
-        dtype = infer_dtype(given)
+        dtype = infer_dtype(on, off)
     require_fixed_width(dtype, "the result")
-    if len(given) < 2 and rank_of(kind_of(dtype)) == NOT_A_NUMBER and dtype.kind not in b"fc":
+    if (on is None or off is None) and rank_of(kind_of(dtype)) == NOT_A_NUMBER and (
+            dtype.kind not in b"fc"):
         raise TypeError(f"dtype {dtype} has no 1 and 0, so on_value and off_value are both needed")
     if dtype.itemsize == 0 and dtype.kind in b"SU":
         dtype = np.promote_types(np.asarray(on, dtype).dtype, np.asarray(off, dtype).dtype)
-    on = value_as(True if on is None else on, dtype, "on_value")
-    off = value_as(False if off is None else off, dtype, "off_value")
-    if on.ndim or off.ndim:
+    cdef cnp.ndarray yes = value_as(True if on is None else on, dtype, "on_value")
+    cdef cnp.ndarray no = value_as(False if off is None else off, dtype, "off_value")
+    if yes.ndim or no.ndim:
         raise ValueError("on_value and off_value must be scalars")
-    return on, off
+    return yes, no
 
 
 cdef inline int read_shape(intp* shape, cnp.ndarray labels, object depth, object axis) except -1:
@@ -85,6 +98,15 @@ cdef inline int read_shape(intp* shape, cnp.ndarray labels, object depth, object
         shape[d + (d >= new_axis)] = labels.shape[d]
     shape[new_axis] = as_size(depth, "depth")
     return new_axis
+
+
+cdef inline cnp.dtype read_plain_values(object on, object off, object dtype, void* yes, void* no):
+    """For a small call, to which their arrays would add half. None unless they are common ones."""
+    cdef cnp.dtype wanted = PLAIN_DTYPES.get(type(on)) if dtype is None else as_dtype(dtype)
+    if wanted is not None and type(on) is type(off) and (
+            write_plain_scalar(on, wanted, yes) and write_plain_scalar(off, wanted, no)):
+        return wanted
+    return None
 
 
 cdef inline tuple read_values(
@@ -158,9 +180,18 @@ def one_hot(
     cdef int ndim = array.ndim + 1, new_axis = read_shape(shape, array, depth, axis)
     if out is not None:
         result = as_writable(out, "out")
+    cdef bint small = out is None and ignore is None and new_axis == ndim - 1
+    cdef double[2] yes, no
+    cdef cnp.dtype plain = None
+    if small and on_value is not None:
+        plain = read_plain_values(on_value, off_value, dtype, yes, no)
+    if plain is not None:
+        result = write_small(array, on_bad, shape, plain, <char*>yes, <char*>no)
+        if result is not None:
+            return result
     on, off = read_values(on_value, off_value, dtype, result, ndim, shape)
-    if out is None and ignore is None and new_axis == ndim - 1:
-        result = write_small(array, on_bad, shape, on, off)
+    if small and plain is None:
+        result = write_small(array, on_bad, shape, off.descr, on.data, off.data)
         if result is not None:
             return result
 
@@ -170,10 +201,10 @@ def one_hot(
     labels.verify(&shape[new_axis])
     labels = labels.clear_of(result)
     on, off = apart_from(on, result), apart_from(off, result)
-    cdef bint strided
+    if cnp.PyArray_IS_C_CONTIGUOUS(result) and not cnp.PyDataType_HASFIELDS(result.descr):
+        write_into(labels, result, new_axis, on, off, False)
+        return out
     for part, on, off in zip(stretches_of(result), stretches_of(on), stretches_of(off)):
-        strided = part is not result or not cnp.PyArray_IS_C_CONTIGUOUS(result)
-        if strided:
-            part[...] = off
-        write_into(labels, part, new_axis, on, off, strided)
+        part[...] = off
+        write_into(labels, part, new_axis, on, off, True)
     return out

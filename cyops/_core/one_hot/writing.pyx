@@ -1,15 +1,23 @@
 """Writes a one-hot array: by a fill and a poke that meet in the cache, or a channel at a time."""
 cimport numpy as cnp
 from libc.stdint cimport uint8_t
-from libc.string cimport memcpy
 
 from cyops._core.base.arguments cimport allocate
-from cyops._core.base.cyops_pool cimport Turn, abandon, cut, run, stopped, threads_for, tuning
+from cyops._core.base.cyops_pool cimport (
+    BY_MARKING,
+    Turn,
+    abandon,
+    cut,
+    note,
+    room_for,
+    run,
+    stopped,
+    threads_for,
+    tuning,
+)
 from cyops._core.base.decoding cimport (
     SOME_BAD,
-    SOME_SKIPPED,
     Coordinate,
-    Decoded,
     Decoder,
     Indices,
     decode,
@@ -17,7 +25,16 @@ from cyops._core.base.decoding cimport (
     prepare_decoder,
 )
 from cyops._core.base.dtypes cimport array_kind
-from cyops._core.base.walking cimport Frame, Operand, attach_strides, is_packed, locate, offset_of
+from cyops._core.base.walking cimport (
+    Frame,
+    Operand,
+    attach_flat,
+    attach_strides,
+    copy_integers,
+    is_packed,
+    locate,
+    read_block,
+)
 from cyops._loops.base cimport table
 from cyops._loops.base.support cimport ceil_div, intp
 from cyops._loops.base.table cimport (
@@ -40,8 +57,8 @@ cdef enum:
     # From this size allocators map fresh pages, so zeros cost nothing until they are touched.
     FRESH_PAGE_BYTES = 32 << 20
     MOST_MARKED_BYTES = 128  # for each label; beyond this, a poke costs less than comparing
-    MARKED_RUN = 1 << 18  # labels, which stay in L2 as bytes
-    NO_CLASS = 255
+    CHANNEL_BYTES = 768  # that are marked in the time it takes to start on a channel
+    MARKED_RUN = 1 << 16  # labels
 
 cdef struct Writing:
     Decoder decoder
@@ -117,54 +134,63 @@ cdef void write_part(void* context, intp task, Turn* turn) noexcept nogil:
         poke_entries(job, start, end, turn)
 
 
-cdef void mark_channels(Writing* job, intp start, intp count, Turn* turn) noexcept nogil:
-    """Write a run of each channel in turn, so that a fresh page is filled while in the cache."""
+cdef bint read_as_bytes(Writing* job, intp start, intp count, uint8_t* labels) noexcept nogil:
+    """A block of labels. False at a bad one."""
+    cdef const Coordinate* axis = job.decoder.coordinates
+    cdef Kind kind = table.U8 if axis.index.kind == table.BOOL else axis.index.kind
     cdef intp[BLOCK] slots, spare
-    cdef uint8_t[BLOCK] held
-    cdef intp i, n, label, done = 0, size = job.out.size, last = job.depth - 1
-    cdef char* first = job.out.data + offset_of(&job.out.entries, start)
-    cdef char* final = first + last * job.decoder.unit
-    # The labels wait as bytes at the end of the last channel's run, which overwrites them last.
-    cdef uint8_t* labels = <uint8_t*>final + count * (size - 1)
-    cdef Decoded found
-    while done < count:
-        n = min(<intp>BLOCK, count - done)
-        found = decode(&job.decoder, 0, start + done, n, slots, spare)
-        if found == SOME_BAD:
-            abandon(turn)
-            return
-        for i in range(n if found == SOME_SKIPPED else 0):
-            slots[i] = min(<size_t>slots[i], <size_t>NO_CLASS)
-        loops.convert[<int>table.I64][<int>table.U8](labels + done, slots, n)
-        done += n
-    for label in range(last):
-        loops.mark[size](first + label * job.decoder.unit, labels, count, label, job.on, job.off)
-    for i in range(ceil_div(count, BLOCK)):
-        n = min(<intp>BLOCK, count - i * BLOCK)
-        memcpy(held, labels + i * BLOCK, n)
-        loops.mark[size](final + i * BLOCK * size, held, n, last, job.on, job.off)
+    if tuning.direct and not is_ignored_inside(axis) and (
+            loops.saturate[axis.index.size](
+                labels, read_block(&axis.index, 0, start, count, kind, slots), count, job.depth)
+            or axis.bounds.mode == table.DROP):
+        return True
+    if decode(&job.decoder, 0, start, count, slots, spare) == SOME_BAD:
+        return False
+    loops.saturate[sizeof(intp)](labels, slots, count, job.depth)
+    return True
+
+
+cdef void mark_channels(
+    const Writing* job, const uint8_t* labels, intp start, intp end
+) noexcept nogil:
+    cdef intp label, count, size = job.out.size
+    cdef intp row = start // job.inner, place = start % job.inner
+    while start < end:
+        count = min(end - start, job.inner - place)
+        for label in range(job.depth):
+            loops.mark[size](job.out.data + ((row * job.depth + label) * job.inner + place) * size,
+                             labels, count, label, job.on, job.off)
+        labels, start, row, place = labels + count, start + count, row + 1, 0
 
 
 cdef void mark_part(void* context, intp task, Turn* turn) noexcept nogil:
     cdef Writing* job = <Writing*>context
-    cdef intp n, start = cut(job.decoder.count, task, job.tasks)
+    cdef uint8_t* labels = <uint8_t*>room_for(turn, MARKED_RUN)
+    cdef intp n, done, start = cut(job.decoder.count, task, job.tasks)
     cdef intp end = cut(job.decoder.count, task + 1, job.tasks)
     while start < end:
-        n = min(end - start, job.inner - start % job.inner, <intp>MARKED_RUN)
-        mark_channels(job, start, n, turn)
+        n = min(end - start, <intp>MARKED_RUN)
+        done = 0
+        while done < n:
+            if not read_as_bytes(job, start + done, min(n - done, <intp>BLOCK), labels + done):
+                abandon(turn)
+                return
+            done += BLOCK
+        mark_channels(job, labels, start, start + n)
         if stopped(turn, n * job.depth):
             return
         start += n
 
 
-cdef bint suits_marking(int ndim, const intp* shape, int axis, intp size) noexcept:
-    """Whether a C-contiguous result has a few long channels."""
+cdef intp marked_length(int ndim, const intp* shape, int axis, intp size) noexcept:
+    """The entries in a channel of a C-contiguous result, if it has a few long ones. Else 0."""
     cdef double inner = 1
     cdef int d
-    for d in range(axis + 1, ndim):
+    for d in range(0 if shape[axis] == 1 else axis + 1, ndim):
         inner *= shape[d]
-    return (size in (1, 2, 4, 8) and <double>shape[axis] * size <= MOST_MARKED_BYTES
-            and inner >= BLOCK)
+    if size in (1, 2, 4, 8) and shape[axis] * (size + CHANNEL_BYTES / inner) <= MOST_MARKED_BYTES:
+        return <intp>min(inner, 2.0 ** 62)
+    return 0
 
 
 cdef int write_into(
@@ -195,8 +221,9 @@ cdef int write_into(
     cdef bint failed
     job.tasks = threads if threads == 1 else 4 * threads  # page faults cost unevenly
     slab = inner * job.depth * job.out.size
-    if not filled and suits_marking(out.ndim, <intp*>out.shape, axis, job.out.size):
-        job.inner = inner
+    job.inner = 0 if filled else marked_length(out.ndim, <intp*>out.shape, axis, job.out.size)
+    if job.inner:
+        note(BY_MARKING)
         failed = run(mark_part, &job, job.tasks, threads, cost)
     elif not filled and slab <= TILE_BYTES:
         job.tile = max(L1_TILE_BYTES // slab, min(TILE_BYTES // slab, 32)) * inner
@@ -209,26 +236,29 @@ cdef int write_into(
 
 
 cdef cnp.ndarray write_small(
-    cnp.ndarray labels, Mode mode, const intp* shape, cnp.ndarray on, cnp.ndarray off
+    cnp.ndarray labels, Mode mode, const intp* shape, cnp.dtype dtype, const char* on,
+    const char* off
 ):
     """One block of labels, with the new axis last, needs no plan. None for anything else."""
     cdef intp[BLOCK] slots
     cdef intp count = cnp.PyArray_SIZE(labels), depth = shape[labels.ndim]
-    cdef intp size = cnp.PyArray_ITEMSIZE(off)
+    cdef intp size = dtype.itemsize
     cdef Bounds bounds = Bounds(depth, mode, False, 0, array_kind(labels) == table.U64)
-    if not (count <= BLOCK and 0 < <double>count * depth * size <= TILE_BYTES
-            and cnp.PyArray_IS_C_CONTIGUOUS(labels) and tuning.direct):
+    cdef Operand operand
+    if not (count <= BLOCK and 0 < <double>count * depth * size <= TILE_BYTES and tuning.direct):
         return None
-    cdef cnp.ndarray result = allocate(labels.ndim + 1, shape, off.descr, False, None, None)
+    cdef cnp.ndarray result = allocate(labels.ndim + 1, shape, dtype, False, None, None)
     cdef table.label_loop direct = direct_loop_for(array_kind(labels), size)
-    loops.fill(result.data, off.data, size, count * depth)
-    if direct and (direct(result.data, labels.data, count, depth, on.data) or mode == table.DROP):
+    loops.fill(result.data, off, size, count * depth)
+    if direct and cnp.PyArray_IS_C_CONTIGUOUS(labels) and (
+            direct(result.data, labels.data, count, depth, on) or mode == table.DROP):
         return result
-    loops.convert[<int>array_kind(labels)][<int>table.I64](slots, labels.data, count)
+    attach_flat(&operand, labels)
+    copy_integers(&operand, 0, 0, count, slots)
     if loops.screen(slots, count, &bounds) & BAD and loops.any_bad(slots, count):
         return None
     cdef Rows rows = Rows(result.data, counting_numbers, depth * size, 0)
-    loops.poke(&rows, slots, count, size, on.data, size)
+    loops.poke(&rows, slots, count, size, on, size)
     return result
 
 
@@ -238,7 +268,7 @@ cdef cnp.ndarray write_new(
 ):
     cdef intp size = cnp.PyArray_ITEMSIZE(off), count = cnp.PyArray_SIZE(labels.arrays[0])
     cdef bint zeroed = (<double>count * shape[axis] * size >= FRESH_PAGE_BYTES
-                        and not any(off.tobytes()) and not suits_marking(ndim, shape, axis, size))
+                        and not any(off.tobytes()) and not marked_length(ndim, shape, axis, size))
     cdef cnp.ndarray result = allocate(ndim, shape, off.dtype, zeroed, "depth is {}", depth)
     write_into(labels, result, axis, on, off, zeroed)
     return result

@@ -89,5 +89,5 @@ cdef int draw_uniformly(const SegmentDraws* draws) except -1:
     cdef cnp.ndarray sets = scratch(8 * threads * job.set_step, False)
     job.sets = <uint64_t*>sets.data
     if run(draw_without_repeats, &job, job.tasks, threads, cost):
-        raise MemoryError("no memory is left for the tree of the positions that remain")
+        raise MemoryError("no memory is left for the positions that remain")
     return 0

@@ -21,21 +21,14 @@ from cyops._core.base.cyops_pool cimport (
     tuning,
 )
 from cyops._core.base.walking cimport is_packed, read_block
+from cyops._core.categorical.draws cimport BAD_VALUE, FEW_DRAWS, Draws, Fault, begin_draws
 from cyops._core.categorical.rows cimport reading_kind
-from cyops._core.categorical.sampling cimport (
-    BAD_VALUE,
-    FEW_DRAWS,
-    Draws,
-    Fault,
-    begin_draws,
-    draw_lone_row,
-    workspace_for_any,
-)
+from cyops._core.categorical.sampling cimport draw_lone_row, workspace_for_any
 from cyops._loops.base cimport table
 from cyops._loops.base.support cimport ceil_div
 from cyops._loops.base.table cimport (
     CLASS_BLOCK,
-    TILE_CLASSES,
+    FOLDED_LANES,
     TILE_ROWS,
     Kind,
     Law,
@@ -61,8 +54,10 @@ cdef struct WeightedDraws:
     intp bad_rows[MAX_THREADS]
 
 cdef struct TileBuffers:
-    double lanes[TILE_ROWS * TILE_CLASSES]
-    double sums[TILE_ROWS * TILE_CLASSES]
+    double lanes[TILE_ROWS * FOLDED_LANES]
+    double columns[TILE_ROWS * FOLDED_LANES]
+    double tops[TILE_ROWS]
+    double sums[TILE_ROWS * FOLDED_LANES]
     int64_t drawn[TILE_ROWS * FEW_DRAWS]
     double values[CLASS_BLOCK]
 
@@ -98,12 +93,12 @@ cdef intp place_in_lane(
     cdef intp i = lane, place = lane
     while i < length:
         total += weight_at(values, kind, i)
-        i += TILE_CLASSES
+        i += FOLDED_LANES
     cdef double goal = uniform * linear_weight(total, total)  # a subnormal one has too few bits
     while lane < length:
         weight = weight_at(values, kind, lane)
         place = lane if (goal >= 0) & (weight > 0) else place
-        goal, lane = goal - linear_weight(weight, total), lane + TILE_CLASSES
+        goal, lane = goal - linear_weight(weight, total), lane + FOLDED_LANES
     return place
 
 
@@ -116,18 +111,18 @@ cdef inline const char* read_span(
 
 
 cdef void fold_spans(
-    const WeightedDraws* job, const Span* spans, intp rows, TileBuffers* own
+    const WeightedDraws* job, const Span* spans, intp rows, intp used, TileBuffers* own
 ) noexcept nogil:
     cdef table.fold_loop fold = loops.fold[<int>job.kind]
-    cdef intp r, row_size = TILE_CLASSES * (4 if job.kind == table.F32 else 8)
+    cdef intp r, row_size = used * (4 if job.kind == table.F32 else 8)
     cdef Span whole
     if job.in_place:
-        fold(job.probs.data, job.probs.entries.shape[0], spans, rows, own.lanes)
+        fold(job.probs.data, job.probs.entries.shape[0], spans, rows, used, own.lanes)
         return
     for r in range(rows):
         whole = Span(0, spans[r].end - spans[r].start)
         fold(read_span(job, spans[r], own) if 0 < whole.end <= CLASS_BLOCK else <char*>own.values,
-             whole.end, &whole, 1, <char*>own.lanes + r * row_size)
+             whole.end, &whole, 1, used, <char*>own.lanes + r * row_size)
 
 
 cdef bint draw_tile(WeightedDraws* job, intp first, intp rows, Turn* turn) noexcept nogil:
@@ -137,21 +132,24 @@ cdef bint draw_tile(WeightedDraws* job, intp first, intp rows, Turn* turn) noexc
     cdef intp r, i, length, count = job.draws.count
     cdef int64_t* out = job.draws.out + first * count
     cdef Law law = Law(False, 1, -INFINITY)
-    cdef Tile tile = Tile(&own.sums[0], rows, TILE_CLASSES)
-    cdef const double* totals = own.sums + (TILE_CLASSES - 1) * rows
+    cdef intp used = 1
+    for r in range(rows):
+        used = max(used, min(spans[r].end - spans[r].start, <intp>FOLDED_LANES))
+    cdef Tile tile = Tile(rows, used, &own.columns[0], &own.sums[0], &own.tops[0], NULL)
+    cdef const double* totals = own.sums + (used - 1) * rows
     cdef intp[TILE_ROWS] unfinished
     cdef intp k, left = 0
     cdef const char* values
     cdef Stream stream
     cdef bint whole = True
-    fold_spans(job, spans, rows, own)
+    fold_spans(job, spans, rows, used, own)
     loops.cumulate_tile[<int>job.kind](own.lanes, &law, &tile)
-    loops.search_tile(&tile, job.draws.key, NULL, first, count, own.drawn)
+    loops.search_tile(&tile, job.draws.key, NULL, first, 0, count, own.drawn)
     for r in range(rows):
         for i in range(r * count, (r + 1) * count):
             out[i] = spans[r].start + own.drawn[i] | -<int64_t>(totals[r] == 0)
         unfinished[left] = r
-        left += (spans[r].end - spans[r].start > TILE_CLASSES) & (totals[r] > 0) | (
+        left += (spans[r].end - spans[r].start > FOLDED_LANES) & (totals[r] > 0) | (
             totals[r] != totals[r])
     for k in range(left):
         r = unfinished[k]
@@ -170,7 +168,7 @@ cdef void draw_some(void* context, intp task, Turn* turn) noexcept nogil:
     cdef WeightedDraws* job = <WeightedDraws*>context
     cdef intp row, n, first = cut(job.draws.spans.count, task, job.tasks)
     cdef intp end = cut(job.draws.spans.count, task + 1, job.tasks)
-    while first < end and not stopped(turn, TILE_ROWS * TILE_CLASSES):
+    while first < end and not stopped(turn, TILE_ROWS * FOLDED_LANES):
         n = min(end - first, <intp>TILE_ROWS)
         if not (job.tiled and draw_tile(job, first, n, turn)):
             for row in range(first, first + n):

@@ -1,7 +1,6 @@
 """The seven in-place scatters: their rules for dtypes and for overlapping memory."""
 cimport cython
 cimport numpy as cnp
-from libc.stdint cimport uint64_t
 
 from cyops._core.base.arguments cimport (
     apart_from,
@@ -24,6 +23,7 @@ from cyops._core.base.conversions cimport (
     require_convertible,
     require_fit,
     value_as,
+    write_plain_scalar,
 )
 from cyops._core.base.cyops_pool cimport tuning
 from cyops._core.base.decoding cimport Indices, new_indices
@@ -58,31 +58,37 @@ cdef inline bint is_vector(object value) noexcept:
             and cnp.PyArray_ISBEHAVED_RO(<cnp.ndarray>value))
 
 
-cdef bint scatter_small(Op op, object target, object indices, object updates) noexcept:
-    """Three short, plain vectors need no plan, which would take longer than they do.
+cdef bint scatter_small(Op op, object target, object indices, object updates) except -1:
+    """Short, plain vectors, or a scalar update, need no plan, which would take longer than they do.
 
     False, with nothing done, for any other call.
     """
-    if not (is_vector(target) and is_vector(indices) and is_vector(updates) and tuning.direct):
+    if not (is_vector(target) and is_vector(indices) and tuning.direct):
         return False
-    cdef cnp.ndarray cells = <cnp.ndarray>target, index = <cnp.ndarray>indices
-    cdef cnp.ndarray source = <cnp.ndarray>updates
-    cdef Kind index_kind = array_kind(index)
-    cdef intp count = index.shape[0]
-    if not (count <= 4 * BLOCK and source.shape[0] == count and cnp.PyArray_ISWRITEABLE(cells)
+    cdef cnp.ndarray source, cells = <cnp.ndarray>target, index = <cnp.ndarray>indices
+    cdef Kind index_kind = array_kind(index), cell = array_kind(cells), update = cell
+    cdef double[2] scalar
+    cdef Run run = Run(cells.data, cells.strides[0], cells.shape[0], index.data, index.strides[0],
+                       <char*>scalar, 0, index.shape[0], False)
+    if not (run.count <= 4 * BLOCK and cnp.PyArray_ISWRITEABLE(cells)
             and magnitude(cells.strides[0]) >= cnp.PyArray_ITEMSIZE(cells)
             and index_kind in (table.I32, table.I64) and cnp.PyArray_IS_C_CONTIGUOUS(index)
-            and not may_overlap(cells, index) and not may_overlap(cells, source)):
+            and not may_overlap(cells, index)):
         return False
-    cdef table.direct_loop loop = loops.direct[<int>op][<int>array_kind(cells)][
-        <int>array_kind(source)][index_kind == table.I64]
+    if is_vector(updates):
+        source = <cnp.ndarray>updates
+        if source.shape[0] != run.count or may_overlap(cells, source):
+            return False
+        run.source, run.source_step, update = source.data, source.strides[0], array_kind(source)
+    elif not write_plain_scalar(updates, cells.descr, scalar):
+        return False
+    cdef table.direct_loop loop = loops.direct[<int>op][<int>cell][<int>update][
+        index_kind == table.I64]
     cdef Bounds bounds = Bounds(0, table.RAISE, False, 0, False)
     cdef Extent seen = Extent(0, 0, False)
-    loops.extent[<int>index_kind](index.data, count, &bounds, &seen)
-    if loop == NULL or seen.low < 0 or seen.high >= <uint64_t>cells.shape[0]:
+    loops.extent[<int>index_kind](index.data, run.count, &bounds, &seen)
+    if loop == NULL or seen.low < 0 or seen.high >= run.size:
         return False
-    cdef Run run = Run(cells.data, cells.strides[0], cells.shape[0], index.data, index.strides[0],
-                       source.data, source.strides[0], count, False)
     loop(NULL, NULL, NULL, &run)
     return True
 

@@ -3,7 +3,7 @@ cimport cython
 cimport numpy as cnp
 from libc.stdint cimport INT64_MAX
 
-from cyops._core.base.dtypes cimport is_inexact, is_time, kind_of, traits
+from cyops._core.base.dtypes cimport dtype_of, is_inexact, is_time, kind_of, traits
 from cyops._loops.base cimport table
 from cyops._loops.base.table cimport Kind, Op
 
@@ -13,6 +13,9 @@ cnp.import_array()
 
 cdef list by_code = [None] * table.OPS
 cdef dict by_ufunc = {}
+cdef dict CELLS = {
+    kind: dtype_of(kind) for kind in range(table.KINDS) if dtype_of(kind) is not None}
+CELLS[table.TIME] = np.dtype("m8[s]")
 
 
 @cython.final
@@ -36,7 +39,13 @@ cdef class OpRules:
         self.letters, self.needs = letters, needs
         self.identity, self.merge, self.scaled = identity, merge, scaled
         self.picks, self.linear = picks, linear
+        self.identities = {
+            kind: np.array(identity(dtype), dtype) for kind, dtype in CELLS.items()
+            if identity and self.takes(kind)}
         by_code[code] = by_ufunc[ufunc] = self
+
+    cdef const char* identity_bits(self, Kind kind) except NULL:
+        return (<cnp.ndarray>self.identities[<int>kind]).data
 
     cdef bint takes(self, Kind kind) noexcept:
         return traits[<int>kind].letter in self.letters

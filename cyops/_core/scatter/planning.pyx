@@ -2,7 +2,7 @@
 cimport numpy as cnp
 
 from cyops._core.base.arguments cimport shape_of
-from cyops._core.base.cyops_pool cimport tuning
+from cyops._core.base.cyops_pool cimport BY_CROSSING, FREE, note, tuning
 from cyops._core.base.decoding cimport (
     Coordinate,
     Decoder,
@@ -51,6 +51,7 @@ cnp.import_array()
 cdef enum:
     GROUP_BYTES = 256 << 10  # of the target, for a group of planes: half of a small L2
     FAR_BYTES = 1 << 20  # beyond this, prefetching a target's rows pays
+    FEWEST_CROSSED = 16  # planes; to start on one costs about as much as so many cells
 
 
 cdef int refuse(str name, cnp.ndarray array, const Frame* frame, str demand) except -1:
@@ -128,8 +129,12 @@ cdef void take_row(Plan* plan, int first_axis) noexcept:
     plan.planes = count_of(axes)
 
 
+cdef inline intp plane_step(const Operand* operand) noexcept:
+    return magnitude(operand.planes.strides[operand.planes.ndim - 1])
+
+
 cdef intp planes_in_a_line(const Operand* operand) noexcept:
-    cdef intp step = magnitude(operand.planes.strides[operand.planes.ndim - 1])
+    cdef intp step = plane_step(operand)
     return LINE // step if 0 < step < LINE else 1
 
 
@@ -142,13 +147,33 @@ cdef void group_planes(Plan* plan) noexcept:
         plan.group = max(
             GROUP_BYTES // plane_bytes, planes_in_a_line(&plan.source),
             planes_in_a_line(&plan.decoder.coordinates.index))
-        if magnitude(planes.strides[planes.ndim - 1]) < magnitude(plan.decoder.unit):
+        if plane_step(&plan.target) < magnitude(plan.decoder.unit):
             plan.group = max(plan.group, planes.shape[planes.ndim - 1])
         plan.group = min(plan.group, plan.planes)
     plan.far = plane_bytes * <double>plan.group > FAR_BYTES and plan.decoder.count > BLOCK // 16
-    plan.far_source = plan.decoder.count > BLOCK // 16 and (
-        plan.decoder.gathering or plan.width * plan.source.size > LINE
-        and <double>plan.decoder.count * plan.width * plan.source.size > FAR_BYTES)
+    cdef double row_bytes = plan.width * plan.source.size
+    if plan.decoder.gathering:  # the misses of lone cells overlap by themselves
+        plan.far_source = plan.width > 1 and (
+            plan.decoder.gather.bounds.size * row_bytes > GROUP_BYTES)
+    else:
+        plan.far_source = row_bytes > LINE and plan.decoder.count * row_bytes > FAR_BYTES
+    plan.far_source &= plan.decoder.count > BLOCK // 16
+
+
+cdef bint crossing_pays(const Plan* plan) noexcept:
+    """Whether the planes belong innermost: the entries are few, or lie further apart than they."""
+    cdef const Layout* entries = &plan.source.entries
+    cdef intp entry_step = (
+        plan.gather_step if plan.decoder.gathering else entries.strides[entries.ndim - 1])
+    if plan.decoder.batched or plan.planes == 1:
+        return False
+    if tuning.strategy != FREE:
+        return tuning.strategy == BY_CROSSING
+    if plan.planes < FEWEST_CROSSED or plan.width > 4:
+        return False
+    return plan.decoder.count < min(plan.planes, <intp>FEWEST_CROSSED) or (
+        plane_step(&plan.target) < magnitude(plan.decoder.unit)
+        and plane_step(&plan.source) <= magnitude(entry_step))
 
 
 cdef apply_loop find_apply(Op op, Kind cell, Kind update) except NULL:
@@ -228,7 +253,8 @@ cdef void choose_direct(Plan* plan, int op, int cell) noexcept:
 cdef intp source_lead(const Plan* plan) noexcept:
     """The hardware's prefetcher loses a stream of narrow rows each time a block is decoded."""
     cdef intp step = plan.source.entries.strides[0]
-    if plan.far_source or not plan.unstaged or plan.source.entries.ndim != 1 or step == 0:
+    if (plan.far_source or not plan.unstaged or plan.source.entries.ndim != 1 or step == 0
+            or plan.decoder.count < BLOCK):
         return 0
     return step * (STREAM_AHEAD // min(magnitude(step), <intp>LINE))
 
@@ -250,7 +276,7 @@ cdef object attach_all(
     elif not attach(&plan.source, &frame, frame.ndim, source):
         refuse(source_name, source, &frame, "broadcast to")
     plan.scale.data = plan.sink.data = NULL
-    plan.unscreened = False
+    plan.unscreened = plan.crossing = False
     if scale is not None and not (
             scale.ndim in (0, frame.ndim) and attach(&plan.scale, &frame, frame.ndim, scale)):
         refuse("scale", scale, &frame, FULL_RANK)
@@ -269,10 +295,14 @@ cdef object make_plan(
     plan.recipe, plan.consume = recipe[0], apply_block
     if recipe.loaded == table.TIME:
         plan.target.kind = plan.source.kind = table.TIME
-    elif recipe.op == Op.ASSIGN and plan.source.kind == plan.target.kind:
+    elif recipe.op == Op.ASSIGN and plan.source.kind == plan.target.kind != table.C128:
         move_as_integers(plan)
     take_row(plan, 0)
     group_planes(plan)
     choose_loops(plan, cnp.PyArray_SIZE(source) == 1)
     plan.lead = source_lead(plan)
+    if crossing_pays(plan):
+        plan.crossing, plan.far, plan.far_source, plan.lead = True, False, False, 0
+        plan.direct = NULL
+        note(BY_CROSSING)
     return storage

@@ -36,6 +36,7 @@ cdef struct Plan:
     intp planes
     intp group  # planes that share each decoded block
     intp width
+    bint crossing  # an entry goes through a run of planes, and not a block through each plane
     bint far  # the target's rows are worth prefetching
     bint far_source
     intp lead  # see Batch
@@ -73,6 +74,7 @@ cdef struct Block:
     intp upcoming_step
     intp slots[BLOCK]
     intp positions[BLOCK]
+    Rows target  # relative to the plane
     Picked source, scale, sink
     double buffers[3][2 * STAGED]
 

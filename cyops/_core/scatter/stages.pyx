@@ -15,10 +15,13 @@ from cyops._loops.base.table cimport (
     counting_numbers,
     loops,
     plain_batch,
+    row_at,
 )
 
 cdef enum:
     DIRECT_BLOCK = 16 * BLOCK  # it needs no buffers, so only the look for Ctrl-C bounds it
+    CROSSING_ENTRIES = 32
+    CROSSED_PLANES = 512  # their lines stay in the cache from one entry to the next
 
 
 cdef inline bint owns_all(const Plan* plan, const Share* share) noexcept nogil:
@@ -74,6 +77,8 @@ cdef bint decode_block(
         block.kept = block.positions
         block.count = loops.compact(block.slots, block.positions, block.size,
                                     share.first_slot, share.end_slot - share.first_slot)
+    block.target = Rows(share.target + plan.decoder.origin, &block.slots[0], plan.decoder.unit,
+                        plan.far * block.count)
     find_upcoming(block, plan.decoder.coordinates, plane)
     pick_operands(plan, block)
     return True
@@ -136,33 +141,34 @@ cdef const char* load_product(
     return <char*>result
 
 
-cdef inline Rows target_rows(
-    const Plan* plan, const Share* share, const Block* block, const Patch* patch
-) noexcept nogil:
-    return rows_of(&plan.target, Rows(share.target + plan.decoder.origin, &block.slots[0],
-                                      plan.decoder.unit, plan.far * block.count), patch)
+cdef inline bint repeats_one_row(const Plan* plan, const Block* block) noexcept nogil:
+    return block.source.rows.step == 0 and not plan.scale.data
 
 
 cdef void apply_patch(
     const Plan* plan, const Share* share, Block* block, const Patch* patch
 ) noexcept nogil:
     cdef Batch batch
+    cdef Patch distinct = patch[0]
     cdef const char* values
     batch.count, batch.width, batch.lead = patch.count, patch.width, plan.lead
     batch.upcoming_step = block.upcoming_step
     batch.upcoming = block.upcoming + patch.first * block.upcoming_step
-    batch.target = target_rows(plan, share, block, patch)
+    batch.target = rows_of(&plan.target, block.target, patch)
     if plan.unstaged:
         batch.source = rows_of(&plan.source, block.source.rows, patch)
         if plan.scale.data:
             batch.factors = rows_of(&plan.scale, block.scale.rows, patch)
     else:
+        if repeats_one_row(plan, block):
+            distinct.count = 1
         if plan.scale.data:
             values = load_product(plan, block, patch, plan.recipe.product, plan.recipe.loaded)
         else:
-            values = load(&plan.source, &block.source, patch, plan.recipe.loaded,
+            values = load(&plan.source, &block.source, &distinct, plan.recipe.loaded,
                           block.buffers[0], block.buffers[2], False)
-        batch.source = packed_rows(values, patch.width * size_of(plan.recipe.loaded))
+        batch.source = packed_rows(
+            values, (distinct.count > 1) * patch.width * size_of(plan.recipe.loaded))
     if share.queues:
         loops.enqueue(share.queues, &batch)
     else:
@@ -175,11 +181,13 @@ cdef void apply_block(
     # Unstaged patches are bounded too, so that Ctrl-C is seen however wide the rows are.
     cdef intp room = 1 << 20 if plan.unstaged else STAGED
     cdef intp width = min(share.end_column - share.first_column, room)
-    cdef intp height = block.count if block.count * width <= room else room // width
+    cdef intp height = block.count
+    if height * width > room and (plan.unstaged or not repeats_one_row(plan, block)):
+        height = room // width
     cdef Patch patch = Patch(plane, 0, 0, share.first_column, 0)
     cdef Rows rows
     if plan.far:
-        rows = target_rows(plan, share, block, &patch)
+        rows = rows_of(&plan.target, block.target, &patch)
         loops.fetch_first(&rows, width * plan.target.size)
     if plan.far_source:
         rows = rows_of(&plan.source, block.source.rows, &patch)
@@ -256,9 +264,65 @@ cdef bint run_entries(
     return not stopped(turn, BLOCK)
 
 
+cdef inline char* pick_planes(
+    Picked* picked, const Operand* operand, char* data, intp first, intp count
+) noexcept nogil:
+    """Make these planes the rows. Returns where they start."""
+    picked.rows.data, picked.rows.reach = data, 0
+    picked.consecutive = locate(&picked.rows, &operand.planes, first, count, picked.offsets)
+    return picked.rows.data
+
+
+cdef bint cross_planes(
+    const Plan* plan, const Share* share, Block* block, Turn* turn
+) noexcept nogil:
+    """Take each entry of a short block in turn, with runs of planes in the place of the entries."""
+    cdef intp[CROSSING_ENTRIES] cells, sources, factors
+    cdef intp i, entries = block.count, plane = share.first_plane
+    cdef char* target
+    cdef char* source
+    cdef char* scale = NULL
+    for i in range(entries):
+        cells[i] = row_at(block.target, i) - share.target
+        sources[i] = row_at(block.source.rows, i) - plan.source.data
+        factors[i] = row_at(block.scale.rows, i) - plan.scale.data if plan.scale.data else 0
+    while plane < share.end_plane:
+        block.count = min(share.end_plane - plane, <intp>CROSSED_PLANES)
+        target = pick_planes(&block.sink, &plan.target, share.target, plane, block.count)
+        source = pick_planes(&block.source, &plan.source, plan.source.data, plane, block.count)
+        if plan.scale.data:
+            scale = pick_planes(&block.scale, &plan.scale, plan.scale.data, plane, block.count)
+        block.target = block.sink.rows  # a scatter has no sink of its own
+        for i in range(entries):
+            block.target.data, block.source.rows.data = target + cells[i], source + sources[i]
+            block.scale.rows.data = scale + factors[i] if scale else NULL
+            apply_block(plan, share, block, 0, turn)
+        if stopped(turn, 0):
+            return False
+        plane += block.count
+    return True
+
+
+cdef void run_crossing(
+    const Plan* plan, const Share* share, Block* block, Turn* turn
+) noexcept nogil:
+    block.start = share.first_entry
+    while block.start < share.end_entry:
+        block.size = min(share.end_entry - block.start, <intp>CROSSING_ENTRIES)
+        if not decode_block(plan, share, block, 0):
+            abandon(turn)
+            return
+        if not cross_planes(plan, share, block, turn):
+            return
+        block.start += block.size
+
+
 cdef void run_share(const Plan* plan, const Share* share, Turn* turn) noexcept nogil:
     """Abandons the call at a bad index, before any of its block is written."""
     cdef Block* block = <Block*>room_for(turn, sizeof(Block))
+    if plan.crossing:
+        run_crossing(plan, share, block, turn)
+        return
     cdef intp stride = DIRECT_BLOCK if plan.direct and plan.unstaged and plan.group == 1 else BLOCK
     cdef intp plane, start, group_end, group = share.first_plane
     block.start = block.size = -1

@@ -17,8 +17,6 @@ from cyops._loops.base.fetching cimport LINE
 from cyops._loops.base.support cimport ceil_div, intp, magnitude
 from cyops._loops.base.table cimport BLOCK, Batch, Rows, counting_numbers, loops, plain_batch
 
-import numpy as np
-
 cnp.import_array()
 
 cdef enum:
@@ -251,11 +249,10 @@ cdef int scatter_into(
 
     begin_schedule(&schedule, &plan, cnp.PyArray_NBYTES(target))
     schedule.tables = tables_for_op(&schedule, target)
-    cdef cnp.ndarray identity
     if schedule.tables > 1:
         _copies = make_copies(&schedule)
-        identity = np.array(rules_of(recipe.op).identity(target.dtype), target.dtype)
-        schedule.identity, schedule.clear = identity.data, clear_copy
+        schedule.identity = rules_of(recipe.op).identity_bits(plan.target.kind)
+        schedule.clear = clear_copy
         schedule.merge = find_apply(rules_of(recipe.op).merge, plan.target.kind, plan.target.kind)
     if run_schedule(&schedule):
         if backup is not None:

@@ -1,51 +1,62 @@
-from typing import Any
+from typing import Unpack, overload
 
 from numpy.typing import ArrayLike
 
-from cyops._types import Array, Ignore, Indices, Mode, ScanOp, SegmentOp, SegmentOps, Sizes
+from cyops._types import (
+    Array,
+    Ignore,
+    Indices,
+    Mode,
+    ReduceOptions,
+    ScanOp,
+    SegmentOp,
+    SegmentOps,
+    Sizes,
+)
 
+@overload
 def segment_reduce(
     values: ArrayLike,
-    segment_ids: Indices | None,
-    num_segments: Sizes,
-    op: SegmentOp | SegmentOps,
-    offsets: ArrayLike | None,
-    weights: ArrayLike | None,
-    q: ArrayLike | None,
-    axis: int,
-    mode: Mode,
-    ignore: Ignore,
-    gather: ArrayLike | None,
-    scale: ArrayLike | None,
-    fill_value: Any,
-    skipna: bool,
-    ddof: int,
-    dtype: Any,
-    /,
-) -> Array | tuple[Array, ...]: ...
+    segment_ids: Indices | None = None,
+    num_segments: Sizes = None,
+    op: SegmentOp = "sum",
+    **options: Unpack[ReduceOptions],
+) -> Array: ...
+@overload
+def segment_reduce(
+    values: ArrayLike,
+    segment_ids: Indices | None = None,
+    num_segments: Sizes = None,
+    op: SegmentOps = ...,
+    **options: Unpack[ReduceOptions],
+) -> tuple[Array, ...]: ...
 def segment_softmax(
     scores: ArrayLike,
-    segment_ids: Indices | None,
-    num_segments: Sizes,
-    offsets: ArrayLike | None,
-    axis: int,
-    mode: Mode,
-    ignore: Ignore,
-    log: bool,
-    /,
+    segment_ids: Indices | None = None,
+    num_segments: Sizes = None,
+    *,
+    offsets: ArrayLike | None = None,
+    axis: int = 0,
+    mode: Mode = "raise",
+    ignore: Ignore = None,
+    log: bool = False,
 ) -> Array: ...
 def segment_scan(
     values: ArrayLike,
-    segment_ids: Indices | None,
-    num_segments: Sizes,
-    op: ScanOp,
-    offsets: ArrayLike | None,
-    axis: int,
-    mode: Mode,
-    ignore: Ignore,
-    skipna: bool,
-    /,
+    segment_ids: Indices | None = None,
+    num_segments: Sizes = None,
+    op: ScanOp = "sum",
+    *,
+    offsets: ArrayLike | None = None,
+    axis: int = 0,
+    mode: Mode = "raise",
+    ignore: Ignore = None,
+    skipna: bool = False,
 ) -> Array: ...
 def segment_sort(
-    segment_ids: ArrayLike, num_segments: int | None, mode: Mode, ignore: int | None, /
+    segment_ids: ArrayLike,
+    num_segments: int | None = None,
+    *,
+    mode: Mode = "raise",
+    ignore: int | None = None,
 ) -> tuple[Array, Array]: ...

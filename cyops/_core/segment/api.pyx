@@ -1,11 +1,13 @@
-"""The entry points of the segment family."""
+"""Reductions, scans and softmax over segments, which are given as ids or as offsets."""
+cimport cython
 cimport numpy as cnp
 
 from cyops._core.base.arguments cimport as_index_array, as_mode, as_size, shape_of
 from cyops._core.base.conversions cimport converted
-from cyops._core.base.dtypes cimport is_complex
+from cyops._core.base.dtypes cimport INTEGER, REAL, Rank, array_kind, is_complex, rank_of
 from cyops._core.bincount.api cimport count_small
-from cyops._core.segment.by_ids cimport claim_pages, take_logs, walk_ids
+from cyops._core.segment.binding cimport reduce_vector
+from cyops._core.segment.by_ids cimport claim_pages, close_table, walk_ids
 from cyops._core.segment.by_offsets cimport walk_offsets
 from cyops._core.segment.reducing cimport (
     Reducer,
@@ -29,6 +31,7 @@ from cyops._core.segment.tracks cimport (
     start_records,
 )
 from cyops._loops.base.support cimport intp
+from cyops._loops.base.table cimport BOOL, RAISE
 from cyops._loops.segment.table cimport MOST_FIELDS
 
 import numpy as np
@@ -38,11 +41,26 @@ cnp.import_array()
 cdef Reduction LOG_SUM = reduction_for("logsumexp", None, None)
 
 
-cdef cnp.ndarray reduce_small(object values, object ids, intp length, bint averaged):
-    """The sums or means of a short, plain vector of floats. None for anything else."""
+cdef inline bint is_vector(object value, Rank highest) noexcept:
+    return (cnp.PyArray_CheckExact(value) and (<cnp.ndarray>value).ndim == 1
+            and cnp.PyArray_ISBEHAVED_RO(<cnp.ndarray>value)
+            and rank_of(array_kind(<cnp.ndarray>value)) <= highest)
+
+
+cdef cnp.ndarray reduce_small(object values, object ids, object size, str op, object offsets):
+    """A vector by offsets, or the sums or means of a short one by ids. None for anything else."""
+    if not is_vector(values, REAL):
+        return None
+    if (ids is size is None and is_vector(offsets, INTEGER) and len(offsets) > 1
+            and array_kind(<cnp.ndarray>offsets) != BOOL):
+        return reduce_vector(reduction_for(op, None, None), values, offsets)
+    cdef bint averaged = op == "mean"
+    if not (offsets is None and type(size) is int and 0 < size < 1 << 16
+            and (averaged or op == "sum")):
+        return None
+    cdef intp i, length = size
     cdef cnp.ndarray counts, sums = count_small(ids, values, length, length)
-    cdef intp i
-    if sums is None or (<cnp.ndarray>values).ndim != 1:
+    if sums is None:
         return None
     if averaged:
         counts = count_small(ids, None, length, length)
@@ -53,24 +71,92 @@ cdef cnp.ndarray reduce_small(object values, object ids, intp length, bint avera
     return converted(sums, (<cnp.ndarray>values).descr, "the result")
 
 
+@cython.binding(True)
 def segment_reduce(
-    values, segment_ids, num_segments, op, offsets, weights, q, axis, mode, ignore, gather, scale,
-    fill_value, skipna, ddof, dtype, /
+    values, segment_ids=None, num_segments=None, op="sum", *, offsets=None, weights=None, q=None,
+    axis=0, mode="raise", ignore=None, gather=None, scale=None, fill_value=None, skipna=False,
+    ddof=0, dtype=None
 ):
-    if (type(op) is str and op in ("sum", "mean") and values is not None
-            and type(num_segments) is int and 0 < num_segments < 1 << 16
-            and type(axis) is int and axis == 0 and skipna is False
-            and offsets is weights is q is ignore is gather is scale is fill_value is dtype is None
-            and as_mode(mode) >= 0 and as_size(ddof, "ddof") >= 0):
-        small = reduce_small(values, segment_ids, num_segments, op == "mean")
+    """Reduce the values of each segment. Floats accumulate in float64.
+
+    Parameters
+    ----------
+    values : array_like
+    segment_ids : array_like of int or bool, or a tuple of them
+        Covers the axes of `values` from `axis` on, and need not be sorted. With a tuple as
+        `num_segments`, it is a tuple of keys that broadcast together.
+    num_segments : int, or a tuple of int
+        The length of the axis that replaces those, or of one axis for each key. By default, the
+        largest id plus 1.
+    op : str, or a tuple of str
+        A tuple gives a tuple of results, from one pass over the values.
+
+        ======================= ================== =======================================
+        op                      dtype              empty segment
+        ======================= ================== =======================================
+        sum, prod               as ``np.sum``      0, 1
+        count                   int64              0
+        mean, var, std          as ``np.mean``     NaN
+        min, max                that of `values`   +inf, -inf; the extremes for integers
+        argmin, argmax          int64              -1
+        first, last             that of `values`   NaN; 0 for integers
+        median, quantile        as ``np.mean``     NaN
+        logsumexp               as ``np.mean``     -inf
+        ======================= ================== =======================================
+
+        argmin and argmax give a flat position among the entries: the first on a tie, or the first
+        NaN. Only sum, prod, count and mean take complex values. Times take all but prod, var, std
+        and logsumexp, and datetime64 has no sum. NaT acts as NaN, and stands in an empty segment.
+    offsets : array_like of int
+        In place of `segment_ids`: segment j is ``offsets[j]:offsets[j + 1]`` along `axis`, or
+        along `gather`. They never decrease. Entries outside them are skipped.
+    weights : array_like
+        For sum, count, mean, var and std: each value counts that many times, and not at all for
+        0. They are finite and non-negative: one for each entry, or of the values' full rank.
+        The count is then float64, and so are the results of integers.
+    q : float, or a vector of them
+        For quantile, from 0 to 1, with NumPy's linear rule. A vector adds a first axis.
+    axis, mode, ignore, gather, scale
+        As in `scatter_add`. `mode` and `ignore` go only with ids, and `scale` only with sum.
+    fill_value : array_like
+        Broadcasts to the result, and replaces that of an empty segment.
+    skipna : bool
+        Leave NaN and NaT out. Otherwise they propagate.
+    ddof : int
+        var and std divide by the count less this, and are NaN if that is not positive.
+    dtype : data-type
+        The result is converted to this once, from the accumulator. With several ops, it and
+        `fill_value` are each None, or a tuple with an item or None for each op.
+
+    Returns
+    -------
+    ndarray, or a tuple of them
+
+    Examples
+    --------
+    >>> segment_reduce([-7.0, -3.0, -5.0], [0, 0, 2], op="max")
+    array([ -3., -inf,  -5.])
+    >>> segment_reduce([1, 100, 4], [1, -1, 1], op="mean", ignore=-1, fill_value=0)
+    array([0. , 2.5])
+    >>> segment_reduce([4, 5, 9, 6], offsets=[0, 3, 4], op=("count", "median"))
+    (array([3, 1]), array([5., 6.]))
+    """
+    if (type(op) is str and type(axis) is int and axis == 0 and skipna is False
+            and weights is q is ignore is gather is scale is fill_value is dtype is None
+            and as_mode(mode) == RAISE and type(ddof) is int and ddof == 0):
+        small = reduce_small(values, segment_ids, num_segments, op, offsets)
         if small is not None:
             return small
     cdef list reductions = read_ops(op, scale is not None, weights is not None, q is not None)
+    cdef Reduction reduction
+    cdef bint placed = False
+    for reduction in reductions:
+        placed |= reduction.is_placed
     cdef tuple fill_values = one_for_each(fill_value, "fill_value", op)
     cdef Segments segments = read_segments(
         "values", values, True, segment_ids, num_segments, offsets, axis, mode, ignore, gather)
     segments.take_factors(scale, weights)
-    segments.simplify()
+    segments.simplify(placed)
     cdef Reducer reducer = reducer_for(
         segments, reductions, one_for_each(dtype, "dtype", op), fill_values, skipna, ddof, q, True)
     cdef intp k, count = len(reductions)
@@ -89,20 +175,49 @@ cdef int walk_entries(Reducer reducer) except -1:
     if not reducer.has_cells():
         return segments.verify()
     if segments.offsets is not None:
-        return walk_offsets(&reducer.tracks, segments, purpose)
+        if walk_offsets(reducer.tracks, segments.offsets, segments.entries):
+            segments.explain_failure()
+        return 0
     cdef Records records = reducer.start()
     if purpose != SCANNING:
-        walk_ids(&reducer.tracks, segments, REDUCING, records)
-        take_logs(&reducer.tracks, records, reducer.tracks.rows)
-    return walk_ids(&reducer.tracks, segments, purpose, records)
+        walk_ids(reducer.tracks, segments, REDUCING, records)
+        reducer.tracks.purpose = purpose
+        close_table(reducer.tracks, records, reducer.tracks.rows)
+    return walk_ids(reducer.tracks, segments, purpose, records)
 
 
-def segment_softmax(scores, segment_ids, num_segments, offsets, axis, mode, ignore, log, /):
+@cython.binding(True)
+def segment_softmax(
+    scores, segment_ids=None, num_segments=None, *, offsets=None, axis=0, mode="raise", ignore=None,
+    log=False
+):
+    """Softmax among the scores of each segment.
+
+    A skipped entry or a score of -inf gets 0. NaN or +inf makes the rest of its segment NaN.
+
+    Parameters
+    ----------
+    scores : array_like of real numbers
+    segment_ids, num_segments, offsets, axis, mode, ignore
+        As in `segment_reduce`.
+    log : bool
+        Give the logarithms, which do not underflow.
+
+    Returns
+    -------
+    ndarray
+        With the shape of `scores`, and the dtype of their ``np.mean``.
+
+    Examples
+    --------
+    >>> segment_softmax([1000.0, 5.0, 1000.0], [0, 1, 0])
+    array([0.5, 1. , 0.5])
+    """
     cdef Segments segments = read_segments(
         "scores", scores, False, segment_ids, num_segments, offsets, axis, mode, ignore, None)
     if is_complex(segments.kind):
         raise TypeError(f"scores has dtype {segments.dtype}, but must be real")
-    segments.simplify()
+    segments.simplify(False)
     cdef Reducer reducer = new_reducer(segments, LOG_SHARING if log else SHARING, False, True, 1)
     cdef cnp.ndarray out = segments.new_entries(reducer.add_wish(LOG_SUM, None, False).natural)
     reducer.bind(out)
@@ -117,17 +232,47 @@ cdef cnp.ndarray of_nothing(Reducer reducer):
     cdef double[MOST_FIELDS] state, buffer
     cdef Records records = Records(<char*>state, 1, 1, 0, 0)
     cdef cnp.ndarray value = np.empty((), reducer.dtypes[0])
-    start_records(&reducer.tracks, records, 1, 1)
+    start_records(reducer.tracks, records, 1, 1)
     read_records(
-        &reducer.tracks, reducer.tracks.outputs, records, 1, 1, NULL, <char*>buffer, value.data)
+        reducer.tracks, reducer.tracks.outputs, records, 1, 1, NULL, <char*>buffer, value.data)
     return value
 
 
-def segment_scan(values, segment_ids, num_segments, op, offsets, axis, mode, ignore, skipna, /):
+@cython.binding(True)
+def segment_scan(
+    values, segment_ids=None, num_segments=None, op="sum", *, offsets=None, axis=0, mode="raise",
+    ignore=None, skipna=False
+):
+    """Give each entry the reduction of its segment's entries up to itself, in input order.
+
+    A skipped entry, or one with nothing so far, gets the result of an empty segment.
+
+    Parameters
+    ----------
+    values : array_like
+    segment_ids, num_segments, offsets, axis, mode, ignore
+        As in `segment_reduce`.
+    op : {"sum", "prod", "count", "min", "max", "last"}
+        With the dtypes and the accumulators of `segment_reduce`.
+    skipna : bool
+        NaN and NaT add nothing, and get the result so far. So last fills forward.
+
+    Returns
+    -------
+    ndarray
+        With the shape of `values`.
+
+    Examples
+    --------
+    >>> segment_scan([1, 10, 2, 20], [0, 1, 0, 1])
+    array([ 1, 10,  3, 30])
+    >>> segment_scan([7, np.nan, np.nan, 8], offsets=[0, 2, 4], op="last", skipna=True)
+    array([ 7.,  7., nan,  8.])
+    """
     cdef Reduction reduction = reduction_for(op, "scan", None)
     cdef Segments segments = read_segments(
         "values", values, True, segment_ids, num_segments, offsets, axis, mode, ignore, None)
-    segments.simplify()
+    segments.simplify(False, True)
     cdef Reducer reducer = new_reducer(segments, SCANNING, skipna, True, 1)
     cdef Wish wish = reducer.add_wish(reduction, None, False)
     cdef cnp.ndarray out = segments.new_entries(wish.natural)
@@ -140,7 +285,25 @@ def segment_scan(values, segment_ids, num_segments, op, offsets, axis, mode, ign
     return segments.turn_back(out)
 
 
-def segment_sort(segment_ids, num_segments, mode, ignore, /):
+@cython.binding(True)
+def segment_sort(segment_ids, num_segments=None, *, mode="raise", ignore=None):
+    """Sort the positions of a vector of ids by segment, stably and in linear time.
+
+    Parameters
+    ----------
+    segment_ids, num_segments, mode, ignore
+        As in `segment_reduce`. Skipped entries are left out.
+
+    Returns
+    -------
+    order, offsets : ndarray of int64
+        ``order[offsets[j]:offsets[j + 1]]`` lists the positions of segment j in input order.
+
+    Examples
+    --------
+    >>> segment_sort([2, 0, 2, -1, 0], ignore=-1)
+    (array([1, 4, 0, 2]), array([0, 2, 2, 4]))
+    """
     cdef cnp.ndarray ids = as_index_array(segment_ids, "segment_ids", True)
     if ids.ndim != 1:
         raise ValueError(f"segment_ids has shape {shape_of(ids)}, but must have one axis")
@@ -148,5 +311,5 @@ def segment_sort(segment_ids, num_segments, mode, ignore, /):
         as_size(num_segments, "num_segments")
     cdef Segments segments = read_segments(
         "segment_ids", ids, False, ids, num_segments, None, 0, mode, ignore, None)
-    segments.simplify()
+    segments.simplify(True)
     return sort_entries(segments)

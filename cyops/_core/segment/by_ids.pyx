@@ -2,7 +2,17 @@
 cimport numpy as cnp
 
 from cyops._core.base.arguments cimport allocate
-from cyops._core.base.cyops_pool cimport Task, Turn, abandon, room_for, run, stopped, threads_for
+from cyops._core.base.cyops_pool cimport (
+    FREE,
+    Task,
+    Turn,
+    abandon,
+    room_for,
+    run,
+    stopped,
+    threads_for,
+    tuning,
+)
 from cyops._core.base.walking cimport offset_of
 from cyops._core.scatter.stages cimport STAGED, Block, Patch, Plan, Share
 from cyops._core.scatter.strategy cimport (
@@ -17,8 +27,8 @@ from cyops._core.segment.tracks cimport (
     MOST_RECENTRINGS,
     REDUCING,
     SCANNING,
+    close_totals,
     finish_records,
-    log_totals,
     merge_records,
     moved,
     padded,
@@ -28,6 +38,7 @@ from cyops._core.segment.tracks cimport (
 from cyops._loops.base.fetching cimport LINE
 from cyops._loops.base.support cimport ceil_div
 from cyops._loops.base.table cimport BLOCK, counting_numbers
+from cyops._loops.segment.table cimport SUMMARY
 
 import numpy as np
 
@@ -113,13 +124,13 @@ cdef int claim_pages(cnp.ndarray fresh) except -1:
     return run(touch_pages, &pages, pieces, threads_for(cost), cost) if pieces > 1 else 0
 
 
-cdef void log_piece(void* context, intp piece, Turn* turn) noexcept nogil:
+cdef void close_piece(void* context, intp piece, Turn* turn) noexcept nogil:
     cdef Sweep* job = <Sweep*>context
-    log_totals(job.tracks, piece_of(job, piece, turn), rows_from(job, piece), job.tracks.width)
+    close_totals(job.tracks, piece_of(job, piece, turn), rows_from(job, piece), job.tracks.width)
 
 
-cdef int take_logs(const Tracks* tracks, Records records, intp rows) except -1:
-    return sweep(log_piece, Sweep(tracks, records, rows, 0, NULL, NULL, False), 0.2)
+cdef int close_table(const Tracks* tracks, Records records, intp rows) except -1:
+    return sweep(close_piece, Sweep(tracks, records, rows, 0, NULL, NULL, False), 0.2)
 
 
 cdef void start_copy(void* context, intp number, Turn* turn) noexcept nogil:
@@ -194,18 +205,22 @@ cdef void feed_share(
 cdef int walk_ids(Tracks* tracks, Segments segments, Purpose purpose, Records records) except -1:
     """Bring every entry to its record, in a table that has been started."""
     cdef Schedule schedule
-    cdef intp cells = tracks.rows * tracks.width
+    cdef intp k, cells = tracks.rows * tracks.width
     cdef Sweep job = Sweep(tracks, records, tracks.rows, 0, &schedule, NULL, False)
     tracks.purpose, tracks.plan.consume, tracks.plan.target.data = purpose, feed_share, records.data
     begin_schedule(&schedule, &tracks.plan, records.cells * tracks.cell_bytes)
     if purpose == REDUCING:
-        schedule.tables = count_tables(
-            &schedule, cells * ceil_div(tracks.cell_bytes, 16), tracks.exact)
+        cells *= ceil_div(tracks.cell_bytes, 16)
+        for k in range(tracks.count):  # each table finds its extremes anew, by branches
+            cells *= 8 if tracks.each[k].state == SUMMARY and tracks.width == 1 else 1
+        schedule.tables = count_tables(&schedule, cells, tracks.exact)
         if schedule.tables > 1:
             _copies = make_copies(&schedule)
             schedule.clear = start_copy
     elif purpose != SCANNING:  # the records are only read
         schedule.tables = schedule.threads
+    elif tracks.width == 1 and tracks.plan.planes == 1 and tuning.strategy == FREE:
+        schedule.threads = 1  # owners would write to the same lines of the result
     if run_schedule(&schedule):
         segments.explain_failure()
     for _ in range(MOST_RECENTRINGS if tracks.recentres else 0):

@@ -1,5 +1,7 @@
-from cyops._core.segment.segments cimport Segments
-from cyops._core.segment.tracks cimport Purpose, Tracks
+cimport numpy as cnp
+
+from cyops._core.segment.tracks cimport Tracks
+from cyops._loops.base.support cimport intp
 
 
-cdef int walk_offsets(Tracks* tracks, Segments segments, Purpose purpose) except -1
+cdef int walk_offsets(Tracks* tracks, cnp.ndarray offsets, intp entries) except -1

@@ -15,21 +15,24 @@ from cyops._core.base.cyops_pool cimport (
     threads_for,
 )
 from cyops._core.base.decoding cimport decode_gather
-from cyops._core.base.walking cimport Operand, attach_flat, offset_of
+from cyops._core.base.walking cimport Operand, attach_flat, copy_integers, offset_of
 from cyops._core.scatter.stages cimport STAGED, Block, Patch, pick_operands
 from cyops._core.scatter.strategy cimport entry_cost
 from cyops._core.segment.by_ids cimport new_table, records_of
 from cyops._core.segment.feeding cimport Runs, feed_block
-from cyops._core.segment.offsets cimport copy_integers, integer_at
+from cyops._core.segment.offsets cimport integer_at
 from cyops._core.segment.tracks cimport (
     MOST_RECENTRINGS,
     REDUCING,
     SCANNING,
     SHARING,
     SHARING_AT_ONCE,
+    SUMMING_AT_ONCE,
+    Purpose,
     Records,
+    Tracks,
+    close_totals,
     finish_records,
-    log_totals,
     merge_records,
     moved,
     padded,
@@ -51,6 +54,7 @@ cdef enum:
     SHORTEST_PIECE = 256  # entries, which repay the start and the merge of a record
     PIECES_BYTES = 4 << 20  # for the records of all the pieces
     BATCH_BYTES = 32 << 10  # of records: a small L1
+    STACK_WORDS = 1024  # that serve a small call, for which scratch would take too long to get
 
 # Whole segments, or one piece of a long one. A piece keeps its records, to be merged.
 cdef struct Stretch:
@@ -118,6 +122,17 @@ cdef intp cut_stretches(Walker* walker, intp start, intp last, intp weight, intp
     return pieces
 
 
+cdef inline intp count_ends(
+    const intp* bounds, intp count, intp start, intp stop, intp* ends
+) noexcept nogil:
+    """List those below `stop`, as distances from `start`."""
+    cdef intp k = 0
+    while k < count and bounds[k] < stop:
+        ends[k] = bounds[k] - start
+        k += 1
+    return k
+
+
 cdef void feed_entries(
     const Tracks* tracks, Purpose purpose, Records records, const intp* bounds, intp count,
     Patch columns, Turn* turn
@@ -126,16 +141,18 @@ cdef void feed_entries(
     cdef Block* block = <Block*>room_for(turn, sizeof(Block))
     cdef intp* ends = block.positions
     cdef Runs runs = Runs(ends, 0, 0)
-    cdef intp k, stop
+    cdef intp k, stop, most = BLOCK
+    if tracks.in_place and bounds[count] - bounds[0] > 16 * count:
+        most = tracks.patch_cells
     block.start, block.kept = bounds[0], counting_numbers
     block.upcoming, block.upcoming_step = <char*>bounds, 0
     while block.start < bounds[count] and not stopped(turn, 0):
-        block.size = block.count = min(bounds[count] - block.start, <intp>BLOCK)
+        block.size = block.count = min(bounds[count] - block.start, most)
         k, stop = runs.first, block.start + block.size
-        while bounds[k + 1] < stop:
-            ends[k - runs.first] = bounds[k + 1] - block.start
-            k += 1
-        ends[k - runs.first], runs.count = block.size, k + 1 - runs.first
+        runs.count = count_ends(bounds + k + 1, count - k - 1, block.start,
+                                stop + (purpose == SUMMING_AT_ONCE), ends)
+        k += runs.count
+        ends[runs.count], runs.count = block.size, runs.count + 1
         if not decode_gather(&tracks.plan.decoder, block.start, block.size, block.source.offsets):
             abandon(turn)
             return
@@ -173,7 +190,7 @@ cdef void share_out(
             feed_entries(tracks, SHARING_AT_ONCE, records, bounds, taken, columns, turn)
         else:
             accumulate(tracks, records, bounds, taken, columns, turn)
-            log_totals(tracks, records, taken, columns.width)
+            close_totals(tracks, records, taken, columns.width)
             feed_entries(tracks, tracks.purpose, records, bounds, taken, columns, turn)
         bounds, count = bounds + taken, count - taken
 
@@ -199,6 +216,9 @@ cdef void walk_batch(
             feed_entries(tracks, tracks.purpose, records, bounds, 1, columns, turn)
         else:
             accumulate(tracks, records, bounds, 1, columns, turn)
+    elif tracks.sums_at_once and 0 < bounds[count] - bounds[0] <= BLOCK:
+        records.data = tracks.outputs.data + (cell + first * tracks.width) * tracks.plan.source.size
+        feed_entries(tracks, SUMMING_AT_ONCE, records, bounds, count, columns, turn)
     elif tracks.purpose == REDUCING:
         accumulate(tracks, records, bounds, count, columns, turn)
         finish_records(tracks, records, count, columns.width, cell + first * tracks.width, counts,
@@ -218,7 +238,7 @@ cdef void walk_stretch(void* context, intp task, Turn* turn) noexcept nogil:
     bounds[0] = stretch.start
     while first < stretch.end and not (walker.merged and stretch.piece < 0):
         count = min(stretch.end - first, walker.batch)
-        copy_integers(&walker.offsets, first + 1, count, bounds + 1)
+        copy_integers(&walker.offsets, 0, first + 1, count, bounds + 1)
         if first + count == stretch.end:
             bounds[count] = stretch.stop
         if bounds[count] > stretch.stop or not segment_loops.rises(bounds, count + 1):
@@ -257,7 +277,7 @@ cdef void merge_pieces(void* context, intp task, Turn* turn) noexcept nogil:
                            (plane * tracks.length + stretch.first) * tracks.width, &entries,
                            <char*>room_for(turn, 16 * STAGED))
         else:
-            log_totals(tracks, records, 1, tracks.width)
+            close_totals(tracks, records, 1, tracks.width)
 
 
 cdef intp count_parts(const Walker* walker, intp total, int threads) noexcept:
@@ -271,31 +291,33 @@ cdef intp count_parts(const Walker* walker, intp total, int threads) noexcept:
                walker.tracks.plan.planes * walker.tiles)
 
 
-cdef int walk_offsets(Tracks* tracks, Segments segments, Purpose purpose) except -1:
-    """Write the outputs, or the sink. The result has cells."""
+cdef int walk_offsets(Tracks* tracks, cnp.ndarray offsets, intp entries) except -1:
+    """Write the outputs, or the sink. The result has cells. Returns 1 at a bad offset or row."""
     cdef Walker walker
-    tracks.purpose = purpose
-    walker.tracks, walker.before, walker.merged = tracks, segments.before, False
-    attach_flat(&walker.offsets, segments.offsets)
+    cdef Stretch[3] few_stretches
+    cdef double[STACK_WORDS] stack
+    walker.tracks, walker.before, walker.merged = tracks, tracks.rows // tracks.length, False
+    attach_flat(&walker.offsets, offsets)
     cdef intp start = integer_at(&walker.offsets, 0)
     cdef intp last = integer_at(&walker.offsets, tracks.length)
-    if not 0 <= start <= last <= segments.entries:
-        segments.explain_failure()
+    if not 0 <= start <= last <= entries:
+        return 1
     cdef intp total = weight_of(last - start, tracks.length)
-    cdef intp weight = max(
-        ceil_div(total, EVEN_STRETCHES), ceil_div(FEWEST_CELLS, segments.before * tracks.width))
+    cdef intp weight = max(ceil_div(total, EVEN_STRETCHES), ceil_div(FEWEST_CELLS, tracks.width))
     cdef intp room = 3 * ceil_div(total, weight)
-    cdef cnp.ndarray stretches = scratch(room * sizeof(Stretch), False)
-    walker.stretches = <Stretch*>stretches.data
+    cdef cnp.ndarray stretches = scratch(room * sizeof(Stretch), False) if room > 3 else None
+    walker.stretches = &few_stretches[0] if stretches is None else <Stretch*>stretches.data
     cdef intp pieces = cut_stretches(&walker, start, last, weight, room)
     if pieces < 0:
-        segments.explain_failure()
+        return 1
     if pieces:
-        _table = new_table(tracks, pieces * walker.before, segments.cause, segments.cause_value)
+        _table = new_table(tracks, pieces * walker.before, "segments have {} pieces", pieces)
         walker.pieces = records_of(tracks, _table, pieces * walker.before)
         note(BY_PIECES)
 
-    cdef double cost = total * entry_cost(&tracks.plan) * tracks.plan.planes
+    cdef double each = (
+        0.02 * tracks.plan.source.size if tracks.in_place else entry_cost(&tracks.plan))
+    cdef double cost = (total * each + 4 * tracks.length) * tracks.plan.planes
     cdef int threads = threads_for(cost)
     walker.tiles = ceil_div(tracks.plan.width, tracks.tile_width)
     walker.parts = count_parts(&walker, total, threads)
@@ -303,14 +325,17 @@ cdef int walk_offsets(Tracks* tracks, Segments segments, Purpose purpose) except
         BATCH_BYTES // (tracks.tile_width * tracks.cell_bytes), <intp>BLOCK, tracks.length), 1)
     walker.memory_step = (padded(2 * walker.batch + 1) * sizeof(intp) + 4 * LINE
                           + padded(walker.batch * tracks.tile_width) * tracks.cell_bytes)
-    cdef cnp.ndarray memory = scratch(threads * walker.memory_step, False)
-    walker.memory = memory.data + -<size_t>memory.data % LINE
+    walker.memory = <char*>stack
+    if threads * walker.memory_step > <intp>sizeof(stack):
+        _memory = scratch(threads * walker.memory_step, False)
+        walker.memory = (<cnp.ndarray>_memory).data
+    walker.memory += -<size_t>walker.memory % LINE
     note(BY_OFFSETS)
     if run(walk_stretch, &walker, walker.count * walker.parts, threads, cost):
-        segments.explain_failure()
+        return 1
     if pieces:
         run(merge_pieces, &walker, walker.count, 1, pieces * walker.before * tracks.width)
         walker.merged = True
-        if purpose != REDUCING:
+        if tracks.purpose != REDUCING:
             run(walk_stretch, &walker, walker.count * walker.parts, threads, cost)
     return 0

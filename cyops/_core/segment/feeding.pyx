@@ -9,6 +9,7 @@ from cyops._core.segment.tracks cimport (
     REDUCING,
     SCANNING,
     SHARING_AT_ONCE,
+    SUMMING_AT_ONCE,
     Purpose,
     Records,
     Track,
@@ -20,25 +21,39 @@ from cyops._core.segment.tracks cimport (
 from cyops._loops.base cimport table
 from cyops._loops.base.fetching cimport STREAM_AHEAD
 from cyops._loops.base.support cimport intp
-from cyops._loops.base.table cimport Batch, Kind, Rows, counting_numbers, loops, plain_batch, row_at
+from cyops._loops.base.table cimport (
+    BLOCK,
+    Batch,
+    Kind,
+    Rows,
+    counting_numbers,
+    loops,
+    plain_batch,
+    row_at,
+)
 from cyops._loops.segment.table cimport (
     IN_RUNS,
     REPEATING,
     SPREAD,
     TRAILING,
+    TRAILING_RUNS,
+    WHOLE_ROWS,
     Feed,
     segment_loops,
 )
 
 cdef enum:
     GLANCES = 16  # pairs of neighbours that show whether a block is made of runs
+    SHORTEST_RUN = 4  # in the mean; shorter ones take less time entry by entry
 
 
-cdef bint is_repeating(const Block* block) noexcept nogil:
-    cdef intp i, equal = 0, step = (block.count - 1) // GLANCES
+cdef bint is_repeating(const intp* picks, intp count) noexcept nogil:
+    cdef intp i, changes = 0, step = (count - 1) // GLANCES
     for i in range(GLANCES if step else 0):
-        equal += block.picks[i * step] == block.picks[i * step + 1]
-    return equal >= GLANCES - 1
+        changes += picks[i * step] != picks[i * step + 1]
+        if changes > 1:
+            return False
+    return step != 0
 
 
 cdef void choose_walk(
@@ -49,18 +64,20 @@ cdef void choose_walk(
     if runs:
         feed.ends, feed.runs = runs.ends, runs.count
         feed.batch.target.picks = counting_numbers + runs.first
-        if tracks.in_runs:
-            feed.walk = IN_RUNS
+        if tracks.in_runs and (purpose == SHARING_AT_ONCE or tracks.width > 1
+                               or block.count >= min(SHORTEST_RUN * runs.count, BLOCK + 1)):
+            feed.walk = WHOLE_ROWS if purpose == SUMMING_AT_ONCE else IN_RUNS
         else:
             segment_loops.expand_runs(feed, block.slots)
             feed.batch.target.picks = block.slots
-    elif tracks.in_runs and not tracks.plan.sink.data and is_repeating(block):
+    elif tracks.in_runs and not tracks.plan.sink.data and is_repeating(block.picks, block.count):
         # In a run, an update would wait for the store of the one before.
         feed.walk, feed.ends = REPEATING, block.sink.offsets
         feed.runs = segment_loops.find_runs(block.picks, block.count, block.sink.offsets)
         note(BY_RUNS)
     if purpose == SCANNING and tracks.width == 1:
-        feed.walk = TRAILING
+        feed.walk = (
+            TRAILING_RUNS if is_repeating(feed.batch.target.picks, block.count) else TRAILING)
 
 
 cdef void load_values(
@@ -69,7 +86,7 @@ cdef void load_values(
 ) noexcept nogil:
     cdef const Plan* plan = &tracks.plan
     cdef const char* values
-    feed.narrow, feed.batch.lead = loaded == table.F32, plan.lead
+    feed.kind, feed.batch.lead, feed.batch.factors.data = loaded, plan.lead, NULL
     if track.unstaged:
         feed.batch.source = rows_of(&plan.source, block.source.rows, patch)
         if plan.scale.data:
@@ -130,7 +147,7 @@ cdef void emit(
         feed.spare[0] = block.buffers[1]
         if packed and track.fields == 1 and tracks.outputs.read == tracks.outputs.kind:
             feed.spare[0] = <double*>packed  # the states are the results
-        if feed.walk == TRAILING:
+        if tracks.width == 1:
             track.update(NULL, NULL, &feed.batch)
         else:
             feed.batch.target.reach = feed.batch.source.reach = 0
@@ -144,14 +161,14 @@ cdef void emit(
             segment_loops.share_runs(feed)
         else:
             segment_loops.shares(feed, purpose == LOG_SHARING)
-        loops.convert[<int>(table.F32 if feed.narrow else table.F64)][<int>plan.sink.kind](
+        loops.convert[<int>feed.kind][<int>plan.sink.kind](
             out, feed.spare[0], patch.count * patch.width)
     if not packed:
         spread_to_sink(plan, block, patch, out)
 
 
 cdef inline bint loads_alike(const Track* a, const Track* b) noexcept nogil:
-    return a.loaded == b.loaded and a.product == b.product and a.unstaged == b.unstaged
+    return a.product == b.product and a.unstaged == b.unstaged
 
 
 cdef void feed_patch(
@@ -159,7 +176,7 @@ cdef void feed_patch(
     const Patch* patch, const intp* picks, bint far
 ) noexcept nogil:
     cdef const Track* track
-    cdef bint narrow = purpose == SHARING_AT_ONCE and tracks.plan.source.kind == table.F32
+    cdef Kind loaded
     cdef intp k
     feed.batch.count, feed.batch.width = patch.count, patch.width
     feed.batch.upcoming_step = block.upcoming_step
@@ -170,12 +187,15 @@ cdef void feed_patch(
                                            block.buffers[1], block.buffers[2], False)
     for k in range(tracks.count):
         track = &tracks.each[k]
-        if k == 0 or not loads_alike(track, track - 1):
-            load_values(tracks, track, table.F32 if narrow else track.loaded, feed, block, patch)
+        loaded = track.loaded_in_runs if feed.walk in (IN_RUNS, REPEATING) else track.loaded
+        if k == 0 or loaded != feed.kind or not loads_alike(track, track - 1):
+            load_values(tracks, track, loaded, feed, block, patch)
         feed.batch.target = rows_in(track, records)
         feed.batch.target.picks, feed.batch.target.reach = picks, far * (block.count - patch.first)
         feed.gap, feed.rules = records.width * track.size, track.rules
-        if purpose == REDUCING:
+        if purpose == SUMMING_AT_ONCE:
+            feed.batch.target.step = records.width * size_of(loaded)
+        if purpose == REDUCING or purpose == SUMMING_AT_ONCE:
             track.update(NULL, NULL, &feed.batch)
         else:
             emit(tracks, purpose, feed, block, patch)

@@ -1,22 +1,22 @@
 """Offsets: the check of given ones, and their recovery from ids that happen to be sorted."""
 cimport numpy as cnp
-from libc.string cimport memcmp, memcpy
 
+from cyops._core.base.arguments cimport allocate
 from cyops._core.base.cyops_pool cimport Turn, abandon, cut, room_for, run, stopped, threads_for
 from cyops._core.base.decoding cimport Indices
+from cyops._core.base.dtypes cimport dtype_of
 from cyops._core.base.spans cimport refuse_offset
-from cyops._core.base.walking cimport Operand, attach_flat, is_packed, read_block
+from cyops._core.base.walking cimport Operand, attach_flat, read_block
 from cyops._loops.base cimport table
 from cyops._loops.base.support cimport intp
-from cyops._loops.base.table cimport BLOCK, Bounds
+from cyops._loops.base.table cimport BLOCK, Bounds, Kind
 from cyops._loops.segment.table cimport Sorted, segment_loops
-
-import numpy as np
 
 cnp.import_array()
 
 cdef enum:
-    FEWEST_SOUGHT = 4096  # entries; fewer take less time than the search does
+    FEWEST_SOUGHT = 2048  # cells; fewer take less time than the search does
+    SHORTEST_MEAN_RUN = 4  # cells; shorter runs are quicker by their ids
     PROBES = 32  # they turn most unsorted ids away at once, and each pair bounds a task
 
 cdef struct SortedSearch:
@@ -27,16 +27,9 @@ cdef struct SortedSearch:
     intp probes[PROBES + 1]  # the id before each stretch
 
 
-cdef void copy_integers(const Operand* operand, intp start, intp count, intp* out) noexcept nogil:
-    """Once they are copied, no other thread can change them."""
-    cdef const char* wide = read_block(operand, 0, start, count, table.I64, out)
-    if wide != <char*>out:
-        memcpy(out, wide, count * sizeof(intp))
-
-
 cpdef cnp.ndarray checked_offsets(cnp.ndarray offsets, intp entries):
     """A private copy, as int64."""
-    cdef cnp.ndarray copy = offsets.astype(np.int64)
+    cdef cnp.ndarray copy = cnp.PyArray_Cast(offsets, cnp.NPY_INT64)
     cdef const intp* items = <intp*>copy.data
     cdef intp i, count = copy.shape[0]
     if items[0] >= 0 and items[count - 1] <= entries and segment_loops.rises(items, count):
@@ -49,36 +42,32 @@ cdef inline intp clamped_id(const SortedSearch* search, intp position) noexcept 
     return max(min(integer_at(&search.ids, position), search.size), -1)
 
 
-cdef inline bint repeats(const Operand* ids, intp start, intp count) noexcept nogil:
-    """Whether these all equal the one before them, as far as it is quick to see."""
-    cdef const char* first = ids.data + start * ids.size
-    return start and is_packed(ids) and memcmp(first - ids.size, first, count * ids.size) == 0
-
-
 cdef void search_stretch(void* context, intp task, Turn* turn) noexcept nogil:
     cdef SortedSearch* search = <SortedSearch*>context
-    cdef intp* ids = <intp*>room_for(turn, BLOCK * sizeof(intp))
+    cdef intp* ids = <intp*>room_for(turn, 2 * BLOCK * sizeof(intp))
+    cdef Kind kind = table.U8 if search.ids.kind == table.BOOL else search.ids.kind
     cdef Sorted stretch = Sorted(
         search.offsets, search.size, search.probes[task], search.probes[task + 1])
     cdef intp count, start = cut(search.count, task, PROBES)
     cdef intp end = cut(search.count, task + 1, PROBES)
     while start < end and not stopped(turn, BLOCK):
         count = min(end - start, <intp>BLOCK)
-        if not repeats(&search.ids, start, count):
-            copy_integers(&search.ids, start, count, ids)
-            if not segment_loops.find_starts(ids, count, start, &stretch):
-                abandon(turn)
+        if not segment_loops.find_starts[<int>kind](
+                read_block(&search.ids, 0, start, count, kind, ids + <intp>BLOCK), ids, count,
+                start, &stretch):
+            abandon(turn)
         start += count
     if stretch.reached != stretch.limit:  # rewritten, and some offsets are missing
         abandon(turn)
 
 
-cdef cnp.ndarray offsets_if_sorted(Indices ids, intp size):
+cdef cnp.ndarray offsets_if_sorted(Indices ids, intp size, double cells_of_an_entry):
     """None if the ids are not sorted, or if offsets cannot say what becomes of each."""
     cdef SortedSearch search
     cdef intp i
     search.count, search.size = cnp.PyArray_SIZE(<cnp.ndarray>ids.arrays[0]), size
-    if search.count < max(size, <intp>FEWEST_SOUGHT):
+    if search.count < max(size, <intp>PROBES) or search.count * cells_of_an_entry < max(
+            SHORTEST_MEAN_RUN * size, <intp>FEWEST_SOUGHT):
         return None
     attach_flat(&search.ids, ids.arrays[0])
     search.probes[0] = -1
@@ -92,12 +81,14 @@ cdef cnp.ndarray offsets_if_sorted(Indices ids, intp size):
     if bounds.ignoring and 0 <= bounds.ignore < size or (
             strays and ids.mode != table.RAISE and ids.mode != table.DROP):
         return None
-    cdef cnp.ndarray offsets = np.empty(size + 1, np.int64)
+    cdef intp items = size + 1
+    cdef cnp.ndarray offsets = allocate(1, &items, dtype_of(table.I64), False, None, None)
     search.offsets = <intp*>offsets.data
-    cdef double cost = 0.5 * search.count
+    cdef double cost = 0.3 * search.count
     if run(search_stretch, &search, PROBES, threads_for(cost), cost):
         return None
-    offsets[last + 1:] = search.count
+    for i in range(last + 1, items):
+        search.offsets[i] = search.count
     if strays and ids.mode == table.RAISE:
         ids.verify(&size)
     return offsets

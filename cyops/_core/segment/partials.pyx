@@ -102,7 +102,7 @@ cdef class Partial:
         return self.reducer.needs.placed
 
     cdef Records records_in(self, cnp.ndarray table, intp length) except *:
-        cdef const Tracks* tracks = &self.reducer.tracks
+        cdef const Tracks* tracks = self.reducer.tracks
         cdef intp cells = padded(self.reducer.segments.before * length * tracks.width)
         if not cnp.PyArray_ISCARRAY_RO(table) or <size_t>table.data % 8 or (
                 cnp.PyArray_NBYTES(table) != cells * tracks.cell_bytes):
@@ -111,7 +111,7 @@ cdef class Partial:
 
     def summarise(self):
         """The table of the call's entries."""
-        cdef Tracks* tracks = &self.reducer.tracks
+        cdef Tracks* tracks = self.reducer.tracks
         cdef Segments segments = self.reducer.segments
         cdef intp words = padded(tracks.rows * tracks.width) // 8 * tracks.cell_bytes
         cdef cnp.ndarray table = allocate(
@@ -128,7 +128,7 @@ cdef class Partial:
 
     def positions(self, cnp.ndarray table not None):
         """Views of the positions that the states hold, which are -1 where they have none."""
-        cdef const Tracks* tracks = &self.reducer.tracks
+        cdef const Tracks* tracks = self.reducer.tracks
         cdef intp k, start, cells = self.records_in(table, tracks.length).cells
         views = []
         for k in range(tracks.count):
@@ -141,7 +141,7 @@ cdef class Partial:
 
     def merge(self, cnp.ndarray table not None, other, picks):
         """Segment i of the other table goes into segment picks[i] of this one."""
-        cdef const Tracks* tracks = &self.reducer.tracks
+        cdef const Tracks* tracks = self.reducer.tracks
         cdef cnp.ndarray rows = np.arange(tracks.length)[picks]
         cdef cnp.ndarray others = np.require(other, None, "CA")
         cdef Merging job = Merging(
@@ -152,7 +152,7 @@ cdef class Partial:
 
     def finish(self, table):
         """The outputs, which `deliver` takes."""
-        cdef const Tracks* tracks = &self.reducer.tracks
+        cdef const Tracks* tracks = self.reducer.tracks
         cdef cnp.ndarray aligned = np.require(table, None, "CA")
         cdef list arrays = self.reducer.new_outputs()
         if self.reducer.has_cells():

@@ -20,17 +20,17 @@ cdef class Wish:
 @cython.final
 @cython.no_gc
 cdef class Reducer:
-    cdef Tracks tracks
+    cdef Tracks* tracks
     cdef Needs needs
     cdef Segments segments
     cdef list wishes
     cdef list dtypes  # of the outputs
-    cdef cnp.ndarray outputs
+    cdef cnp.ndarray memory  # for the tracks and their outputs
     cdef intp presence  # the output that is 0 in an empty segment
     cdef cnp.ndarray q
-    cdef object kept_alive
+    cdef object storage, table
 
-    cdef intp add_output(self, Output output, cnp.dtype dtype) except? -3
+    cdef intp place_output(self, Output output, cnp.dtype dtype) except? -3
     cdef Wish add_wish(self, Reduction reduction, object dtype, bint filled)
     cdef int bind(self, cnp.ndarray sink) except -1
     cdef bint has_cells(self) noexcept

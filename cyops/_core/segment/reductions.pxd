@@ -16,6 +16,8 @@ cdef struct Needs:
     bint flat  # there is one column, and the work is more than a scatter's
     bint by_offsets
     bint scanning
+    bint alone  # one op on all the entries, by ids, so that nothing needs to be merged
+    bint widened  # the op in hand is asked for a wider dtype than its own
     bint has_moments, has_extremes
     bint placed  # some op depends on positions
 
@@ -25,7 +27,7 @@ cdef enum:
     FROM_SORTING = -2
 
 ctypedef Output (*Source)(const Needs* needs, Kind accumulator) noexcept
-ctypedef cnp.dtype (*Typing)(Segments segments)
+ctypedef cnp.dtype (*Typing)(cnp.dtype values, const Needs* needs)
 
 
 @cython.final
@@ -35,8 +37,8 @@ cdef class Reduction:
     cdef Typing dtype
     cdef str also_takes  # NumPy's letters for the kinds of values beyond the real ones
     cdef frozenset traits
+    cdef bint has_moments, is_extreme, is_placed, needs_q  # from its traits
 
-    cdef bint is_extreme(self) except -1
     cdef int require_takes(self, Segments segments) except -1
 
 cdef Reduction reduction_for(object op, str trait, str argument)

@@ -102,7 +102,7 @@ cdef Track best(const Needs* needs, Op op) noexcept:
         track.rules.placed = needs.placed
         return track
     track = track_of(needs, states.WHOLE_BEST, whole_kind(needs), False)
-    track.rules.flip = ~<uint64_t>0 if op == table.MIN else 0
+    track.rules.flip, track.rules.placed = ~<uint64_t>0 if op == table.MIN else 0, needs.placed
     if needs.kind == table.U64:
         track.rules.bias = <uint64_t>INT64_MIN
     elif needs.kind == table.TIME and op == table.MAX:  # NaT wraps around, and wins as NaN does
@@ -210,36 +210,40 @@ cdef Output first(const Needs* needs, Kind accumulator) noexcept:
 
 
 cdef Output last(const Needs* needs, Kind accumulator) noexcept:
+    cdef Kind cell = table.F32 if is_half(needs.kind) else needs.kind
+    if needs.alone and not needs.skipna and needs.kind != table.TIME:
+        return read(needs, scattered(needs, table.ASSIGN, cell), states.VALUE, cell)
     return edge(needs, True)
 
 
 cdef Output log_sum(const Needs* needs, Kind accumulator) noexcept:
-    return read(needs, track_of(needs, states.EXPS, table.F64, False), states.VALUE, table.F64)
+    return read(
+        needs, track_of(needs, states.EXPS, table.F64, not needs.widened), states.VALUE, table.F64)
 
 
 cdef Output ranked(const Needs* needs, Kind accumulator) noexcept:
     return Output(FROM_SORTING, states.VALUE, False, 0, table.F64, table.F64, NULL)
 
 
-cdef cnp.dtype as_mean(Segments segments):
-    return segments.dtype if is_inexact(segments.kind) or segments.kind == table.TIME else FLOAT64
+cdef cnp.dtype as_mean(cnp.dtype dtype, const Needs* needs):
+    return dtype if is_inexact(needs.kind) or needs.kind == table.TIME else FLOAT64
 
 
-cdef cnp.dtype as_sum(Segments segments):
-    if segments.weighted or is_inexact(segments.kind) or segments.kind == table.TIME:
-        return as_mean(segments)
-    return dtype_of(widest(segments.kind))
+cdef cnp.dtype as_sum(cnp.dtype dtype, const Needs* needs):
+    if needs.tracks.weighted or is_inexact(needs.kind) or needs.kind == table.TIME:
+        return as_mean(dtype, needs)
+    return dtype_of(widest(needs.kind))
 
 
-cdef cnp.dtype as_count(Segments segments):
-    return FLOAT64 if segments.weighted else INT64
+cdef cnp.dtype as_count(cnp.dtype dtype, const Needs* needs):
+    return FLOAT64 if needs.tracks.weighted else INT64
 
 
-cdef cnp.dtype as_values(Segments segments):
-    return segments.dtype
+cdef cnp.dtype as_values(cnp.dtype dtype, const Needs* needs):
+    return dtype
 
 
-cdef cnp.dtype as_int64(Segments segments):
+cdef cnp.dtype as_int64(cnp.dtype dtype, const Needs* needs):
     return INT64
 
 
@@ -255,12 +259,8 @@ cdef class Reduction:
     placed: it depends on the positions of the entries.
     """
 
-    cdef bint is_extreme(self) except -1:
-        return "highest" in self.traits or "lowest" in self.traits
-
     cdef int require_takes(self, Segments segments) except -1:
-        cdef str letter = (<object>segments.dtype).kind
-        if letter in "cmM" and letter not in self.also_takes:
+        if segments.dtype.kind in b"cmM" and chr(segments.dtype.kind) not in self.also_takes:
             raise TypeError(
                 f"{segments.name} has dtype {segments.dtype}, which op {self.name!r} does not take")
         if segments.weighted and segments.kind == table.TIME:
@@ -275,6 +275,9 @@ cdef int define(str name, Source source, Typing dtype, str also_takes, str trait
     cdef Reduction record = REDUCTIONS.setdefault(name, Reduction())
     record.name, record.source, record.dtype = name, source, dtype
     record.also_takes, record.traits = also_takes, frozenset(traits.split())
+    record.has_moments, record.is_placed = "moments" in record.traits, "placed" in record.traits
+    record.is_extreme = "highest" in record.traits or "lowest" in record.traits
+    record.needs_q = "q" in record.traits
     return 0
 
 

@@ -25,7 +25,8 @@ cdef class Segments:
     cdef intp shape[2 * MAX_DIMS]  # of a reduction's result
     cdef intp before, length, width  # its cells before, along and after the segments' axes
     cdef intp entries
-    cdef int turned  # how many axes were moved to the end
+    cdef int turned  # how many axes were moved to the end, or if negative to the front
+    cdef tuple joined  # the axes that the first one stands for
     cdef cnp.ndarray known_counts
 
     cdef int read_values(self, str name, object values, bint times) except -1
@@ -35,8 +36,11 @@ cdef class Segments:
     cdef intp read_length(self, intp key, object size) except -1
     cdef int take_factors(self, object scale, object weights) except -1
     cdef int weigh_by(self, object weights) except -1
-    cdef int simplify(self) except -1
-    cdef cnp.ndarray turn_back(self, cnp.ndarray result, int first=*)
+    cdef int simplify(self, bint placed, bint scanning=*) except -1
+    cdef int turn(self, int axes) except -1
+    cdef int join_planes(self, int after) except -1
+    cdef cnp.ndarray as_result(self, cnp.ndarray result, int first=*)
+    cdef cnp.ndarray turn_back(self, cnp.ndarray array, int first=*)
     cdef bint may_skip(self) except -1
     cdef bint are_slots(self) noexcept
     cdef cnp.ndarray new_result(self, cnp.dtype dtype, bint zeroed)

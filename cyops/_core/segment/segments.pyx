@@ -3,7 +3,7 @@ cimport cython
 cimport numpy as cnp
 from cpython.object cimport PyTypeObject
 from cpython.ref cimport Py_INCREF
-from libc.stdint cimport uint64_t
+from libc.string cimport memmove, memset
 
 from cyops._core.base.arguments cimport (
     allocate,
@@ -15,11 +15,10 @@ from cyops._core.base.arguments cimport (
     number_kind,
     require_room,
     shape_of,
-    unbroadcast,
 )
-from cyops._core.base.conversions cimport as_scale, product_dtype
+from cyops._core.base.conversions cimport as_scale, check_weight_values, product_dtype
 from cyops._core.base.decoding cimport new_indices
-from cyops._core.base.dtypes cimport REAL, array_kind, is_inexact, is_time, kind_of, rank_of
+from cyops._core.base.dtypes cimport is_time, kind_of
 from cyops._core.base.spans cimport read_offsets
 from cyops._core.base.walking cimport extent_of
 from cyops._core.scatter.counting cimport count_into
@@ -48,6 +47,9 @@ cdef extern from "numpy/arrayobject.h":
 cdef enum:
     LARGEST_TURNED = 24  # cells; a plane costs about as much to start as these do to transpose
     FEWEST_TURNED = 64  # planes
+    WIDEST_TURNED = 8  # cells in a row that is scanned
+    LARGEST_JOINED = 2048  # cells; a larger plane repays its start
+    FEWEST_JOINED = 16  # planes
 
 cdef cnp.dtype INT64 = np.dtype(np.int64), BYTES = np.dtype(np.uint8)
 cdef char zero = 0
@@ -62,30 +64,8 @@ cdef cnp.ndarray phantom(int ndim, const intp* shape, const intp* strides):
 
 cdef cnp.ndarray rotated(cnp.ndarray array, int first, int end):
     """The axes [first, end) move behind the others."""
+    end += array.ndim if end < 0 else 0
     return array.transpose([*range(first), *range(end, array.ndim), *range(first, end)])
-
-
-cdef bint are_weights(cnp.ndarray weights) except -1:
-    """Read as integers, the floats from 0 up to infinity are one range. That leaves only -0."""
-    if not is_inexact(array_kind(weights)):
-        return array_kind(weights) == table.BOOL or extent_of(weights, NULL).low >= 0
-    bits = np.dtype(f"i{weights.itemsize}")
-    cdef Bounds bounds = Bounds(0, table.RAISE, True, np.iinfo(bits).min, False)
-    cdef Extent seen = extent_of(weights.view(bits), &bounds)
-    return seen.low >= 0 and seen.high < <uint64_t>int(np.array(np.inf, weights.dtype).view(bits))
-
-
-cpdef cnp.ndarray check_weight_values(cnp.ndarray weights):
-    if rank_of(array_kind(weights)) > REAL:
-        raise TypeError(f"weights has dtype {weights.dtype}, but must be real")
-    if are_weights(weights):
-        return weights
-    stored = unbroadcast(weights)
-    with np.errstate(all="ignore"):
-        first = np.argmin((stored >= 0) & np.isfinite(stored))
-    where = np.unravel_index(first, shape_of(stored))
-    raise errors.about_item(
-        ValueError, "weights", where, f"= {weights[where]}, but must be finite and non-negative")
 
 
 @cython.final
@@ -190,40 +170,94 @@ cdef class Segments:
         cdef cnp.ndarray given = as_array(weights, "weights")
         cdef intp[MAX_DIMS] ids_shape
         cdef int d, rank = self.ids.read_shape(ids_shape), keys = <int>len(self.ids.arrays)
-        place = check_weights(
-            shape_of(given), [self.shape[d] for d in range(self.axis)],
-            [ids_shape[d] for d in range(rank)],
-            [self.shape[d] for d in range(self.axis + keys, self.ndim)])
+        self.factors, self.weighted = given, True
+        if not (self.ndim == keys == rank == given.ndim == 1 and given.shape[0] == self.entries):
+            self.factors = given[check_weights(
+                shape_of(given), [self.shape[d] for d in range(self.axis)],
+                [ids_shape[d] for d in range(rank)],
+                [self.shape[d] for d in range(self.axis + keys, self.ndim)])]
         check_weight_values(given)
-        self.factors, self.weighted = given[place], True
         return 0
 
-    cdef int simplify(self) except -1:
-        """Sorted ids become offsets. Many small planes become the columns of one."""
+    cdef int simplify(self, bint placed, bint scanning=False) except -1:
+        """Sorted ids become offsets, and planes or rows that are too short become something else.
+
+        `placed` says that the entries' positions matter.
+        """
+        if not self.offsets_given and len(self.ids.arrays) == 1:
+            self.offsets = offsets_if_sorted(
+                self.ids, self.length, <double>self.before * self.width)
+        cdef double plane = <double>max(self.entries, self.length) * self.width
+        cdef int after = self.ndim - self.axis - <int>len(self.ids.arrays)
+        if self.factors is not None and not self.weighted:
+            return 0
+        if self.before >= FEWEST_TURNED and plane <= LARGEST_TURNED:
+            self.turn(self.axis)
+        elif self.offsets is None:
+            pass
+        elif scanning and 1 < self.width <= WIDEST_TURNED and self.entries >= 16 * self.length:
+            self.turn(-after)
+        elif self.before >= FEWEST_JOINED and 0 < plane <= LARGEST_JOINED and not (
+                placed or self.weighted or self.ids.gather is not None):
+            self.join_planes(after)
+        return 0
+
+    cdef int turn(self, int axes) except -1:
+        """Move the planes' axes to the end, or if negative that many of the row's to the front."""
         cdef intp[2 * MAX_DIMS] shape = self.shape
         cdef int d
-        if not self.offsets_given and len(self.ids.arrays) == 1:
-            self.offsets = offsets_if_sorted(self.ids, self.length)
-        if (self.before >= FEWEST_TURNED and (self.factors is None or self.weighted)
-                and <double>max(self.entries, self.length) * self.width <= LARGEST_TURNED):
-            self.values = rotated(self.values, 0, self.axis)
-            self.factors = rotated(self.factors, 0, self.axis) if self.weighted else None
-            for d in range(self.ndim):
-                self.shape[d] = shape[(d + self.axis) % self.ndim]
-            self.turned, self.axis = self.axis, 0
+        self.values = rotated(self.values, 0, axes)
+        self.factors = rotated(self.factors, 0, axes) if self.weighted else None
+        for d in range(self.ndim):
+            self.shape[d] = shape[(d + axes + self.ndim) % self.ndim]
+        self.turned, self.axis = axes, self.axis - axes
+        if axes > 0:
             self.before, self.width = 1, self.before * self.width
+        else:
+            self.before, self.width = self.before * self.width, 1
         return 0
 
-    cdef cnp.ndarray turn_back(self, cnp.ndarray result, int first=0):
-        """Undo `simplify` on the axes from `first` on."""
+    cdef int join_planes(self, int after) except -1:
+        """Lay them end to end, unless the offsets skip some entries."""
+        cdef cnp.ndarray own = checked_offsets(self.offsets, self.entries)
+        cdef const intp* starts = <intp*>own.data
+        cdef intp[MAX_DIMS] still
+        cdef intp plane, k, length = self.length, count = self.before * length + 1
+        if starts[0] != 0 or starts[length] != self.entries:
+            return 0
+        self.offsets = allocate(1, &count, INT64, False, self.cause, self.cause_value)
+        cdef intp* joined = <intp*>self.offsets.data
+        for plane in range(self.before):
+            for k in range(length + 1):
+                joined[plane * length + k] = plane * self.entries + starts[k]
+        memset(still, 0, sizeof(still))
+        self.offsets_given, self.ids = True, new_indices(
+            "offsets", phantom(self.values.ndim - after, <intp*>self.values.shape, still), False,
+            True, table.DROP, None)
+        self.joined = tuple([self.shape[k] for k in range(self.axis + 1)])
+        memmove(self.shape + 1, self.shape + self.axis + 1, after * sizeof(intp))
+        self.entries, self.length = self.before * self.entries, self.before * length
+        self.shape[0], self.ndim, self.axis, self.before = self.length, 1 + after, 0, 1
+        return 0
+
+    cdef cnp.ndarray turn_back(self, cnp.ndarray array, int first=0):
+        """Undo any turn, on the axes from `first` on."""
         if not self.turned:
-            return result
-        return np.ascontiguousarray(rotated(result, first, result.ndim - self.turned))
+            return array
+        return np.ascontiguousarray(rotated(
+            array, first, array.ndim - self.turned if self.turned > 0 else first - self.turned))
+
+    cdef cnp.ndarray as_result(self, cnp.ndarray result, int first=0):
+        """Undo `simplify`."""
+        if self.joined is None:
+            return self.turn_back(result, first)
+        shape = shape_of(result)
+        return result.reshape(shape[:first] + self.joined + shape[first + 1:])
 
     cdef bint may_skip(self) except -1:
         if self.offsets is None:
             return self.ids.mode == table.DROP or self.ids.ignores is not None
-        return self.offsets[0] != 0 or self.offsets[self.length] != self.entries
+        return self.offsets.item(0) != 0 or self.offsets.item(self.length) != self.entries
 
     cdef bint are_slots(self) noexcept:
         """Whether each id is its own slot, or else an error."""
@@ -257,7 +291,8 @@ cdef class Segments:
                     keys, &self.shape[self.axis], INT64, True, self.cause, self.cause_value)
                 count_into(counts, 0, self.ids.with_gather(None, 0))
             else:
-                counts = np.diff(checked_offsets(self.offsets, self.entries))
+                offsets = checked_offsets(self.offsets, self.entries)
+                counts = offsets[1:] - offsets[:self.length]
             self.known_counts = counts.reshape(
                 [self.shape[d] if 0 <= d - self.axis < keys else 1 for d in range(self.ndim)])
         return self.known_counts
@@ -304,9 +339,8 @@ cdef Segments read_segments(
 cpdef int check_form(ids, sizes, offsets, mode, ignore) except -1:
     if (ids is None) == (offsets is None):
         raise TypeError("give exactly one of segment_ids and offsets")
-    if offsets is not None:
-        for name, given in (("num_segments", sizes is not None), ("ignore", ignore is not None),
-                            ("mode", as_mode(mode) != table.RAISE)):
-            if given:
-                raise TypeError(f"{name} goes only with segment_ids, and not with offsets")
+    if offsets is not None and (
+            as_mode(mode) != table.RAISE or sizes is not None or ignore is not None):
+        name = "num_segments" if sizes is not None else "mode" if ignore is None else "ignore"
+        raise TypeError(f"{name} goes only with segment_ids, and not with offsets")
     return 0

@@ -15,7 +15,7 @@ from cyops._core.base.cyops_pool cimport (
     threads_for,
 )
 from cyops._core.base.decoding cimport decode_gather
-from cyops._core.base.dtypes cimport array_kind, is_inexact, is_signed, size_of
+from cyops._core.base.dtypes cimport array_kind, infinity_bits, is_inexact, is_signed, size_of
 from cyops._core.base.walking cimport offset_of
 from cyops._core.scatter.planning cimport group_planes
 from cyops._core.scatter.stages cimport (
@@ -143,14 +143,16 @@ cdef void copy_chunk(void* context, intp chunk, Turn* turn) noexcept nogil:
 
 cdef void count_to_cursors(void* context, intp task, Turn* turn) noexcept nogil:
     cdef Sorter* sorter = <Sorter*>context
-    cdef intp segment, chunk, count, total = 0
-    for segment in range(sorter.length):
-        (<intp*>sorter.offsets)[segment] = total
-        for chunk in range(sorter.chunks):
-            count = sorter.cursors[chunk * sorter.length + segment]
-            sorter.cursors[chunk * sorter.length + segment] = total
-            total += count
-    (<intp*>sorter.offsets)[sorter.length] = total
+    cdef intp* cursors = sorter.cursors
+    cdef intp at, segment, total = 0, length = sorter.length, end = sorter.chunks * length
+    for segment in range(length):
+        at = segment
+        while at < end:
+            cursors[at], total, at = total, total + cursors[at], at + length
+    if cursors != sorter.offsets + 1:
+        memcpy(<intp*>sorter.offsets, cursors, length * sizeof(intp))
+        (<intp*>sorter.offsets)[length] = total
+    sorter.kept = total
 
 
 cdef tuple prepare(Sorter* sorter, Segments segments, int threads, intp fewest):
@@ -161,6 +163,7 @@ cdef tuple prepare(Sorter* sorter, Segments segments, int threads, intp fewest):
     cdef cnp.ndarray offsets, cursors = None
     cdef Column column = Column(sorter, 0, NULL, NULL)
     cdef intp items = segments.length + 1
+    cdef bint in_place
     storage = segments.lay_out(&sorter.plan, None, False)
     sorter.plan.target.size, sorter.plan.unscreened = sizeof(intp), segments.are_slots()
     group_planes(&sorter.plan)
@@ -169,10 +172,13 @@ cdef tuple prepare(Sorter* sorter, Segments segments, int threads, intp fewest):
     if segments.offsets is not None:
         offsets = checked_offsets(segments.offsets, segments.entries)
         sorter.offsets = <intp*>offsets.data
+        sorter.kept = sorter.offsets[segments.length] - sorter.offsets[0]
     else:
-        offsets = allocate(1, &items, INT64, False, segments.cause, segments.cause_value)
         sorter.chunks = min(threads, 1 + segments.entries // fewest // items)
-        cursors = scratch(sorter.chunks * segments.length * sizeof(intp), True)
+        in_place = sorter.of_positions and sorter.chunks == 1  # each cursor ends at the next offset
+        offsets = allocate(1, &items, INT64, in_place, segments.cause, segments.cause_value)
+        cursors = offsets[1:] if in_place else scratch(
+            sorter.chunks * segments.length * sizeof(intp), True)
         sorter.offsets = <intp*>offsets.data
         sorter.cursors = column.cursors = <intp*>cursors.data
         sorter.plan.consume = count_block
@@ -180,7 +186,6 @@ cdef tuple prepare(Sorter* sorter, Segments segments, int threads, intp fewest):
             segments.explain_failure()
         run(count_to_cursors, sorter, 1, 1, sorter.chunks * items)
         sorter.plan.consume = place_block
-    sorter.kept = sorter.offsets[segments.length] - sorter.offsets[0]
     return offsets, cursors, storage
 
 
@@ -197,7 +202,8 @@ cdef tuple sort_entries(Segments segments):
     if sorter.kept and run(walk_chunk if sorter.cursors else copy_chunk, &column, sorter.chunks,
                            threads_for(cost), cost):
         segments.explain_failure()
-    offsets -= offsets[0]
+    if sorter.offsets[0]:
+        offsets -= offsets[0]
     return order, offsets
 
 
@@ -262,7 +268,7 @@ cdef int describe_bits(Quantiles* quantiles, cnp.ndarray values) except -1:
     quantiles.negative, quantiles.largest = 0, ~<uint64_t>0
     if is_inexact(kind):
         quantiles.negative = sign - 1
-        quantiles.largest = int(np.array(np.inf, values.dtype).view(f"u{size_of(kind)}"))
+        quantiles.largest = infinity_bits(kind)
     return 0
 
 

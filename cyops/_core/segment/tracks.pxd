@@ -17,6 +17,7 @@ cdef enum Purpose:
     SHARING  # the states are done, and the sink gets the softmax
     LOG_SHARING
     SHARING_AT_ONCE  # the block has whole segments, whose states have only been started
+    SUMMING_AT_ONCE  # the block has whole segments, and the records are the result
 
 # One state that a call keeps for every cell of its result.
 cdef struct Track:
@@ -24,7 +25,7 @@ cdef struct Track:
     Op op  # of a SCATTERED state
     Kind cell
     Kind product  # OPAQUE without a scale
-    Kind loaded
+    Kind loaded, loaded_in_runs
     Rules rules
     intp fields
     intp size  # of a field
@@ -63,6 +64,8 @@ cdef struct Tracks:
     bint divides  # some output is divided
     intp tile_width  # columns that take a block's entries before the next ones do
     intp patch_cells
+    bint sums_at_once  # the output is sums of rows, in the values' own kind
+    bint in_place  # a patch may be longer than a block: the grouping is free, and nothing is staged
 
 # A table holds one track after another, each as rows of records. This is a place in it.
 cdef struct Records:
@@ -75,7 +78,7 @@ cdef void start_records(
     const Tracks* tracks, Records records, intp count, intp width) noexcept nogil
 cdef bint recentre(
     const Tracks* tracks, Records records, intp count, intp width, bint restart) noexcept nogil
-cdef void log_totals(const Tracks* tracks, Records records, intp count, intp width) noexcept nogil
+cdef void close_totals(const Tracks* tracks, Records records, intp count, intp width) noexcept nogil
 cdef void merge_records(
     const Tracks* tracks, Records records, const intp* picks, Records others,
     intp count) noexcept nogil

@@ -53,10 +53,12 @@ cdef bint recentre(
     return lossy
 
 
-cdef void log_totals(const Tracks* tracks, Records records, intp count, intp width) noexcept nogil:
+cdef void close_totals(
+    const Tracks* tracks, Records records, intp count, intp width
+) noexcept nogil:
     """Make the sums of a softmax ready for its shares."""
     cdef Reading reading = reading_of(&tracks.each[0], records, count, width)
-    segment_loops.log_totals(&reading)
+    segment_loops.close_totals(&reading, tracks.purpose == LOG_SHARING)
 
 
 cdef void merge_records(

@@ -12,7 +12,7 @@ from libc.stdint cimport (
 from libc.string cimport memcpy
 
 from cyops._loops.base cimport table
-from cyops._loops.base.fetching cimport STREAM_AHEAD, Lookahead, fetch_ahead, fetch_row, look_ahead
+from cyops._loops.base.fetching cimport Lookahead, fetch_ahead, fetch_row, look_ahead
 from cyops._loops.base.numbers cimport (
     BFloat16,
     Bool,
@@ -27,8 +27,9 @@ from cyops._loops.base.numbers cimport (
     round_to_odd,
     unsigned_t,
 )
-from cyops._loops.base.support cimport intp, prefetch
-from cyops._loops.base.table cimport Rows, loops, row_at
+from cyops._loops.base.striding cimport copy_strided
+from cyops._loops.base.support cimport intp
+from cyops._loops.base.table cimport Rows, are_evenly_spaced, loops, row_at
 
 ctypedef fused from_t:
     Bool
@@ -64,31 +65,25 @@ cdef void collect(
     item_t* out, const Rows* given, intp count, intp width, intp column_step
 ) noexcept nogil:
     cdef Rows rows = given[0]
-    cdef const char* row
-    cdef item_t item
-    cdef intp i, j
-    cdef Lookahead look = look_ahead(
-        rows, sizeof(item_t) * (width if column_step == sizeof(item_t) else 1))
-    if width == 1 and not rows.reach:
-        for i in range(count // 4):
-            prefetch(row_at(rows, 4 * i) + <intp>STREAM_AHEAD)  # rows mostly come in order
-            for j in range(4):
-                memcpy(&out[4 * i + j], row_at(rows, 4 * i + j), sizeof(item_t))
-        for i in range(count - count % 4, count):
+    cdef intp i, j, size = sizeof(item_t)
+    cdef Lookahead look = look_ahead(rows, size * (width if column_step == size else 1))
+    if are_evenly_spaced(rows) and count > width and (width <= 4 or column_step != size):
+        for j in range(width):
+            copy_strided(out, <char*>out + j * size, width * size,
+                         row_at(rows, 0) + j * column_step, rows.step, count)
+    elif width == 1:
+        for i in range(count):
             memcpy(&out[i], row_at(rows, i), sizeof(item_t))
-        return
-    for i in range(count):
-        fetch_ahead(&look, i)
-        row = row_at(rows, i)
-        if column_step == 0:
-            memcpy(&item, row, sizeof(item_t))
-            for j in range(width):
-                out[i * width + j] = item
-        elif column_step == sizeof(item_t) and width > 4:
-            memcpy(out + i * width, row, width * sizeof(item_t))
-        else:
-            for j in range(width):
-                memcpy(&out[i * width + j], row + j * column_step, sizeof(item_t))
+    else:
+        for i in range(count):
+            fetch_ahead(&look, i)
+            if column_step == size and width == 2:
+                memcpy(out + 2 * i, row_at(rows, i), 2 * sizeof(item_t))
+            elif column_step == size and width > 4:
+                memcpy(out + i * width, row_at(rows, i), width * size)
+            else:
+                copy_strided(
+                    out, <char*>out + i * width * size, size, row_at(rows, i), column_step, width)
 
 
 cdef void fetch_first(const Rows* rows, intp row_size) noexcept nogil:

@@ -11,7 +11,7 @@ from libc.stdint cimport (
     uint64_t,
 )
 
-from cyops._loops.base.support cimport as_float, float_bits, usually
+from cyops._loops.base.support cimport as_double, as_float, double_bits, float_bits, usually
 
 
 cdef extern from *:
@@ -67,6 +67,15 @@ cdef inline uint32_t choose(bint condition, uint32_t a, uint32_t b) noexcept nog
     """A select that the compiler cannot turn into a branch, which would stop vectorising."""
     cdef uint32_t mask = 0u - <uint32_t>condition
     return (a & mask) | (b & ~mask)
+
+
+cdef inline real_t either(bint condition, real_t a, real_t b) noexcept nogil:
+    """The same for floats. A plain select of what is stored back becomes a branch."""
+    cdef uint64_t mask = -<uint64_t>condition
+    if real_t is float:
+        return as_float(choose(condition, float_bits(a), float_bits(b)))
+    else:
+        return as_double(double_bits(a) & mask | double_bits(b) & ~mask)
 
 
 # The float16 conversions follow Fabian Giesen's method: the FPU normalises and rounds the

@@ -9,7 +9,8 @@ cdef enum:
     BLOCK = 1024  # entries decoded at a time; their offsets stay in L1
     CLASS_BLOCK = 512  # classes that share one partial sum
     TILE_ROWS = 64  # the vectors run across these
-    TILE_CLASSES = 32  # a float32 tile then takes 8 KiB
+    TILE_CELLS = 4096  # a float32 tile then takes half of a small L1
+    FOLDED_LANES = 32  # that a segment's weights are summed in, to be the classes of a tile
     MET_WINDOW = 32  # excluded ids that are scanned together
     MAX_DIMS = 65  # NumPy's limit, and one for the bytes of a string
     COUNT_COPIES = 8  # of a small table, so that a repeat seldom waits for its last store
@@ -161,11 +162,22 @@ cdef struct Law:
     double temperature
     double floor
 
-# Running sums of many short rows, transposed so that the vectors run across the rows.
+# Many short rows, transposed so that the vectors run across the rows.
 cdef struct Tile:
-    double* sums
     intp rows
     intp classes
+    void* columns  # the values
+    double* sums  # the running sums of their weights
+    double* tops
+    const double* temperatures  # one for each row, or NULL for the law's
+
+
+# A setting for each row of a tile, or NULL for no filter.
+cdef struct TileFilters:
+    const double* top_k
+    const double* top_p
+    const double* min_p
+
 
 # The entries of one segment.
 cdef struct Span:
@@ -188,8 +200,12 @@ ctypedef void (*flush_loop)(int64_t*, void*, intp, intp) noexcept nogil
 ctypedef double (*survey_loop)(const void*, intp, const Law*, double*) noexcept nogil
 ctypedef void (*weigh_loop)(const void*, intp, const Law*, double, double*) noexcept nogil
 ctypedef intp (*sift_loop)(const void*, intp, double, double, double*) noexcept nogil
-ctypedef intp (*tile_loop)(const void*, const Law*, const Tile*) noexcept nogil
-ctypedef void (*fold_loop)(const void*, intp, const Span*, intp, void*) noexcept nogil
+ctypedef intp (*find_loop)(const void*, intp, bint, double*) noexcept nogil
+ctypedef bint (*tile_loop)(const void*, const Law*, const Tile*) noexcept nogil
+ctypedef void (*filter_loop)(void*, const Law*, const Tile*, const TileFilters*) noexcept nogil
+ctypedef void (*top_loop)(void*, const Tile*, int64_t*) noexcept nogil
+ctypedef bint (*saturate_loop)(uint8_t*, const void*, intp, uint8_t) noexcept nogil
+ctypedef void (*fold_loop)(const void*, intp, const Span*, intp, intp, void*) noexcept nogil
 ctypedef void (*mask_loop)(void*, const void*, intp, const void*, double) noexcept nogil
 ctypedef intp (*contend_loop)(
     const void*, const uint64_t*, intp, const Law*, double, intp*
@@ -208,6 +224,7 @@ cdef struct Loops:
     collect_loop collect[17]
     void (*fetch_first)(const Rows*, intp) noexcept nogil
     void (*enqueue)(Queues*, const Batch*) noexcept nogil
+    saturate_loop saturate[9]
     mark_loop mark[9]
     label_loop poke_labels[17][2]  # int32, int64
     void (*fill)(char*, const char*, intp, intp) noexcept nogil
@@ -222,6 +239,8 @@ cdef struct Loops:
     intp (*compact)(intp*, intp*, intp, size_t, size_t) noexcept nogil
 
     intp (*bin)(const Binning*, const void*, intp, intp*) noexcept nogil
+    bint (*rank_edges)(const void*, intp, Kind, bint, int64_t*) noexcept nogil
+    bint (*even_edges)(double*, intp, double, double, double) noexcept nogil
     void (*span)(const void*, intp, Kind, int64_t*) noexcept nogil
     void (*canonical_floats)(uint64_t*, intp, uint64_t, uint64_t) noexcept nogil
     void (*scramble)(uint64_t*, const uint64_t*, intp, uint64_t) noexcept nogil
@@ -230,19 +249,24 @@ cdef struct Loops:
     carry_loop count_in_bytes[9]
     flush_loop flush[5]
 
+    void (*divide)(double*, intp, double) noexcept nogil
     void (*log)(double*, intp) noexcept nogil
     void (*words)(Stream, uint64_t*, intp) noexcept nogil
     survey_loop survey[<int>KINDS]
     survey_loop survey_roughly[<int>KINDS]
+    find_loop find_top[<int>KINDS]
     weigh_loop weigh[<int>KINDS]
     sift_loop sift[<int>KINDS]
     tile_loop cumulate_tile[<int>KINDS]
+    filter_loop filter_tile[<int>KINDS]
+    top_loop find_tops[<int>KINDS]
     contend_loop contend[<int>KINDS]
     fold_loop fold[<int>KINDS]
     mask_loop mask[<int>KINDS][2]  # by bytes, by bits
     void (*count_strata)(const Strata*, const double*, intp, double, double, intp*) noexcept nogil
     bint (*may_meet)(const int64_t*, intp, const int64_t*, intp) noexcept nogil
-    void (*search_tile)(const Tile*, Stream, const Stream*, intp, intp, int64_t*) noexcept nogil
+    void (*search_tile)(
+        const Tile*, Stream, const Stream*, intp, intp, intp, int64_t*) noexcept nogil
     intp (*pick)(const double*, intp, double) noexcept nogil
     void (*gumbels)(const uint64_t*, double*, intp) noexcept nogil
     void (*alias_draws)(const uint64_t*, int, const uint64_t*, int64_t*, intp) noexcept nogil
@@ -262,6 +286,10 @@ cdef intp* counting_numbers  # 0 .. BLOCK - 1: the picks of rows that follow one
 
 cdef inline char* row_at(Rows rows, intp i) noexcept nogil:
     return rows.data + rows.picks[i] * rows.step
+
+
+cdef inline bint are_evenly_spaced(Rows rows) noexcept nogil:
+    return <size_t>rows.picks - <size_t>counting_numbers < BLOCK * sizeof(intp)
 
 
 cdef inline Batch plain_batch(Rows target, Rows source, intp count, intp width) noexcept nogil:

@@ -3,6 +3,7 @@ from libc.math cimport fabs
 from libc.stdint cimport INT64_MAX, INT64_MIN, int64_t, uint64_t
 
 from cyops._loops.base cimport fetching, table
+from cyops._loops.base.elementary cimport exact_double
 from cyops._loops.base.fetching cimport prefetch_span
 from cyops._loops.base.support cimport double_bits, intp
 from cyops._loops.base.table cimport SKIPPED, Binning, Kind, loops
@@ -118,5 +119,40 @@ cdef void span_block(const void* values, intp count, Kind kind, int64_t* span) n
         span_values(<const uint64_t*>values, count, span)
 
 
+cdef inline bint rank_in_order(
+    const measure_t* edges, intp count, bint strict, int64_t* starts
+) noexcept nogil:
+    cdef intp j, falls = 0
+    for j in range(count):
+        starts[j] = rank_of_measure(edges[j])
+    for j in range(1, count):
+        falls |= (starts[j] < starts[j - 1]) | strict & (starts[j] == starts[j - 1])
+    return not falls
+
+
+cdef bint rank_edges(
+    const void* edges, intp count, Kind kind, bint strict, int64_t* ranks
+) noexcept nogil:
+    """False if any falls, or with `strict` repeats."""
+    if kind == table.F64:
+        return rank_in_order(<const double*>edges, count, strict, ranks)
+    if kind == table.I64:
+        return rank_in_order(<const int64_t*>edges, count, strict, ranks)
+    return rank_in_order(<const uint64_t*>edges, count, strict, ranks)
+
+
+cdef bint even_edges(
+    double* edges, intp count, double first, double step, double factor
+) noexcept nogil:
+    """Those between the two ends, which are given. False unless they all rise."""
+    cdef intp j, stalls = 0
+    for j in range(1, count - 1):
+        edges[j] = (exact_double(j) * step + first) * factor
+    for j in range(1, count):
+        stalls |= rank_of_measure(edges[j]) <= rank_of_measure(edges[j - 1])
+    return not stalls
+
+
 cdef void install_binning() noexcept:
     loops.bin, loops.span = bin_block, span_block
+    loops.rank_edges, loops.even_edges = rank_edges, even_edges

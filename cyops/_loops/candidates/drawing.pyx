@@ -57,6 +57,12 @@ cdef void log_uniform_weights(const int64_t* ids, double* out, intp count) noexc
         out[i] = 0.6931471805599453 if ids[i] == 0 else weight
 
 
+cdef void divide(double* values, intp count, double divisor) noexcept nogil:
+    cdef intp i
+    for i in range(count):
+        values[i] /= divisor
+
+
 cdef double arrival_time(
     const uint64_t* words, double base, const double* rates, intp count
 ) noexcept nogil:
@@ -109,3 +115,4 @@ cdef void install_drawing() noexcept:
     loops.arrival_time = arrival_time
     loops.arrival_chances = arrival_chances
     loops.may_meet = may_meet
+    loops.divide = divide

@@ -1,16 +1,25 @@
 # Draws from many short rows at once, with the vectors across the rows.
-from libc.math cimport NAN
+from libc.math cimport INFINITY, NAN
 from libc.stdint cimport int64_t, uint64_t
 from libc.string cimport memcpy, memset
 
 from cyops._loops.base cimport table
 from cyops._loops.base.elementary cimport exact_double
 from cyops._loops.base.fetching cimport STREAM_AHEAD, prefetch_span
-from cyops._loops.base.numbers cimport real_t
+from cyops._loops.base.numbers cimport either, real_t
 from cyops._loops.base.support cimport ceil_div, intp, prefetch, usually
-from cyops._loops.base.table cimport CLASS_BLOCK, TILE_CLASSES, TILE_ROWS, Law, Span, Tile, loops
+from cyops._loops.base.table cimport (
+    CLASS_BLOCK,
+    FOLDED_LANES,
+    TILE_ROWS,
+    Law,
+    Span,
+    Tile,
+    TileFilters,
+    loops,
+)
 from cyops._loops.base.xoroshiro cimport Stream, row_stream, step
-from cyops._loops.categorical.weights cimport largest, linear_weight, logit_weight, rate_of
+from cyops._loops.categorical.weights cimport largest, linear_weight, logit_weight, rate_at
 
 
 cdef extern from "cyops/_loops/categorical/transpose.h" nogil:
@@ -26,69 +35,180 @@ cdef inline void transpose(
         for c in range(ceil_div(classes, 4)):
             first = min(4 * c, classes - 4)
             for r in range(0, done, 8):
-                transpose_8x4(values + r * classes + first, classes,
-                              columns + first * TILE_ROWS + r, TILE_ROWS)
+                transpose_8x4(
+                    values + r * classes + first, classes, columns + first * rows + r, rows)
     for c in range(classes):
         for r in range(done, rows):
-            columns[c * TILE_ROWS + r] = values[r * classes + c]
+            columns[c * rows + r] = values[r * classes + c]
 
 
 cdef inline void cumulate_rows(
-    const real_t* values, intp rows, intp classes, const Law* law, double* sums
+    const real_t* values, intp rows, const Law* law, const Tile* tile
 ) noexcept nogil:
-    cdef real_t[TILE_CLASSES][TILE_ROWS] tile
-    cdef real_t[TILE_ROWS] peaks
-    cdef real_t rate = <real_t>rate_of(law)
-    cdef double weight
-    cdef intp r, c
-    transpose(values, rows, classes, &tile[0][0])
+    cdef real_t[TILE_ROWS] peaks, rates, weights
+    cdef double[TILE_ROWS] totals
+    cdef real_t* columns = <real_t*>tile.columns
+    cdef double* sums = tile.sums
+    cdef real_t rate = <real_t>rate_at(law.temperature)
+    cdef intp r, c, classes = tile.classes
+    cdef bint logits = law.logits
+    if values:
+        transpose(values, rows, classes, columns)
     for r in range(rows):
-        peaks[r] = max(tile[0][r], tile[classes - 1][r])
-    for c in range(1, classes - 1):
+        peaks[r], rates[r], totals[r] = columns[r], rate, 0
+    for r in range(rows if tile.temperatures else 0):
+        rates[r] = <real_t>rate_at(tile.temperatures[r])
+    for c in range(1, classes):
         for r in range(rows):
-            peaks[r] = max(peaks[r], tile[c][r])
+            peaks[r] = max(peaks[r], columns[c * rows + r])
     for c in range(classes):
-        prefetch_span(values + rows * (classes + c), rows * sizeof(real_t))
-        if law.logits:
-            for r in range(rows):
-                tile[c][r] = logit_weight(tile[c][r], peaks[r], rate)
-    for c in range(classes):
+        if values:
+            prefetch_span(values + rows * (classes + c), rows * sizeof(real_t))
+        for r in range(rows if logits else 0):
+            weights[r] = logit_weight(columns[c * rows + r], peaks[r], rates[r])
         for r in range(rows):
-            weight = tile[c][r] if law.logits else linear_weight(tile[c][r], peaks[r])
-            sums[c * rows + r] = sums[(c - 1) * rows + r] + weight if c else weight
+            totals[r] += weights[r] if logits else linear_weight(columns[c * rows + r], peaks[r])
+            sums[c * rows + r] = totals[r]
+    for r in range(rows):
+        tile.tops[r] = peaks[r]
 
 
-cdef intp cumulate_tile(const real_t* values, const Law* law, const Tile* tile) noexcept nogil:
-    """Returns the first row whose total is not positive, or the number of rows."""
+cdef bint cumulate_tile(const real_t* values, const Law* law, const Tile* tile) noexcept nogil:
+    """With no values, the columns are there already. False unless every total is positive."""
     cdef intp c, r, good = 0, rows = tile.rows, classes = tile.classes
     cdef double* sums = tile.sums
     if rows == 1:
+        if values:
+            memcpy(tile.columns, values, classes * sizeof(real_t))
+        else:
+            values = <real_t*>tile.columns
+        tile.tops[0] = largest(values, classes)
         loops.weigh[<int>(table.F32 if real_t is float else table.F64)](
-            values, classes, law, largest(values, classes), sums)
+            values, classes, law, tile.tops[0], sums)
         for c in range(1, classes):
             sums[c] += sums[c - 1]
     elif rows == TILE_ROWS:
-        cumulate_rows(values, TILE_ROWS, classes, law, sums)
+        cumulate_rows(values, TILE_ROWS, law, tile)
+    elif rows == TILE_ROWS // 2:
+        cumulate_rows(values, TILE_ROWS // 2, law, tile)
     else:
-        cumulate_rows(values, rows, classes, law, sums)
+        cumulate_rows(values, rows, law, tile)
     sums += (classes - 1) * rows
     for r in range(rows):
         good += sums[r] > 0
-    if good < rows:
-        good = 0
-        while sums[good] > 0:
-            good += 1
-    return good
+    return good == rows
+
+
+cdef void keep_up_to(
+    real_t* columns, real_t nothing, const Tile* tile, const double* goals
+) noexcept nogil:
+    """A class stays if the larger ones' masses, which are in `sums`, are short of the row's goal.
+
+    As in a quickselect, each round tries one of the values that are still in doubt.
+    """
+    cdef real_t[TILE_ROWS] kept, dropped, tried
+    cdef double[TILE_ROWS] ahead
+    cdef const double* masses = tile.sums
+    cdef real_t value
+    cdef double mass
+    cdef intp c, r, rows = tile.rows
+    cdef int doubts = 1
+    for r in range(rows):
+        kept[r], dropped[r] = <real_t>tile.tops[r], nothing
+    while True:
+        for r in range(rows):
+            tried[r], ahead[r] = kept[r], 0
+        for c in range(tile.classes):
+            for r in range(rows):
+                value = columns[c * rows + r]
+                tried[r] = either((dropped[r] < value) & (value < kept[r]), value, tried[r])
+        doubts = 0
+        for r in range(rows):
+            doubts |= tried[r] < kept[r]
+        if not doubts:
+            break
+        for c in range(tile.classes):
+            for r in range(rows):
+                mass = masses[c * rows + r]
+                ahead[r] += mass if columns[c * rows + r] > tried[r] else 0.0
+        for r in range(rows):
+            value = tried[r]
+            dropped[r] = either((ahead[r] >= goals[r]) & (value < kept[r]), value, dropped[r])
+            kept[r] = either(value > dropped[r], value, kept[r])
+    for c in range(tile.classes):
+        for r in range(rows):
+            value = columns[c * rows + r]
+            columns[c * rows + r] = either(value < kept[r], nothing, value)
+
+
+cdef inline void keep_shares(
+    real_t* columns, real_t nothing, const Law* law, const Tile* tile, const double* shares
+) noexcept nogil:
+    """Logits are halved, so that their difference cannot overflow."""
+    cdef double[TILE_ROWS] origins, floors
+    cdef double half = 0.5 if law.logits else 1
+    cdef real_t value
+    cdef intp c, r, rows = tile.rows
+    memcpy(floors, shares, rows * sizeof(double))
+    loops.log(floors, rows if law.logits else 0)
+    for r in range(rows):
+        origins[r] = 0.5 * tile.tops[r] if law.logits else 0
+        floors[r] *= half * (tile.tops[r] if not law.logits else
+                             tile.temperatures[r] if tile.temperatures else law.temperature)
+    for c in range(tile.classes):
+        for r in range(rows):
+            value = columns[c * rows + r]
+            columns[c * rows + r] = either(half * value - origins[r] < floors[r], nothing, value)
+
+
+cdef void filter_tile(
+    real_t* columns, const Law* law, const Tile* tile, const TileFilters* filters
+) noexcept nogil:
+    """Filter a tile that has been cumulated, and leave it so."""
+    cdef double[TILE_ROWS] goals
+    cdef double one = 1
+    cdef real_t nothing = -INFINITY if law.logits else 0
+    cdef intp i, rows = tile.rows, cells = rows * tile.classes
+    if filters.top_k:
+        loops.fill(<char*>tile.sums, <char*>&one, sizeof(one), cells)
+        keep_up_to(columns, nothing, tile, filters.top_k)
+    if filters.top_p:
+        if filters.top_k:
+            cumulate_tile(<const real_t*>NULL, law, tile)
+        for i in range(rows):
+            goals[i] = tile.sums[cells - rows + i] * (
+                filters.top_p[i] if filters.top_p[i] < 1 else 2)
+        for i in range(cells - 1, rows - 1, -1):
+            tile.sums[i] -= tile.sums[i - rows]
+        keep_up_to(columns, nothing, tile, goals)
+    if filters.min_p:
+        keep_shares(columns, nothing, law, tile, filters.min_p)
+    cumulate_tile(<const real_t*>NULL, law, tile)
+
+
+cdef void find_tops(const real_t* columns, const Tile* tile, int64_t* out) noexcept nogil:
+    """Each row's first largest class, among those that are not NaN."""
+    cdef real_t[TILE_ROWS] peaks, places
+    cdef real_t value
+    cdef intp c, r, rows = tile.rows
+    for r in range(rows):
+        peaks[r], places[r] = -INFINITY, tile.classes - 1
+    for c in range(tile.classes - 1, -1, -1):
+        for r in range(rows):
+            value = columns[c * rows + r]
+            places[r] = either(value >= peaks[r], <real_t>c, places[r])
+            peaks[r] = value if value > peaks[r] else peaks[r]
+    for r in range(rows):
+        out[r] = <int>places[r]
 
 
 cdef inline void search_rows(
-    const Tile* tile, intp rows, Stream key, const Stream* row_keys, intp first, intp count,
-    int64_t* out
+    const Tile* tile, intp rows, Stream key, const Stream* row_keys, intp first, intp made,
+    intp count, int64_t* out
 ) noexcept nogil:
     cdef uint64_t[TILE_ROWS] s0, s1
     cdef double[TILE_ROWS] goals
-    cdef int64_t[TILE_ROWS] column
-    cdef int64_t* drawn = out if count == 1 else &column[0]
+    cdef int64_t[TILE_ROWS] drawn
     cdef const double* sums = tile.sums
     cdef const double* totals = sums + (tile.classes - 1) * rows
     cdef Stream stream
@@ -98,6 +218,9 @@ cdef inline void search_rows(
     for r in range(rows):
         stream = row_stream(key, row_keys, first + r)
         s0[r], s1[r] = stream.s0, stream.s1
+    for _ in range(made):
+        for r in range(rows):
+            step(&s0[r], &s1[r])
     for draw in range(count):
         for r in range(rows):
             word = pinned_word if pinned else step(&s0[r], &s1[r])
@@ -106,61 +229,74 @@ cdef inline void search_rows(
         for c in range(1, tile.classes - 1):
             for r in range(rows):
                 drawn[r] += sums[c * rows + r] <= goals[r]
+        if count == 1:
+            memcpy(out, drawn, rows * sizeof(int64_t))
         for r in range(rows if count > 1 else 0):
             out[r * count + draw] = drawn[r]
 
 
 cdef void search_tile(
-    const Tile* tile, Stream key, const Stream* row_keys, intp first, intp count, int64_t* out
+    const Tile* tile, Stream key, const Stream* row_keys, intp first, intp made, intp count,
+    int64_t* out
 ) noexcept nogil:
-    """`count` draws from each row. The tile starts at row `first` of the batch."""
+    """`count` draws from each row, after those `made`. The tile starts at row `first`."""
     if tile.rows == 1:
-        search_rows(tile, 1, key, row_keys, first, count, out)
-    elif tile.rows == TILE_ROWS and count == 1:
-        search_rows(tile, TILE_ROWS, key, row_keys, first, 1, out)
+        search_rows(tile, 1, key, row_keys, first, made, count, out)
+    elif tile.rows == TILE_ROWS:
+        search_rows(tile, TILE_ROWS, key, row_keys, first, made, count, out)
+    elif tile.rows == TILE_ROWS // 2:
+        search_rows(tile, TILE_ROWS // 2, key, row_keys, first, made, count, out)
     else:
-        search_rows(tile, tile.rows, key, row_keys, first, count, out)
+        search_rows(tile, tile.rows, key, row_keys, first, made, count, out)
 
 
 cdef inline void fold_window(real_t* lanes, const real_t* values, int count) noexcept nogil:
     """Reads a whole window, of which only `count` values are added. A negative one gives NaN."""
     cdef real_t value
     cdef int j
-    for j in range(TILE_CLASSES):
+    for j in range(FOLDED_LANES):
         value = values[j]
         value = value if value >= <real_t>0 else <real_t>NAN
         lanes[j] += value if j < count else <real_t>0
 
 
 cdef void fold(
-    const real_t* values, intp entries, const Span* spans, intp rows, real_t* out
+    const real_t* values, intp entries, const Span* spans, intp rows, intp used, real_t* out
 ) noexcept nogil:
-    """Sum each span's weights by their place modulo TILE_CLASSES. One too long for that is NaN."""
-    cdef real_t[TILE_CLASSES] lanes, last
+    """Sum each span's weights by their place modulo FOLDED_LANES. One too long for that is NaN.
+
+    The rows are `used` apart, which no span exceeds unless that is all the lanes.
+    """
+    cdef real_t[FOLDED_LANES] lanes, last
     cdef intp r, j, at, end
     for r in range(rows):
         if r + 8 < rows:
-            prefetch_span(values + spans[r + 8].start, TILE_CLASSES * sizeof(real_t))
+            prefetch_span(values + spans[r + 8].start, FOLDED_LANES * sizeof(real_t))
         at, end = spans[r].start, spans[r].end
         prefetch(<char*>(values + at) + <intp>STREAM_AHEAD)
-        for j in range(TILE_CLASSES):
+        for j in range(FOLDED_LANES):
             lanes[j] = 0
         if end - at > CLASS_BLOCK:
             lanes[0], at = NAN, end
         while at < end:
-            if usually(at + TILE_CLASSES <= entries):
+            if usually(at + FOLDED_LANES <= entries):
                 fold_window(&lanes[0], values + at, <int>(end - at))
             else:
                 memset(last, 0, sizeof(last))
                 memcpy(last, values + at, (end - at) * sizeof(real_t))
-                fold_window(&lanes[0], &last[0], TILE_CLASSES)
-            at += TILE_CLASSES
-        memcpy(out + r * TILE_CLASSES, lanes, sizeof(lanes))
+                fold_window(&lanes[0], &last[0], FOLDED_LANES)
+            at += FOLDED_LANES
+        memcpy(out + r * used, lanes, sizeof(lanes))
+
+
+cdef void enter_tiling(real_t* types, int kind) noexcept:
+    loops.cumulate_tile[kind] = <table.tile_loop>cumulate_tile[real_t]
+    loops.filter_tile[kind] = <table.filter_loop>filter_tile[real_t]
+    loops.find_tops[kind] = <table.top_loop>find_tops[real_t]
+    loops.fold[kind] = <table.fold_loop>fold[real_t]
 
 
 cdef void install_tiling() noexcept:
-    loops.cumulate_tile[<int>table.F32] = <table.tile_loop>cumulate_tile[float]
-    loops.cumulate_tile[<int>table.F64] = <table.tile_loop>cumulate_tile[double]
+    enter_tiling(<float*>NULL, table.F32)
+    enter_tiling(<double*>NULL, table.F64)
     loops.search_tile = search_tile
-    loops.fold[<int>table.F32] = <table.fold_loop>fold[float]
-    loops.fold[<int>table.F64] = <table.fold_loop>fold[double]

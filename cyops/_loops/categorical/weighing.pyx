@@ -6,10 +6,10 @@ from cyops._loops.base cimport table
 from cyops._loops.base.elementary cimport log_double
 from cyops._loops.base.fetching cimport prefetch_span
 from cyops._loops.base.lanes cimport SUM_LANES, lane_total, sum_lanes
-from cyops._loops.base.numbers cimport real_t
+from cyops._loops.base.numbers cimport either, real_t
 from cyops._loops.base.support cimport ceil_div, float_bits, intp
 from cyops._loops.base.table cimport CLASS_BLOCK, Law, loops
-from cyops._loops.categorical.weights cimport largest, linear_weight, logit_weight, rate_of
+from cyops._loops.categorical.weights cimport largest, linear_weight, logit_weight, rate_at
 
 cdef enum:
     SIFT_GROUP = 32
@@ -23,7 +23,7 @@ cdef void weigh(
     cdef double weight
     cdef intp i
     if law.logits:
-        rate = <real_t>rate_of(law)
+        rate = <real_t>rate_at(law.temperature)
         for i in range(count):
             weight = logit_weight(values[i], <real_t>top, rate)
             out[i] = 0.0 if values[i] < floor else weight
@@ -48,7 +48,7 @@ cdef inline double survey_block(
     if not law.logits:
         weigh(values, count, law, peak, wide)
         return lane_total(&wide[0], count)
-    rate = <real_t>rate_of(law)
+    rate = <real_t>rate_at(law.temperature)
     if peak == -INFINITY:
         peak = 0
     if floor == -INFINITY:
@@ -85,6 +85,39 @@ cdef double survey_roughly(
     if suspect:
         return survey_block(values, count, law, top, False)
     return survey_block(&peaks[0], SUM_LANES, law, top, False) * (CLASS_BLOCK // SUM_LANES)
+
+
+cdef intp find_top(const real_t* values, intp count, bint logits, double* top) noexcept nogil:
+    """The first largest value and its place. A bad value makes it +inf."""
+    cdef real_t[SUM_LANES] peaks, places, nans
+    cdef real_t value, peak = -INFINITY
+    cdef int j, first = 0, negative = 0
+    cdef intp at = 0
+    for at in range(0 if logits else count):
+        negative |= values[at] < 0
+    if count < SUM_LANES:
+        for j in range(count):
+            value = values[j] if values[j] == values[j] else INFINITY
+            first, peak = max(first, j & -<int>(value > peak)), value if value > peak else peak
+    else:
+        for j in range(SUM_LANES):
+            peaks[j], places[j], nans[j], at = values[j], 0, values[j], 0
+        while at + SUM_LANES < count:
+            at = min(at + SUM_LANES, count - SUM_LANES)  # the last window may overlap
+            for j in range(SUM_LANES):
+                value = values[at + j]
+                places[j] = either(value > peaks[j], <real_t>at, places[j])
+                peaks[j] = value if value > peaks[j] else peaks[j]
+                nans[j] = either(value != value, value, nans[j])
+        for j in range(SUM_LANES):
+            peaks[j] = peaks[j] if nans[j] == nans[j] else <real_t>INFINITY
+        peak, first = largest(&peaks[0], SUM_LANES), <int>count - 1
+        for j in range(SUM_LANES):
+            places[j] = places[j] + j if peaks[j] == peak else <real_t>first
+        for j in range(SUM_LANES):
+            first = min(first, <int>places[j])
+    top[0] = INFINITY if negative else peak
+    return first
 
 
 cdef inline intp scan(const double* weights, intp count, intp step, double* goal) noexcept nogil:
@@ -172,6 +205,7 @@ cdef void log_in_place(double* values, intp count) noexcept nogil:
 cdef void enter_weighing(real_t* types, int kind) noexcept:
     loops.survey[kind] = <table.survey_loop>survey[real_t]
     loops.survey_roughly[kind] = <table.survey_loop>survey_roughly[real_t]
+    loops.find_top[kind] = <table.find_loop>find_top[real_t]
     loops.weigh[kind] = <table.weigh_loop>weigh[real_t]
     loops.sift[kind] = <table.sift_loop>sift[real_t]
     loops.contend[kind] = <table.contend_loop>contend[real_t]

@@ -13,7 +13,6 @@ from cyops._loops.base.support cimport (
     float_rank,
     intp,
 )
-from cyops._loops.base.table cimport Law
 
 
 cdef inline real_t largest(const real_t* values, intp count) noexcept nogil:
@@ -31,8 +30,8 @@ cdef inline real_t largest(const real_t* values, intp count) noexcept nogil:
         return double_of_rank(wide)
 
 
-cdef inline double rate_of(const Law* law) noexcept nogil:
-    return min(1.4426950408889634 / law.temperature, 1e308)
+cdef inline double rate_at(double temperature) noexcept nogil:
+    return min(1.4426950408889634 / temperature, 1e308)
 
 
 cdef inline float logit_weight(real_t value, real_t top, real_t rate) noexcept nogil:

@@ -23,9 +23,13 @@ cdef void fill(char* out, const char* value, intp size, intp count) noexcept nog
         uniform &= value[i] == value[0]
     if uniform:
         memset(out, value[0], total)
-    elif PATTERN % size == 0:
-        for i in range(PATTERN):
+    elif 16 % size == 0:
+        for i in range(16):
             pattern[i] = value[i & (size - 1)]
+        for i in range(1, PATTERN // 16):
+            memcpy(pattern + 16 * i, pattern, 16)
+        i = min(<intp>(-<size_t>out % PATTERN) & -size, total)  # so that no store straddles lines
+        out, total = <char*>memcpy(out, pattern, i) + i, total - i
         for i in range(total // PATTERN):
             memcpy(out + i * PATTERN, pattern, PATTERN)
         memcpy(out + total - total % PATTERN, pattern, total % PATTERN)
@@ -102,6 +106,19 @@ cdef void enter_pokes(item_t* item) noexcept:
     loops.poke_labels[sizeof(item_t)][1] = <table.label_loop>poke_labels[item_t, uint64_t]
 
 
+cdef bint saturate(
+    uint8_t* out, const unsigned_t* labels, intp count, uint8_t depth
+) noexcept nogil:
+    """Labels as bytes, of which 255 is no class. Says whether all were below the depth."""
+    cdef uint8_t highest = 0
+    cdef intp i
+    for i in range(count):
+        out[i] = <uint8_t>min(labels[i], <unsigned_t>255)
+    for i in range(count):
+        highest = max(highest, out[i])
+    return highest < depth
+
+
 cdef void mark(
     unsigned_t* out, const uint8_t* labels, intp count, uint8_t label, const char* on,
     const char* off
@@ -115,11 +132,16 @@ cdef void mark(
         memcpy(<char*>out + i * sizeof(item), &item, sizeof(item))
 
 
+cdef void enter_marks(unsigned_t* item) noexcept:
+    loops.saturate[sizeof(unsigned_t)] = <table.saturate_loop>saturate[unsigned_t]
+    loops.mark[sizeof(unsigned_t)] = <table.mark_loop>mark[unsigned_t]
+
+
 cdef void install_filling() noexcept:
-    loops.mark[1] = <table.mark_loop>mark[uint8_t]
-    loops.mark[2] = <table.mark_loop>mark[uint16_t]
-    loops.mark[4] = <table.mark_loop>mark[uint32_t]
-    loops.mark[8] = <table.mark_loop>mark[uint64_t]
+    enter_marks(<uint8_t*>NULL)
+    enter_marks(<uint16_t*>NULL)
+    enter_marks(<uint32_t*>NULL)
+    enter_marks(<uint64_t*>NULL)
     loops.fill = fill
     loops.poke = poke
     enter_pokes(<uint8_t*>NULL)

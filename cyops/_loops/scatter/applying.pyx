@@ -1,8 +1,9 @@
 # The apply stage of a scatter: the loops around `combine`.
 from cyops._loops.base cimport table
 from cyops._loops.base.fetching cimport LINE, ROWS_IN_FLIGHT, Lookahead, fetch_ahead, look_ahead
+from cyops._loops.base.striding cimport copy_strided
 from cyops._loops.base.support cimport intp, prefetch
-from cyops._loops.base.table cimport Batch, loops, row_at
+from cyops._loops.base.table cimport Batch, are_evenly_spaced, loops, row_at
 
 include "pairing.pyx"
 
@@ -76,11 +77,15 @@ cdef inline void apply_width(op_t* op, pair_t* types, Batch b, intp width) noexc
 
 cdef void apply_rows(op_t* op, pair_t* types, const Batch* batch) noexcept nogil:
     cdef Batch b = batch[0]
+    cdef pair_t unit
     cdef bint common = pair_t in scalable_pair and (op_t is Add or op_t is Min or op_t is Max)
     cdef bint narrow = not b.source.reach and b.width * sizeof(types.cell) <= 2 * LINE
-    if b.source.reach and b.width == 1 and op_t is not Div and op_t is not Assign:  # never gathered
-        apply_width(op, types, b, 1)
-    elif narrow and b.width == 1:
+    if op_t is Assign and pair_t in unsigned_pair:
+        if b.width == 1 and are_evenly_spaced(b.target) and are_evenly_spaced(b.source):
+            copy_strided(&unit.cell, row_at(b.target, 0), b.target.step, row_at(b.source, 0),
+                         b.source.step, b.count)
+            return
+    if b.width == 1:
         apply_short(op, types, b, 1)
     # Points and vectors are common enough to get a loop for each width.
     elif narrow and common and op_t is Add and b.width == 2:

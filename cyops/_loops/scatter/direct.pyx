@@ -2,7 +2,14 @@
 from libc.stdint cimport uint32_t, uint64_t
 
 from cyops._loops.base cimport fetching, table
-from cyops._loops.base.support cimport intp, prefetch, prefetch_near, read_once, usually
+from cyops._loops.base.support cimport (
+    intp,
+    magnitude,
+    prefetch,
+    prefetch_near,
+    read_once,
+    usually,
+)
 from cyops._loops.base.table cimport GridRun, Run, loops
 
 include "pairing.pyx"
@@ -38,6 +45,11 @@ cdef inline uint64_t index_at(direct_index_t* index_type, Run* run, intp i) noex
 cdef inline size_t coming_cell(direct_index_t* index_type, Run* run, intp i) noexcept nogil:
     """An address to prefetch. Its index is unchecked, so it is not formed as a pointer."""
     return <size_t>run.target + index_at(index_type, run, i + CELLS_AHEAD) * run.target_step
+
+
+cdef inline intp lead_of(intp step, intp entries) noexcept nogil:
+    """A column of a wide matrix would be fetched from far beyond its end, page by page."""
+    return step * entries if magnitude(step) <= 4 * fetching.LINE else 0
 
 
 cdef inline intp last_to_fetch(const Run* run) noexcept nogil:
@@ -76,9 +88,10 @@ cdef inline intp apply_groups(
     op_t* op, pair_t* types, direct_index_t* index_type, Run* run, bint far
 ) noexcept nogil:
     cdef intp k, i = 0, last = last_to_fetch(run)
+    cdef intp lead = lead_of(run.source_step, fetching.ENTRIES_AHEAD)
     while i + GROUP <= run.count:
         prefetch(run.indices + <intp>fetching.ENTRIES_AHEAD * run.index_step)
-        prefetch(run.source + <intp>fetching.ENTRIES_AHEAD * run.source_step)
+        prefetch(run.source + lead)
         if far and i <= last:
             for k in range(GROUP):
                 prefetch(<void*>coming_cell(index_type, run, k))

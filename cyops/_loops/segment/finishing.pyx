@@ -4,7 +4,7 @@ from libc.stdint cimport int64_t, uint64_t
 
 from cyops._loops.base.elementary cimport log_double
 from cyops._loops.base.numbers cimport NAT
-from cyops._loops.base.support cimport double_bits, intp
+from cyops._loops.base.support cimport as_double, double_bits, intp
 from cyops._loops.base.table cimport apply_loop, row_at
 from cyops._loops.segment cimport states
 from cyops._loops.segment.states cimport (
@@ -27,6 +27,7 @@ from cyops._loops.segment.table cimport (
     LOWEST,
     MEAN,
     POSITION,
+    VARIANCE,
     WEIGHT,
     Feed,
     Reading,
@@ -53,20 +54,39 @@ cdef void merge_states(state_t* unused, void* also_unused, const Feed* given) no
             states.write_state(row_at(feed.batch.target, i) + 8 * j, &state, feed.gap)
 
 
+cdef inline bint has_lost_digits(const moments_t* state) noexcept nogil:
+    return ((state.squares > MOST_CANCELLED * states.centred_squares(state))
+            | (state.squares == INFINITY))
+
+
+cdef inline bint any_lost_digits(
+    moments_t* unused, const char* cells, intp count
+) noexcept nogil:
+    """In one column. Unlike the search below, this vectorises."""
+    cdef moments_t state
+    cdef intp j, lost = 0
+    for j in range(count):
+        states.read_state(&state, cells + j * sizeof(state), 8)
+        lost |= has_lost_digits(<const moments_t*>&state)
+    return lost
+
+
 cdef bint recentre(moments_t* unused, const Reading* reading, bint restart) noexcept nogil:
     """Whether another shift would keep more digits in any. They all `restart` with the best."""
     cdef moments_t state, fresh
     cdef bint found = False
     cdef intp i, j
     cdef char* cell
+    if reading.gap == 8 and not (
+            restart or any_lost_digits(unused, reading.records, reading.count)):
+        return False
     states.start(&fresh)
     for i in range(reading.count):
         for j in range(reading.width):
             cell = reading.records + i * reading.step + 8 * j
             states.read_state(&state, cell, reading.gap)
             fresh.shift = state.shift
-            if (state.squares > MOST_CANCELLED * states.centred_squares(&state)
-                    or state.squares == INFINITY):
+            if has_lost_digits(<const moments_t*>&state):
                 if isfinite(state.linear):
                     states.move_shift(&fresh, state.linear / state.weight)
                 else:
@@ -86,7 +106,7 @@ cdef inline int64_t mean_ticks(const Ticks* state) noexcept nogil:
 
 
 cdef inline double of_moments(const moments_t* state, const Reading* reading) noexcept nogil:
-    cdef double variance, shift = state.shift
+    cdef double shift = state.shift
     if moments_t is Summary:
         if reading.statistic == LOWEST or reading.statistic == HIGHEST:
             return state.low if reading.statistic == LOWEST else state.high
@@ -94,9 +114,8 @@ cdef inline double of_moments(const moments_t* state, const Reading* reading) no
         if moments_t is WholeMoments and reading.rules.bias:  # unsigned
             shift = <uint64_t>state.shift - reading.rules.bias
         return shift + state.linear / state.weight
-    variance = states.centred_squares(state) / (
+    return states.centred_squares(state) / (
         state.weight - reading.ddof if state.weight > reading.ddof else NAN)
-    return sqrt(variance) if reading.statistic == DEVIATION else variance
 
 
 cdef inline uint64_t statistic_of(
@@ -147,6 +166,15 @@ cdef inline void finish_cells(
         reading.statistic == COUNT or reading.statistic == WEIGHT)
     cdef state_t state
     cdef intp j
+    cdef bint rooted = reading.statistic == DEVIATION
+    if state_t in moments_t and (rooted or reading.statistic == VARIANCE):
+        reading.statistic = VARIANCE  # as a constant, so that the divisions vectorise
+        for j in range(count):
+            states.read_state(&state, cells + j * step, gap)
+            out[j] = statistic_of(<const state_t*>&state, &reading, False)
+        for j in range(count if rooted else 0):
+            out[j] = double_bits(sqrt(as_double(out[j])))
+        return
     for j in range(count):
         states.read_state(&state, cells + j * step, gap)
         out[j << paired] = statistic_of(<const state_t*>&state, &reading, False)

@@ -1,47 +1,71 @@
 # Between the forms that segments come in: ids, runs and offsets.
-from libc.stdint cimport INT64_MAX, uint8_t, uint16_t, uint32_t, uint64_t
+from libc.stdint cimport (
+    INT64_MAX,
+    int8_t,
+    int16_t,
+    int32_t,
+    int64_t,
+    uint8_t,
+    uint16_t,
+    uint32_t,
+    uint64_t,
+)
+from libc.string cimport memset
 
-from cyops._loops.base.numbers cimport unsigned_t
+from cyops._loops.base cimport table as kinds
+from cyops._loops.base.numbers cimport integer_t, unsigned_t
 from cyops._loops.base.support cimport intp, prefetch, prefetch_near, read_once, usually
 from cyops._loops.base.table cimport Batch
-from cyops._loops.segment.table cimport Feed, Sorted, place_loop, segment_loops
+from cyops._loops.segment.table cimport (
+    Feed,
+    Sorted,
+    place_loop,
+    rises_loop,
+    segment_loops,
+    starts_loop,
+)
 from cyops._loops.segment.windows cimport fill_run
 
 cdef enum:
     PLACES_AHEAD = 48  # entries; their cursors are fetched twice as early
 
 
-cdef bint rises(const intp* values, intp count) noexcept nogil:
+cdef bint rises(const integer_t* values, intp count) noexcept nogil:
     """Whether none is below the one before."""
-    cdef intp i, falls = 0
+    cdef integer_t falls = 0
+    cdef intp i
     for i in range(1, count):
-        falls |= values[i] < values[i - 1]
+        falls |= <integer_t>(values[i] < values[i - 1])
     return not falls
 
 
-cdef inline intp count_below(const intp* rising, intp count, intp bound) noexcept nogil:
+cdef inline intp count_below(const integer_t* rising, intp count, intp bound) noexcept nogil:
     cdef intp half, low = 0
     while count > 1:
         half = count // 2
-        low += half if rising[low + half - 1] < bound else 0
+        low += half if <intp>rising[low + half - 1] < bound else 0
         count -= half
-    return low + (rising[low] < bound)
+    return low + (<intp>rising[low] < bound)
 
 
-cdef bint find_starts(intp* ids, intp count, intp position, Sorted* stretch) noexcept nogil:
-    """Extend the offsets over a private block of ids. False if they are not sorted."""
+cdef bint find_starts(
+    const integer_t* given, intp* ids, intp count, intp position, Sorted* stretch
+) noexcept nogil:
+    """Extend the offsets over a block of ids. False if they are not sorted. `ids` is scratch."""
     cdef intp* offsets = stretch.offsets
     cdef intp i, least, first = 0, reached = stretch.reached, size = stretch.size
-    for i in range(count):
-        ids[i] = max(min(ids[i], size), -1)
-    cdef intp last = ids[count - 1]
-    if ids[0] < reached or last > stretch.limit or not rises(ids, count):
+    cdef intp last = max(
+        min(<intp><integer_t>read_once(given, count - 1, sizeof(integer_t)), size), -1)
+    if max(min(<intp>given[0], size), -1) < reached or not reached <= last <= stretch.limit or (
+            not rises(given, count)):
         return False
     stretch.reached = last
-    if last - reached < count // 32:
+    if last - reached < count // 16:
         for i in range(reached + 1, last + 1):
-            offsets[i] = position + count_below(ids, count, i)
+            offsets[i] = position + count_below(given, count, i)
         return True
+    for i in range(count):  # whatever another thread does to them, these stay within the stretch
+        ids[i] = max(min(<intp>given[i], last), reached)
     while first < count and ids[first] == reached:
         first += 1
     for i in range(reached + 1, last + 1):
@@ -66,10 +90,19 @@ cdef intp find_runs(const intp* slots, intp count, intp* ends) noexcept nogil:
 
 
 cdef void expand_runs(const Feed* feed, intp* slots) noexcept nogil:
-    cdef intp k, first = 0
-    for k in range(feed.runs):
-        fill_run(slots, first, feed.ends[k], feed.batch.count, feed.batch.target.picks[k])
-        first = feed.ends[k]
+    """The runs' records follow one another."""
+    cdef intp k, first = 0, count = feed.batch.count, slot = feed.batch.target.picks[0]
+    if count >= 4 * feed.runs:
+        for k in range(feed.runs):
+            fill_run(slots, first, feed.ends[k], count, slot + k)
+            first = feed.ends[k]
+        return
+    # Each marks its start, over those that are empty, and a running maximum fills the rest.
+    memset(slots, 0, count * sizeof(intp))
+    for k in range(1, feed.runs):
+        slots[feed.ends[k - 1]] = slot + k
+    for k in range(count):
+        slot = slots[k] = max(slot, slots[k])
 
 
 cdef bint place(
@@ -103,8 +136,15 @@ cdef bint place(
 
 
 cdef void install_grouping() noexcept:
-    segment_loops.rises = rises
-    segment_loops.find_starts = find_starts
+    cdef starts_loop* starts = segment_loops.find_starts
+    starts[<int>kinds.I8] = <starts_loop>find_starts[int8_t]
+    starts[<int>kinds.I16] = <starts_loop>find_starts[int16_t]
+    starts[<int>kinds.I32] = <starts_loop>find_starts[int32_t]
+    starts[<int>kinds.I64] = starts[<int>kinds.U64] = <starts_loop>find_starts[int64_t]
+    starts[<int>kinds.U8] = <starts_loop>find_starts[uint8_t]
+    starts[<int>kinds.U16] = <starts_loop>find_starts[uint16_t]
+    starts[<int>kinds.U32] = <starts_loop>find_starts[uint32_t]
+    segment_loops.rises = <rises_loop>rises[int64_t]
     segment_loops.find_runs = find_runs
     segment_loops.expand_runs = expand_runs
     segment_loops.place[1] = <place_loop>place[uint8_t]

@@ -7,6 +7,7 @@ include "exponentials.pyx"
 include "finishing.pyx"
 include "grouping.pyx"
 include "selecting.pyx"
+include "summing.pyx"
 include "updating.pyx"
 
 
@@ -37,3 +38,4 @@ def install():
     install_exponentials()
     install_grouping()
     install_selecting()
+    install_summing()

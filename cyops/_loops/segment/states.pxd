@@ -246,13 +246,35 @@ cdef inline void update_one(state_t* state, Entry entry, const Rules* rules) noe
             state.weight += entry.weight
             state.total += term
             return
+    elif (state_t is Moments or state_t is WholeMoments) and rules.sparse:
+        pass
+    elif state_t is WholeMoments:
+        if usually(state.shift != NO_SHIFT) & (entry.weight != 0) and not rules.skipna:
+            add_distance(state, distance_of(state, entry, rules), entry.weight)
+            return
     elif state_t is Moments or state_t is Summary:
         term = distance_of(state, entry, rules)
+        if state_t is Summary:
+            if usually(state.low <= entry.real <= state.high):
+                add_distance(state, term, 1)
+                return
         if usually(term * entry.weight == term * entry.weight):
             add_distance(state, term, entry.weight)
             if state_t is Summary:
                 state.low = entry.real if entry.real < state.low else state.low
                 state.high = entry.real if entry.real > state.high else state.high
+            return
+    elif state_t is Product:
+        if usually(entry.real == entry.real):
+            state.total *= entry.real
+            return
+    elif state_t is Edge or state_t is WholeEdge:
+        if usually(rules.last and not rules.skipna):
+            state.position = entry.position
+            if state_t is Edge:
+                state.key = entry.real
+            else:
+                state.key = entry.whole
             return
     elif state_t is Best:
         if usually(entry.real * rules.sign <= state.key):
@@ -272,9 +294,9 @@ cdef inline void multiply(ComplexProduct* state, double real, double imaginary) 
 cdef inline double centred_squares(const moments_t* state) noexcept nogil:
     """The sum of the squared distances from the mean."""
     cdef double squares = state.squares - state.linear * (state.linear / state.weight)
-    if state.squares == INFINITY and isfinite(state.linear):
-        return INFINITY
-    return 0.0 if squares < 0 else squares
+    cdef uint64_t overflowed = (
+        mask_of(state.squares == INFINITY) & mask_of(fabs(state.linear) < INFINITY))
+    return blend_real(overflowed, INFINITY, masked(squares, mask_of(not squares < 0)))
 
 
 cdef inline double move_shift(moments_t* state, double offset) noexcept nogil:

@@ -2,7 +2,7 @@
 from libc.stdint cimport int64_t, uint64_t
 
 from cyops._loops.base.support cimport intp
-from cyops._loops.base.table cimport Batch, Kind, apply_loop
+from cyops._loops.base.table cimport KINDS, Batch, Kind, apply_loop
 
 
 cdef enum:
@@ -44,6 +44,7 @@ cdef enum Statistic:
 cdef struct Rules:
     uint64_t skipna  # all ones, or 0
     bint last  # an edge is the last value, and not the first
+    bint sparse  # most states get few values, so a rare case is no longer rare
     bint placed  # the position of the best value is asked for
     # The best value has the highest key: value * sign, or for an int64 (value + bias) ^ flip.
     double sign
@@ -52,9 +53,11 @@ cdef struct Rules:
 # How the entries of a feed meet their records.
 cdef enum Walk:
     SPREAD  # entry i has record picks[i]
-    IN_RUNS  # one column; the entries before ends[k] have record picks[k]
+    IN_RUNS  # the entries before ends[k] have record picks[k]
     REPEATING  # as SPREAD, in one column; the record changes only at the ends
     TRAILING  # as SPREAD, in one column; the state after each entry is written down too
+    TRAILING_RUNS  # the same, where most entries have the record of the one before
+    WHOLE_ROWS  # as IN_RUNS, but each run is a whole segment, and its record is its row of results
 
 # A record has the states of one segment's row: first one field of every column, then the next.
 cdef struct Feed:
@@ -62,7 +65,7 @@ cdef struct Feed:
     intp gap  # bytes from one field to the next
     Rules rules
     Walk walk
-    bint narrow  # the values are float32
+    Kind kind  # of the values
     const double* weights  # one for each cell, or NULL
     intp start
     const intp* kept  # entry i has the position start + kept[i]
@@ -104,6 +107,8 @@ cdef struct Quantiles:
 
 ctypedef void (*finish_loop)(void*, const Reading*, char*, intp) noexcept nogil
 ctypedef bint (*recentre_loop)(void*, const Reading*, bint) noexcept nogil
+ctypedef bint (*rises_loop)(const intp*, intp) noexcept nogil
+ctypedef bint (*starts_loop)(const void*, intp*, intp, intp, Sorted*) noexcept nogil
 ctypedef bint (*place_loop)(void*, const void*, const Batch*, size_t, intp) noexcept nogil
 ctypedef void (*quantile_loop)(void*, intp, const Quantiles*, char*) noexcept nogil
 
@@ -118,12 +123,13 @@ cdef struct StateLoops:
 cdef struct SegmentLoops:
     StateLoops states[<int>STATES]
     void (*divide)(double*, const double*, const intp*, intp, intp) noexcept nogil
-    void (*log_totals)(const Reading*) noexcept nogil
+    apply_loop add_rows  # in runs; it takes a Feed
+    void (*close_totals)(const Reading*, bint) noexcept nogil
     void (*shares)(const Feed*, bint) noexcept nogil
     void (*share_runs)(const Feed*) noexcept nogil
 
-    bint (*rises)(const intp*, intp) noexcept nogil
-    bint (*find_starts)(intp*, intp, intp, Sorted*) noexcept nogil
+    rises_loop rises
+    starts_loop find_starts[<int>KINDS]
     intp (*find_runs)(const intp*, intp, intp*) noexcept nogil
     void (*expand_runs)(const Feed*, intp*) noexcept nogil
     place_loop place[9]

@@ -1,29 +1,35 @@
 # The loops around a state's `update`: over scattered entries, over rows, and over runs.
-from libc.stdint cimport int64_t, uint64_t
+from libc.math cimport fabs
+from libc.stdint cimport int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 from libc.string cimport memcpy, memset
 
 from cyops._loops.base.fetching cimport (
     LINE,
     ROW_PREFIX,
     ROWS_IN_FLIGHT,
+    STREAM_AHEAD,
     Lookahead,
     fetch_ahead,
     look_ahead,
     prefetch_span,
 )
 from cyops._loops.base.lanes cimport SUM_LANES
-from cyops._loops.base.numbers cimport real_t
+from cyops._loops.base.numbers cimport real_t, unsigned_t
 from cyops._loops.base.support cimport intp, prefetch, read_once, unaliased, usually
-from cyops._loops.base.table cimport apply_loop, row_at
+from cyops._loops.base.table cimport F32, I8, I16, I32, I64, U8, U16, U32, apply_loop, row_at
 from cyops._loops.segment cimport states
 from cyops._loops.segment.states cimport (
     Average,
     Best,
     ComplexAverage,
     ComplexProduct,
+    Edge,
     Entry,
     Moments,
+    Product,
     Sum,
+    WholeBest,
+    WholeEdge,
     WholeMoments,
     moments_t,
     state_t,
@@ -34,11 +40,12 @@ from cyops._loops.segment.table cimport (
     MOST_FIELDS,
     SPREAD,
     TRAILING,
+    TRAILING_RUNS,
     Feed,
     Rules,
     segment_loops,
 )
-from cyops._loops.segment.windows cimport add_runs, run_peak
+from cyops._loops.segment.windows cimport Keying, add_runs, run_peak, winning_bits
 
 cdef enum:
     FETCH_GROUP = 8  # entries between two prefetches of their streams
@@ -79,10 +86,14 @@ cdef inline Entry entry_at(
     return entry
 
 
+cdef inline intp position_of(const Feed* feed, intp i) noexcept nogil:
+    return feed.start + (i if feed.walk == IN_RUNS else feed.kept[i])
+
+
 cdef inline void take(state_t* state, Supply supply, const Feed* feed, intp i) noexcept nogil:
     """Entry i of a single column."""
     cdef Entry entry = entry_at(
-        state, supply, feed.batch.source.data, feed.weights, i, feed.start + feed.kept[i])
+        state, supply, feed.batch.source.data, feed.weights, i, position_of(feed, i))
     states.update_one(state, entry, &feed.rules)
 
 
@@ -108,10 +119,16 @@ cdef inline void fetch_column(
     prefetch(feed.batch.upcoming + i * feed.batch.upcoming_step)
 
 
-cdef inline void spread_column(state_t* state, Supply supply, Feed feed) noexcept nogil:
+cdef inline void spread_column(
+    state_t* state, Supply supply, Feed feed, bint trailing
+) noexcept nogil:
+    cdef state_t* trail = <state_t*>feed.spare[0]
     cdef intp k, i = 0
+    feed.walk = SPREAD  # as a constant
     while i + FETCH_GROUP <= feed.batch.count:
         fetch_column(state, supply, &feed, i)
+        if trailing:  # it may be the result itself
+            prefetch(<char*>(trail + i) + <intp>STREAM_AHEAD)
         if i + RECORDS_AHEAD + FETCH_GROUP <= feed.batch.target.reach:
             for k in range(FETCH_GROUP):
                 fetch_record(state, &feed, i + k + RECORDS_AHEAD)
@@ -119,22 +136,30 @@ cdef inline void spread_column(state_t* state, Supply supply, Feed feed) noexcep
             if not find_record(&state, &feed, i + k):
                 return
             take(state, supply, &feed, i + k)
+            if trailing:
+                trail[i + k] = state[0]
         i += FETCH_GROUP
     while i < feed.batch.count and find_record(&state, &feed, i):
         take(state, supply, &feed, i)
+        if trailing:
+            trail[i] = state[0]
         i += 1
 
 
-cdef inline void trail_column(state_t* state, Supply supply, Feed feed) noexcept nogil:
-    cdef intp i = 0
+cdef inline void trail_runs(state_t* state, Supply supply, Feed feed) noexcept nogil:
+    cdef const intp* picks = feed.batch.target.picks
+    cdef state_t held
+    cdef intp slot, i = 0
+    feed.walk = SPREAD  # as a constant
     while i < feed.batch.count and find_record(&state, &feed, i):
-        if i % FETCH_GROUP == 0:
-            fetch_column(state, supply, &feed, i)
-        if i + RECORDS_AHEAD < feed.batch.target.reach:
-            fetch_record(state, &feed, i + RECORDS_AHEAD)
-        take(state, supply, &feed, i)
-        (<state_t*>feed.spare[0])[i] = state[0]
-        i += 1
+        held, slot = state[0], picks[i]
+        while True:
+            take(&held, supply, &feed, i)
+            (<state_t*>feed.spare[0])[i] = held
+            i += 1
+            if i == feed.batch.count or picks[i] != slot:
+                break
+        state[0] = held
 
 
 cdef inline void update_fields(
@@ -213,29 +238,78 @@ cdef inline void take_best(
     Best* state, const real_t* values, const Feed* feed, intp i, intp end, real_t* spare
 ) noexcept nogil:
     """Only the first of the run's highest keys can win. It is sought only if its place matters."""
-    cdef Entry entry = Entry(0, 0, 0, 1, feed.start + feed.kept[i])
-    entry.real = feed.rules.sign * run_peak(
-        values, i, end, feed.batch.count, spare, feed.rules.sign < 0)
-    if entry.real != entry.real or entry.real == 0:  # NaNs and zeros are of several kinds
+    cdef Entry entry = Entry(0, 0, 0, 1, position_of(feed, i))
+    entry.real = run_peak(values, i, end, feed.batch.count, spare, feed.rules.sign < 0)
+    if entry.real != entry.real:
         for i in range(i, end):
             take(state, NARROW if real_t is float else FULL_SIZE, feed, i)
         return
-    if feed.rules.placed and not entry.real * feed.rules.sign <= state.key:
+    if entry.real == 0 or feed.rules.placed and not entry.real * feed.rules.sign <= state.key:
         while i < end - 1 and values[i] != entry.real:
             i += 1
-        entry.position = feed.start + feed.kept[i]
+        entry.real, entry.position = values[i], position_of(feed, i)  # zeros are of two kinds
     states.update(state, entry, &feed.rules)
+
+
+cdef inline void take_whole_best(
+    WholeBest* state, const unsigned_t* values, const Feed* feed, intp i, intp end, void* spare
+) noexcept nogil:
+    """The same for integers, which come in their own kind."""
+    cdef uint64_t sign = <uint64_t>(feed.kind in (I8, I16, I32, I64)) << 8 * sizeof(unsigned_t) - 1
+    cdef unsigned_t bits = winning_bits(values, i, end, feed.batch.count, spare, Keying(
+        0, sign ^ feed.rules.flip, feed.rules.bias & 1))
+    cdef Entry entry = Entry(0, 0, (bits ^ sign) - sign, 1, 0)
+    while feed.rules.placed and i < end - 1 and values[i] != bits:
+        i += 1
+    entry.position = position_of(feed, i)
+    states.update(state, entry, &feed.rules)
+
+
+cdef inline intp multiply_in_parts(
+    Product* state, const double* values, intp i, intp end
+) noexcept nogil:
+    """Four stretches at once, unless one leaves the range of float64. Returns where it ended."""
+    cdef double[4] parts = [1, 1, 1, 1]
+    cdef intp j, k, length = (end - i) // 4
+    for j in range(i, i + length):
+        for k in range(4):
+            parts[k] *= values[j + k * length]
+    for k in range(4):
+        if not 1e-100 < fabs(parts[k]) < 1e100:
+            return i
+    for k in range(4):
+        state.total *= parts[k]
+    return i + 4 * length
 
 
 cdef inline void take_run(
     state_t* state, Supply supply, const Feed* feed, intp i, intp end, double* spare
 ) noexcept nogil:
+    cdef const void* values = feed.batch.source.data
     if state_t is Best:
         if supply == NARROW:
-            take_best(state, <const float*>feed.batch.source.data, feed, i, end, <float*>spare)
+            take_best(state, <const float*>values, feed, i, end, <float*>spare)
         else:
-            take_best(state, <const double*>feed.batch.source.data, feed, i, end, spare)
+            take_best(state, <const double*>values, feed, i, end, spare)
         i = end
+    elif state_t is WholeBest:
+        if not feed.rules.skipna:
+            if feed.kind in (I8, U8):
+                take_whole_best(state, <const uint8_t*>values, feed, i, end, spare)
+            elif feed.kind in (I16, U16):
+                take_whole_best(state, <const uint16_t*>values, feed, i, end, spare)
+            elif feed.kind in (I32, U32):
+                take_whole_best(state, <const uint32_t*>values, feed, i, end, spare)
+            else:
+                take_whole_best(state, <const uint64_t*>values, feed, i, end, spare)
+            return
+    elif state_t is Product:
+        if end - i >= SUM_LANES and feed.walk == IN_RUNS:
+            i = multiply_in_parts(state, <const double*>values, i, end)
+    elif state_t is Edge or state_t is WholeEdge:
+        if not feed.rules.skipna:
+            i = end - 1 if feed.rules.last else i
+            end = i + 1
     elif state_t is Average or state_t in moments_t:
         if end - i >= SHORTEST_LANED and feed.walk == IN_RUNS:
             while i < end and state.weight == 0:
@@ -263,12 +337,15 @@ cdef inline void update_runs(state_t* state, Supply supply, Feed feed) noexcept 
 
 
 cdef inline void update_as(state_t* state, Supply supply, const Feed* feed) noexcept nogil:
-    if feed.walk == TRAILING:
-        trail_column(state, supply, feed[0])
+    cdef bint scanned = supply != WEIGHTED and state_t not in moments_t  # which shortens the build
+    if scanned and feed.walk == TRAILING:
+        spread_column(state, supply, feed[0], True)
+    elif scanned and feed.walk == TRAILING_RUNS:
+        trail_runs(state, supply, feed[0])
     elif feed.walk != SPREAD:
         update_runs(state, supply, feed[0])
     elif feed.gap == 8:
-        spread_column(state, supply, feed[0])
+        spread_column(state, supply, feed[0], False)
     else:
         spread_rows(state, supply, feed[0])
 
@@ -276,13 +353,13 @@ cdef inline void update_as(state_t* state, Supply supply, const Feed* feed) noex
 cdef void update_states(state_t* state, void* unused, const Feed* feed) noexcept nogil:
     cdef double* totals = <double*>feed.batch.target.data
     if state_t is Sum and feed.walk == IN_RUNS:
-        if feed.narrow:
+        if feed.kind == F32:
             add_runs(totals, 1, <const float*>feed.batch.source.data, feed[0])
         else:
             add_runs(totals, 1, <const double*>feed.batch.source.data, feed[0])
     elif state_t in weighing_t and feed.weights:
         update_as(state, WEIGHTED, feed)
-    elif (state_t is Sum or state_t is Average or state_t is Best) and feed.narrow:
+    elif (state_t is Sum or state_t is Average or state_t is Best) and feed.kind == F32:
         update_as(state, NARROW, feed)
     else:
         update_as(state, FULL_SIZE, feed)

@@ -3,19 +3,31 @@
 from libc.stdint cimport uint32_t, uint64_t
 from libc.string cimport memcpy, memset
 
-from cyops._loops.base.fetching cimport STREAM_AHEAD, prefetch_span
+from cyops._loops.base.fetching cimport LINE, STREAM_AHEAD, prefetch_span
 from cyops._loops.base.lanes cimport SUM_LANES
-from cyops._loops.base.numbers cimport real_t
-from cyops._loops.base.support cimport as_double, as_float, intp, prefetch, usually
+from cyops._loops.base.numbers cimport real_t, unsigned_t
+from cyops._loops.base.support cimport (
+    as_double,
+    as_float,
+    double_bits,
+    float_bits,
+    intp,
+    prefetch,
+    prefetch_near,
+    usually,
+)
 from cyops._loops.segment.table cimport Feed
 
 
 cdef enum:
     FOLDED_RUNS = 64
+    SHORT_WINDOW = 16
 
-ctypedef fused bits_t:
-    uint32_t
-    uint64_t
+# From a number's bits to an unsigned key that is highest for the one that wins.
+cdef struct Keying:
+    uint64_t negative  # the bits that are reversed if the sign is set
+    uint64_t flip
+    uint64_t wrapped  # so many of the lowest keys wrap around, and win: they are NaN or NaT
 
 ctypedef fused word_t:
     intp
@@ -23,35 +35,54 @@ ctypedef fused word_t:
     double
 
 
-cdef inline const real_t* window_at(
-    const real_t* values, intp first, intp readable, real_t* spare
+cdef inline const void* window_at(
+    const void* values, intp size, intp first, intp lanes, intp readable, void* spare
 ) noexcept nogil:
-    """SUM_LANES values that can be read. Near the end, they are a copy."""
-    if usually(first + SUM_LANES <= readable):
-        return values + first
-    return <real_t*>memcpy(spare, values + first, (readable - first) * sizeof(real_t))
+    """So many values that can be read. Near the end, they are a copy."""
+    if usually(first + lanes <= readable):
+        return <const char*>values + first * size
+    return memcpy(spare, <const char*>values + first * size, (readable - first) * size)
 
 
 cdef inline void run_lanes(
-    const real_t* values, intp first, intp end, intp readable, real_t* spare, double* folded
+    const real_t* values, intp first, intp end, intp readable, real_t* spare, const real_t* masks,
+    double* folded, int width
 ) noexcept nogil:
+    """The masks have all their bits set up to the middle, and then none."""
     cdef double[SUM_LANES] lanes
-    cdef const real_t* window = window_at(values, first, readable, spare)
-    cdef real_t value
-    cdef int j, left = <int>(end - first)
-    for j in range(SUM_LANES):
-        value = window[j]
-        lanes[j] = value if j < left else 0
-    while not usually(left <= SUM_LANES):
-        first, left = first + SUM_LANES, left - SUM_LANES
-        prefetch_span(<const char*>(values + first) + STREAM_AHEAD, SUM_LANES * sizeof(real_t))
-        window = window_at(values, first, readable, spare)
-        for j in range(SUM_LANES):
-            value = window[j]
-            value = value if j < left else 0
-            lanes[j] += value
+    cdef int j
+    cdef intp whole = 0 if usually(end - first <= width) else end - first - 1 & -width
+    cdef const real_t* last = <const real_t*>window_at(
+        values, sizeof(real_t), first + whole, width, readable, spare)
+    masks += SUM_LANES - (end - first - whole)
+    for j in range(width):
+        if real_t is float:
+            lanes[j] = as_float(float_bits(last[j]) & float_bits(masks[j]))
+        else:
+            lanes[j] = as_double(double_bits(last[j]) & double_bits(masks[j]))
+    values += first
+    while not usually(whole == 0):
+        prefetch_span(<const char*>values + STREAM_AHEAD, width * sizeof(real_t))
+        for j in range(width):
+            lanes[j] += values[j]
+        values, whole = values + width, whole - width
     for j in range(8):
-        folded[j] = (lanes[j] + lanes[j + 8]) + (lanes[j + 16] + lanes[j + 24])
+        folded[j] = lanes[j] + lanes[j + 8]
+        if width == SUM_LANES:
+            folded[j] += lanes[j + 16] + lanes[j + 24]
+
+
+cdef inline void fold_runs(
+    const real_t* values, const Feed* feed, intp done, intp count, real_t* spare,
+    const real_t* masks, double* folded, int width
+) noexcept nogil:
+    cdef intp k, end, first = feed.ends[done - 1] if done else 0
+    for k in range(count):
+        prefetch(<const char*>(values + first) + feed.batch.lead)
+        prefetch_near(<const char*>(values + first) + 8 * <intp>LINE)
+        end = feed.ends[done + k]
+        run_lanes(values, first, end, feed.batch.count, spare, masks, folded + 8 * k, width)
+        first = end
 
 
 cdef inline void add_runs(
@@ -61,15 +92,20 @@ cdef inline void add_runs(
     cdef double[FOLDED_RUNS][8] folded
     cdef real_t[SUM_LANES] spare
     cdef const double* lanes
-    cdef intp k, count, done = 0, first = 0
+    cdef real_t[2][SUM_LANES] masks
+    cdef intp k, count, done = 0
+    cdef bint brief = 4 * feed.batch.count < 3 * SHORT_WINDOW * feed.runs
     memset(spare, 0, sizeof(spare))
+    memset(masks[0], 255, sizeof(spare))
+    memset(masks[1], 0, sizeof(spare))
     totals += feed.batch.target.picks[0] * step
     while done < feed.runs:
         count = min(feed.runs - done, <intp>FOLDED_RUNS)
-        for k in range(count):
-            prefetch(<const char*>(values + first) + feed.batch.lead)
-            run_lanes(values, first, feed.ends[done + k], feed.batch.count, &spare[0], folded[k])
-            first = feed.ends[done + k]
+        if brief:
+            fold_runs(
+                values, &feed, done, count, &spare[0], <real_t*>masks, folded[0], SHORT_WINDOW)
+        else:
+            fold_runs(values, &feed, done, count, &spare[0], <real_t*>masks, folded[0], SUM_LANES)
         for k in range(count):
             lanes = folded[k]
             totals[(done + k) * step] += (((lanes[0] + lanes[1]) + (lanes[2] + lanes[3]))
@@ -77,53 +113,46 @@ cdef inline void add_runs(
         done += count
 
 
-cdef inline bits_t rank_of(bits_t bits, bits_t flip) noexcept nogil:
-    """Rises with the value, unless it is flipped. NaN has the highest."""
-    cdef int top = 8 * sizeof(bits_t) - 1
-    cdef bits_t sign = <bits_t>1 << top
-    cdef bits_t infinity = 0x7f800000u if bits_t is uint32_t else <bits_t>0x7ff0000000000000ULL
-    return bits ^ (-(bits >> top) | sign) ^ flip | -((infinity - (bits & ~sign)) >> top)
-
-
-cdef inline bits_t rank_at(const bits_t* values, intp i, bits_t flip) noexcept nogil:
-    cdef bits_t bits
+cdef inline unsigned_t key_at(const unsigned_t* values, intp i, Keying keying) noexcept nogil:
+    cdef unsigned_t bits
     memcpy(&bits, values + i, sizeof(bits))
-    return rank_of(bits, flip)
+    bits ^= -(bits >> 8 * sizeof(bits) - 1) & <unsigned_t>keying.negative
+    return (bits ^ <unsigned_t>keying.flip) - <unsigned_t>keying.wrapped
 
 
-cdef inline bits_t peak_bits(
-    const bits_t* values, intp first, intp end, const bits_t* last, bits_t flip
+cdef inline unsigned_t winning_bits(
+    const unsigned_t* values, intp first, intp end, intp readable, void* spare, Keying keying
 ) noexcept nogil:
-    """Unlike that of floats, a maximum of integers is one that compilers vectorise.
-
-    `last` is the window that holds what whole ones leave.
-    """
-    cdef bits_t[SUM_LANES] lanes
-    cdef bits_t peak = 0, sign = <bits_t>1 << (8 * sizeof(bits_t) - 1)
-    cdef int j, left = <int>(end - first) % SUM_LANES
+    """Unlike that of floats, a maximum of integers is one that compilers vectorise."""
+    cdef unsigned_t[SUM_LANES] lanes
+    cdef unsigned_t peak = 0, left = <unsigned_t>((end - first) % SUM_LANES)
+    cdef const unsigned_t* last = <const unsigned_t*>window_at(
+        values, sizeof(unsigned_t), end - left, SUM_LANES, readable, spare)
+    cdef int j
     for j in range(SUM_LANES):
-        lanes[j] = rank_at(last, j, flip) & -<bits_t>(j < left)
+        lanes[j] = key_at(last, j, keying) & -<unsigned_t>(<unsigned_t>j < left)
     while not usually(first + SUM_LANES > end):
-        prefetch_span(<const char*>(values + first) + STREAM_AHEAD, SUM_LANES * sizeof(bits_t))
+        prefetch_span(<const char*>(values + first) + STREAM_AHEAD, SUM_LANES * sizeof(unsigned_t))
         for j in range(SUM_LANES):
-            lanes[j] = max(lanes[j], rank_at(values, first + j, flip))
+            lanes[j] = max(lanes[j], key_at(values, first + j, keying))
         first += SUM_LANES
     for j in range(SUM_LANES):
         peak = max(peak, lanes[j])
-    return peak ^ (((peak >> (8 * sizeof(bits_t) - 1)) - 1) | sign)
+    peak = peak + <unsigned_t>keying.wrapped ^ <unsigned_t>keying.flip
+    return peak ^ -(peak >> 8 * sizeof(peak) - 1) & <unsigned_t>keying.negative
 
 
 cdef inline double run_peak(
-    const real_t* values, intp first, intp end, intp readable, real_t* spare, bint negated
+    const real_t* values, intp first, intp end, intp readable, real_t* spare, bint least
 ) noexcept nogil:
-    """The largest value, or the largest of their negations. NaN if there is one, or none."""
-    cdef const real_t* last = window_at(values, end - (end - first) % SUM_LANES, readable, spare)
+    """The largest value, or the least. NaN if there is one."""
+    cdef uint64_t sign = <uint64_t>1 << 8 * sizeof(real_t) - 1
+    cdef Keying keying = Keying(
+        sign - 1, sign - least, (<uint64_t>1 << (23 if real_t is float else 52)) - 1)
     if real_t is float:
-        return as_float(peak_bits(
-            <const uint32_t*>values, first, end, <const uint32_t*>last, -<uint32_t>negated))
+        return as_float(winning_bits(<const uint32_t*>values, first, end, readable, spare, keying))
     else:
-        return as_double(peak_bits(
-            <const uint64_t*>values, first, end, <const uint64_t*>last, -<uint64_t>negated))
+        return as_double(winning_bits(<const uint64_t*>values, first, end, readable, spare, keying))
 
 
 cdef inline void fill_run(

@@ -1,0 +1,226 @@
+"""Draws from short rows, many at a time. A row draws the same in a tile of any height."""
+from libc.math cimport INFINITY, NAN
+from libc.stdint cimport int64_t
+
+from cyops._core.base.cyops_pool cimport Turn, cut, room_for, stopped
+from cyops._core.base.dtypes cimport size_of
+from cyops._core.categorical.draws cimport (
+    BAD_VALUE,
+    INDEPENDENT,
+    LIKELIEST,
+    NO_WEIGHT,
+    TOO_FEW,
+    Draws,
+    Setting,
+    note_fault,
+    setting_of,
+)
+from cyops._core.categorical.rows cimport Row, log_weight, open_row, read_values, reading_kind
+from cyops._loops.base cimport table
+from cyops._loops.base.support cimport intp
+from cyops._loops.base.table cimport BLOCK, TILE_CELLS, TILE_ROWS, Tile, TileFilters, loops
+from cyops._loops.categorical.weights cimport linear_weight
+
+# At each, the other way becomes about as quick on Zen 4.
+cdef enum:
+    MOST_CLASSES = 128  # and draws
+    MOST_REWEIGHED = 1024  # classes times draws, without replacement
+
+
+cdef struct Tiling:
+    Row row  # the first
+    Tile tile
+    const char* values
+    double read[TILE_CELLS]
+    double columns[TILE_CELLS]
+    double sums[TILE_CELLS]
+    int64_t ids[TILE_CELLS]
+    double tops[2][TILE_ROWS]  # now, and before any draw
+    double totals[TILE_ROWS]
+    double filters[3][TILE_ROWS]
+
+
+cdef inline bint is_scanned(const Draws* job) noexcept nogil:
+    """Whether each row's one draw is its top, which needs no weights and no transposition."""
+    return (not (job.temperature.values or job.temperature.scalar or job.logprobs)
+            and job.count == 1 and job.classes <= BLOCK)
+
+
+cdef double tile_cost(const Draws* job) noexcept nogil:
+    """Nanoseconds for a row, or 0 if tiles do not suit its shape."""
+    cdef double each = 0.1 if job.wish == LIKELIEST else 0.25  # for a class in a draw
+    if is_scanned(job):
+        return 15 + 0.1 * job.classes
+    if job.wish not in (INDEPENDENT, LIKELIEST) or max(job.classes, job.count) > MOST_CLASSES:
+        return 0
+    if job.wish == INDEPENDENT and not job.replace:
+        if job.classes * job.count > MOST_REWEIGHED:
+            return 0
+        each = 1
+    return 3 + 2 * job.count + job.classes * (1 + 3 * job.filtered + each * job.count)
+
+
+cdef inline bint share_a_law(const Draws* job, intp first, intp rows) noexcept nogil:
+    """Whether these rows are read alike, whatever their temperatures."""
+    cdef intp r
+    for r in range(first, first + rows if job.temperature.values else 0):
+        if not job.logits or reading_kind(table.F32, job.temperature.values[r]) != table.F32:
+            return False
+    return True
+
+
+cdef inline void read_tile(Tiling* own, const Draws* job) noexcept nogil:
+    cdef intp n, r = 0, first = own.row.number, rows = own.tile.rows
+    own.values = <char*>own.read
+    if not job.mask.flags.data:
+        own.values = read_values(&own.row, 0, rows * job.classes, own.read)
+        return
+    while r < rows:
+        n, own.row.number = min(1 if job.mask.packed else BLOCK // job.classes, rows - r), first + r
+        read_values(&own.row, 0, n * job.classes,
+                    <double*>(own.values + r * job.classes * size_of(own.row.kind)))
+        r += n
+    own.row.number = first
+
+
+cdef const double* spread_setting(
+    const Setting* setting, double neutral, const Tiling* own, double* buffer
+) noexcept nogil:
+    if setting.values:
+        return setting.values + own.row.number
+    loops.fill(<char*>buffer, <const char*>&setting.scalar, sizeof(double), own.tile.rows)
+    return NULL if setting.scalar == neutral else buffer
+
+
+cdef inline void filter_rows(Tiling* own, const Draws* job) noexcept nogil:
+    cdef TileFilters filters = TileFilters(
+        spread_setting(&job.top_k, max(job.top_k.scalar, job.classes), own, own.filters[0]),
+        spread_setting(&job.top_p, 1, own, own.filters[1]),
+        spread_setting(&job.min_p, 0, own, own.filters[2]))
+    loops.filter_tile[<int>own.row.kind](own.columns, &own.row.law, &own.tile, &filters)
+
+
+cdef intp draw_in_turn(Tiling* own, const Draws* job, bint greedy) noexcept nogil:
+    """Each draw takes its class out of the tile. Returns how many every row could make."""
+    cdef int64_t[TILE_ROWS] drawn
+    cdef double gone = NAN if greedy else -INFINITY if own.row.law.logits else 0
+    cdef intp draw, r, rows = own.tile.rows
+    cdef int kind = own.row.kind
+    for draw in range(job.count):
+        if greedy and (draw == 0 or job.wish == LIKELIEST):
+            loops.find_tops[kind](own.columns, &own.tile, drawn)
+        elif greedy and not job.replace:
+            return draw
+        elif not greedy:
+            if draw and not loops.cumulate_tile[kind](NULL, &own.row.law, &own.tile):
+                return draw
+            loops.search_tile(&own.tile, job.key, job.row_keys, own.row.number, draw, 1, drawn)
+        for r in range(rows):
+            own.ids[r * job.count + draw] = drawn[r]
+            if kind == table.F32:
+                (<float*>own.columns)[drawn[r] * rows + r] = gone
+            else:
+                own.columns[drawn[r] * rows + r] = gone
+    return job.count
+
+
+cdef void keep_totals(Tiling* own) noexcept nogil:
+    """As the logarithms that the draws' log-probabilities need."""
+    cdef intp r, rows = own.tile.rows
+    cdef const double* totals = own.sums + (own.tile.classes - 1) * rows
+    for r in range(rows):
+        own.tops[1][r], own.totals[r] = own.tops[0][r], totals[r]
+    if not own.row.law.logits:
+        for r in range(rows):
+            own.totals[r] /= linear_weight(own.tops[1][r], own.tops[1][r])
+        loops.log(own.tops[1], rows)
+    loops.log(own.totals, rows)
+
+
+cdef void write_logprobs(const Tiling* own, const Draws* job, double* out) noexcept nogil:
+    cdef intp i, r, at, rows = own.tile.rows, count = job.count
+    cdef double temperature = own.row.law.temperature
+    for r in range(rows):
+        for i in range(r * count, (r + 1) * count):
+            at = r * job.classes + own.ids[i]
+            out[i] = ((<const float*>own.values)[at] if own.row.kind == table.F32
+                      else (<const double*>own.values)[at])
+    loops.log(out, 0 if own.row.law.logits else rows * count)
+    for r in range(rows):
+        temperature = own.tile.temperatures[r] if own.tile.temperatures else temperature
+        for i in range(r * count, (r + 1) * count):
+            out[i] = log_weight(out[i], own.tops[1][r], temperature) - own.totals[r]
+    for r in range(rows if job.log_totals else 0):
+        job.log_totals[own.row.number + r] = own.tops[1][r] + own.totals[r]
+
+
+cdef bint scan_rows(Tiling* own, const Draws* job) noexcept nogil:
+    """False if a row has a bad value, or no weight."""
+    cdef intp r, size = job.classes * size_of(own.row.kind)
+    cdef double top
+    for r in range(own.tile.rows):
+        own.ids[r] = loops.find_top[<int>own.row.kind](
+            own.values + r * size, job.classes, job.logits, &top)
+        if not own.row.nothing < top < INFINITY:
+            return False
+    return True
+
+
+cdef inline void emit_ids(const Tiling* own, const Draws* job, intp count) noexcept nogil:
+    loops.convert[<int>table.I64][<int>job.out_kind](
+        job.out + own.row.number * job.count * size_of(job.out_kind), own.ids, count)
+
+
+cdef bint draw_tile(Draws* job, intp first, intp rows, Turn* turn) noexcept nogil:
+    """False if it could not. A lone row's fault is noted."""
+    cdef Tiling* own = <Tiling*>room_for(turn, sizeof(Tiling))
+    cdef bint varied = rows > 1 and job.temperature.values
+    cdef double temperature = 1 if varied else setting_of(&job.temperature, first), zero = 0
+    cdef intp drawn = job.count
+    own.row.values, own.row.mask, own.row.classes = &job.values, &job.mask, job.classes
+    open_row(&own.row, first, job.logits, temperature if temperature else 1)
+    own.tile = Tile(rows, job.classes, &own.columns[0], &own.sums[0], &own.tops[0][0], NULL)
+    if varied:
+        own.tile.temperatures = job.temperature.values + first
+    read_tile(own, job)
+    if is_scanned(job) and scan_rows(own, job):
+        emit_ids(own, job, rows)
+        return True
+    if not loops.cumulate_tile[<int>own.row.kind](own.values, &own.row.law, &own.tile):
+        if rows == 1:
+            note_fault(job, turn, first, BAD_VALUE if own.sums[job.classes - 1] else NO_WEIGHT, 0)
+        return False
+    if job.filtered and temperature:
+        filter_rows(own, job)
+    if job.logprobs:
+        keep_totals(own)
+    if job.wish == LIKELIEST or not temperature or not job.replace:
+        drawn = draw_in_turn(own, job, job.wish == LIKELIEST or not temperature)
+    else:
+        loops.search_tile(&own.tile, job.key, job.row_keys, first, 0, job.count, own.ids)
+    emit_ids(own, job, rows * drawn)
+    if drawn < job.count:
+        if rows == 1:
+            note_fault(job, turn, first, TOO_FEW, drawn)
+        return False
+    if job.logprobs and temperature:
+        write_logprobs(own, job, job.logprobs + first * job.count)
+    elif job.logprobs:
+        loops.fill(<char*>(job.logprobs + first * job.count), <char*>&zero, 8, rows * job.count)
+    return True
+
+
+cdef void draw_tiles(void* context, intp task, Turn* turn) noexcept nogil:
+    cdef Draws* job = <Draws*>context
+    cdef intp height = TILE_ROWS
+    cdef intp row, rows, first = cut(job.rows, task, job.tasks)
+    cdef intp end = cut(job.rows, task + 1, job.tasks)
+    while height * max(job.classes, job.count) > TILE_CELLS:
+        height //= 2
+    while first < end and not stopped(turn, TILE_CELLS):
+        rows = min(height, end - first)
+        if rows == 1 or not (share_a_law(job, first, rows) and draw_tile(job, first, rows, turn)):
+            for row in range(first, first + rows):
+                if not draw_tile(job, row, 1, turn):
+                    return
+        first += rows

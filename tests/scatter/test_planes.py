@@ -1,0 +1,65 @@
+"""Few entries on many planes, where the planes are walked innermost, and scalar updates."""
+
+import numpy as np
+import pytest
+
+import cyops
+from tests import inputs, oracles
+from tests.inputs import any_layout, chance, pick, seeded
+from tests.oracles import assert_same_bits
+from tests.scatter.test_scatter import OPS, Case, make_values, target_dtypes, update_dtypes
+
+PLANES = [(2,), (17,), (513,), (3, 7), (1100,)]
+
+
+@pytest.mark.parametrize("forced", [False, True])
+@pytest.mark.parametrize("op", OPS)
+def test_entries_cross_the_planes(op, forced, threads, force, must_take):
+    must_take("crossing")
+    force(strategy="crossing" if forced else None)
+    rng = seeded("crossing", op, forced)
+    for _ in range(25):
+        dtype, mode = pick(rng, target_dtypes(op)), pick(rng, inputs.MODES)
+        before, after = pick(rng, PLANES), pick(rng, [(), (), (2,), (5,)])
+        entries = pick(rng, [(), (1,), (3,), (2, 2), (33,), (70,)])
+        indices, ignore = inputs.labels(rng, entries, 6, mode)
+        full = before + entries + after
+        source = pick(rng, [dtype, pick(rng, update_dtypes(dtype))])
+        updates = make_values(rng, op, pick(rng, [full, inputs.shrunk(rng, full)]), dtype, source)
+        target = make_values(rng, op, (*before, 6, *after), dtype, dtype)
+        options = {"axis": len(before), "mode": mode, "ignore": ignore}
+        if op == "add" and dtype.kind == "f" and chance(rng, 0.5):
+            options["scale"] = inputs.values(rng, inputs.shrunk(rng, full, True), dtype, True)
+        layout = pick(rng, inputs.WRITABLE_LAYOUTS)
+        Case(op, target, indices, any_layout(rng, updates), layout, **options).check()
+
+
+def test_gathered_columns(must_take):
+    must_take("crossing")
+    rng = seeded("columns")
+    Case(
+        "add", np.ones((600, 4)), [3, 0, 3], rng.random((600, 9)), axis=1, gather=[8, 8, 1]
+    ).check()
+
+
+def test_a_late_bad_index_leaves_every_plane_alone(force):
+    force(strategy="crossing")
+    target = np.ones((600, 4))
+    with pytest.raises(IndexError, match=r"indices\[70\]"):
+        cyops.scatter_add(target, [1] * 70 + [4], 2.5, axis=1)
+    assert (target == 1).all()
+
+
+@pytest.mark.parametrize("dtype", inputs.NUMBERS, ids=str)
+@pytest.mark.parametrize("op", ["add", "mul", "update"])
+def test_a_scalar_is_as_an_array_of_it(op, dtype):
+    indices, scalars = np.array([2, 0, 2]), [dtype.type(1), True]
+    if dtype.kind != "b":
+        scalars += [0, 3, 127]
+    if oracles.kind(dtype) in "fc":
+        scalars += [0.1, -0.0, -3, 128, np.inf, np.nan][: 4 if dtype.kind == "c" else None]
+    for scalar in scalars:
+        got, want = np.ones((2, 4), dtype)
+        getattr(cyops, f"scatter_{op}")(got, indices, scalar)
+        want = oracles.scatter(op, want, indices, np.full(3, np.array(scalar).astype(dtype)))
+        assert_same_bits(got, want, repr(scalar))

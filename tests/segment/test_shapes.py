@@ -1,0 +1,98 @@
+"""Shapes for which the segment functions change their walk: runs, rows and planes of every size."""
+
+import itertools
+
+import numpy as np
+import pytest
+
+import cyops
+from tests import inputs
+from tests.inputs import pick, seeded
+from tests.oracles import assert_close, assert_same_bits
+from tests.segment import test_scan, test_softmax
+from tests.segment.cases import OPS, Case, dtypes, make_values
+
+RUN_LENGTHS = [1, 3, 15, 16, 17, 40, 300, 9000, 70_000]
+
+
+def runs_of(rng, length, entries):
+    """Offsets, and the same segments as sorted ids."""
+    lengths = rng.integers(2 * length + 1, size=max(entries // length, 2))
+    return np.append(0, lengths.cumsum()), np.arange(len(lengths)).repeat(lengths)
+
+
+@pytest.mark.parametrize("op", ["min", "max", "argmin", "argmax", "prod", "first", "last"])
+@pytest.mark.parametrize("length", RUN_LENGTHS)
+def test_runs_of_every_length_and_dtype(op, length, force):
+    rng = seeded("runs", op, length)
+    for dtype in dtypes(op):
+        force(pick(rng, [1, 2]), grain=2000)
+        offsets, ids = runs_of(rng, length, min(60 * length, 9000))
+        values = make_values(rng, op, ids.shape, dtype, pick(rng, [0, 0.3 / length]))
+        if op == "prod" and length > 300 and dtype.kind not in "biu":
+            values = rng.choice([1, -1], ids.shape).astype(dtype)
+        case = Case(values, offsets=offsets, op=op, skipna=pick(rng, [False, False, True]))
+        case.check()
+        ids = ids.astype(pick(rng, ["i2", "u2", "i4", "i8"]))
+        options = {"op": op, "skipna": case.options["skipna"]}
+        case.check(cyops.segment_reduce(values, ids, len(offsets) - 1, **options))
+
+
+@pytest.mark.parametrize("op", ["min", "max", "argmin", "argmax"])
+@pytest.mark.parametrize("dtype", ["?", "i1", "u1", "i2", "u4", "i8", "u8", "f4"])
+def test_a_lone_extreme_is_found_at_any_place(op, dtype):
+    for length in 5, 16, 33, 200, 5000:
+        places = np.linspace(0, length - 1, min(length, 70), dtype=int)
+        values = np.full((len(places), length), op.endswith("min"), dtype)
+        values[np.arange(len(places)), places] = op.endswith("max")
+        Case(values.ravel(), offsets=np.arange(len(places) + 1) * length, op=op).check()
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+@pytest.mark.parametrize("width", [2, 3, 7, 8, 31, 47, 64, 100, 143])
+def test_rows_are_added_in_the_order_of_the_loop(dtype, width, threads):
+    rng = seeded("rows", width)
+    for length in 2, 30, 900:
+        offsets, ids = runs_of(rng, length, 2000 + 12_000 // width)
+        table = inputs.values(rng, (50, width), dtype)
+        gather, scale = rng.integers(50, size=len(ids)), rng.random((len(ids), 1)).astype(dtype)
+        for rows, values, options in [
+            (table[gather], table[gather], {}),
+            (table[gather], table, {"gather": gather}),
+            (table[gather] * scale, table, {"gather": gather, "scale": scale}),
+        ]:
+            want = np.zeros((len(offsets) - 1, width))
+            np.add.at(want, ids, rows)
+            got = cyops.segment_reduce(values, offsets=offsets, **options)
+            assert_close(got, want.astype(dtype))
+            if length < 900:  # longer runs may be cut into pieces
+                assert_same_bits(got, want.astype(dtype), zero_sign=False)
+
+
+@pytest.mark.parametrize(("planes", "entries"), [(2, 700), (40, 3), (300, 50), (2000, 9)])
+def test_many_planes_of_short_rows(planes, entries, threads):
+    rng = seeded("planes", planes)
+    for after, layout in itertools.product([(), (2,)], [inputs.contiguous, inputs.fortran]):
+        ids = np.sort(rng.integers(4, size=entries))
+        offsets = np.searchsorted(ids, np.arange(5))
+        inner = np.clip(offsets, 1, entries - 1)  # leaves out entries at both ends
+        values = layout(inputs.values(rng, (planes, entries, *after), "f4", True))
+        for segments in {"offsets": offsets}, {"offsets": inner}, {"segment_ids": ids}:
+            for op in rng.choice([op for op in OPS if op != "median"], 4):
+                Case(values, **segments, op=str(op), axis=1).check()
+            test_softmax.check(values, **segments, axis=1)
+            test_scan.check(values, **segments, op=pick(rng, test_scan.OPS), axis=1)
+
+
+@pytest.mark.parametrize("step", [1e-4, 0.01, 0.9, 1.1, 30])
+def test_rising_scores_keep_their_digits(step, threads):
+    scores = (np.arange(6000) * step).astype(np.float32)
+    ids = np.arange(6000) % 3
+    Case(scores, ids, op="logsumexp").check()
+    test_softmax.check(scores, ids)
+
+
+@pytest.mark.parametrize("op", ["var", "mean", "argmax", "last"])
+def test_far_more_segments_than_entries(op, any_tuning):
+    rng = seeded("sparse", op)
+    Case(rng.normal(1e6, 1, 300), rng.integers(40, size=300) * 100, 5000, op=op).check()
