@@ -14,6 +14,7 @@ from cyops._core.bincount.api import bincount
 from cyops._core.candidates import api as candidates
 from cyops._core.candidates.distributions import Sampler
 from cyops._core.categorical.inputs import read_doubles
+from cyops._core.scatter.api import scatter_update
 
 if TYPE_CHECKING:
     from collections.abc import Sequence
@@ -23,7 +24,7 @@ if TYPE_CHECKING:
     from cyops._types import Array, Seed
 
 _LARGEST_RANGE = 2**53
-_FEWEST_COUNTED = 2000  # ids beyond the range, which repay a call of bincount
+_FEWEST_COUNTED = 2000  # ids beyond the range, which repay merging their repeats first
 _PICKLE_FORMAT = 1
 
 
@@ -244,8 +245,13 @@ class PrioritySampler(CandidateSampler):
         The weights broadcast to `ids`. To other threads the change is one step.
         """
         labels = read_labels(ids, "ids")
-        given = _weights_for(labels, weights).flatten()
-        self._sampler.replace(_own_ids(labels, self.range_max), given)
+        given = _weights_for(labels, weights)
+        if labels.size > 2 * self.range_max + _FEWEST_COUNTED:  # only the last of each matters
+            check_labels(labels, "ids", self.range_max)
+            latest = scatter_update(np.full(self.range_max, -1.0), labels, given)
+            labels = np.flatnonzero(latest >= 0)
+            given = latest[labels]
+        self._sampler.replace(_own_ids(labels, self.range_max), given.flatten())
 
 
 def _weights_for(labels: Array, weights: ArrayLike) -> Array:

@@ -123,3 +123,17 @@ def test_to_other_threads_a_change_is_one_step():
 
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(work, range(4)))
+
+
+def test_far_more_changes_than_ids():
+    rng, want = seeded("many"), np.ones(50)
+    sampler = cyops.PrioritySampler(want)
+    ids, weights = rng.integers(40, size=(100, 50)), rng.integers(3, size=(100, 50)) / 2
+    sampler.set(ids, weights)
+    for at, weight in zip(ids.flat, weights.flat, strict=True):
+        want[at] = weight
+    assert_same_bits(sampler.weights(np.arange(50)), want)
+    ids[7, 3] = -1
+    with pytest.raises(IndexError, match=r"ids\[7, 3\]"):
+        sampler.set(ids, 9)
+    assert_same_bits(sampler.weights(np.arange(50)), want)

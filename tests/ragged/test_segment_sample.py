@@ -35,7 +35,10 @@ def way(request, force, must_take):
 
 
 @pytest.mark.parametrize("dtype", ["f4", "f8"])
-@pytest.mark.parametrize("length", LENGTHS)
+@pytest.mark.parametrize(
+    "length",  # long segments that are chosen many times are drawn from all at once
+    [pytest.param(n, marks=[pytest.mark.may_miss("tiles")] * (n > 512)) for n in LENGTHS],
+)
 def test_weighted_law(length, dtype, way):
     offsets, probs = among_others(some_weights(length), dtype)
     drawn = cyops.segment_sample(
@@ -217,3 +220,19 @@ def test_a_bad_weight(bad, length, options, threads):
 def test_errors(offsets, options, kind, message):
     with pytest.raises(kind, match=message):
         cyops.segment_sample(offsets, **options)
+
+
+@pytest.mark.parametrize("count", [None, 3])
+def test_long_segments_that_are_chosen_again_and_again(count, force):
+    offsets, probs = np.array([0, 700, 700, 5000, 5040]), some_weights(5040)
+    rows = seeded("again").integers(-1, 4, size=(30_000, 2))
+    drawn = cyops.segment_sample(offsets, count, probs=probs, rows=rows, seed=5)
+    assert (drawn[(rows == -1) | (rows == 1)] == -1).all()
+    for row in 0, 2, 3:
+        start, end = offsets[row : row + 2]
+        laws.assert_law(drawn[rows == row] - start, laws.normalised(probs[start:end]))
+    force(3, grain=1)
+    assert_same_bits(cyops.segment_sample(offsets, count, probs=probs, rows=rows, seed=5), drawn)
+    probs[4000] = -1
+    with pytest.raises(ValueError, match=r"probs\[4000\]"):
+        cyops.segment_sample(offsets, count, probs=probs, rows=rows)

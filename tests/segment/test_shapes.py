@@ -96,3 +96,39 @@ def test_rising_scores_keep_their_digits(step, threads):
 def test_far_more_segments_than_entries(op, any_tuning):
     rng = seeded("sparse", op)
     Case(rng.normal(1e6, 1, 300), rng.integers(40, size=300) * 100, 5000, op=op).check()
+
+
+@pytest.mark.parametrize("op", ["min", "max", "argmin", "argmax"])
+def test_long_runs_of_bools_and_of_infinities(op, threads):
+    rng, offsets = seeded("long", op), np.array([0, 40_000, 40_000, 41_500, 300_000])
+    for share in 0, 1e-5, 1e-3, 1:
+        flags = (rng.random(300_000) < share) == op.endswith("max")
+        any_byte = (flags * rng.integers(1, 256, len(flags))).astype("u1").view("?")
+        case = Case(flags, offsets=offsets, op=op)
+        for values in flags, any_byte, inputs.strided(any_byte):
+            case.check(cyops.segment_reduce(values, offsets=offsets, op=op))
+    for dtype, odd in itertools.product(["f4", "f8"], [[np.inf, -np.inf], [np.nan], [3e38, -3e38]]):
+        values = rng.normal(size=300_000).astype(dtype)
+        values[rng.integers(300_000, size=400)] = rng.choice(odd, 400)
+        Case(values, offsets=offsets, op=op).check()
+
+
+@pytest.mark.parametrize("op", [op for op in OPS if op != "median"])
+def test_long_runs_of_narrow_rows(op, threads):
+    rng = seeded("narrow", op)
+    for row in (2,), (7,), (2, 3), (8,):
+        offsets, _ = runs_of(rng, 200, 1500)
+        values = make_values(rng, op, (offsets[-1] + 3, *row), np.dtype("f8"), 0.001)
+        Case(values, offsets=offsets, op=op).check()
+        test_softmax.check(rng.normal(size=values.shape), offsets=offsets)
+
+
+@pytest.mark.parametrize("op", ["first", "last"])
+def test_the_first_and_last_of_wide_rows(op):
+    rng = seeded("wide", op)
+    for dtype, axis in itertools.product(dtypes(op), [0, 1]):
+        layout = pick(rng, [inputs.contiguous, inputs.fortran, inputs.strided])
+        values = layout(make_values(rng, op, (70, 70), dtype, 0.1))
+        ids = rng.integers(-1, 30, size=70) * 2
+        for segments in {"segment_ids": ids, "ignore": -2}, {"offsets": [3, 3, 9, 60, 60]}:
+            Case(values, **segments, op=op, axis=axis).check()

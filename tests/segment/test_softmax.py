@@ -37,7 +37,7 @@ def test_random_calls(threads):
 
 
 @pytest.mark.parametrize("log", [False, True])
-@pytest.mark.parametrize("shape", [(60_000,), (2, 90_000), (20_000, 3)])
+@pytest.mark.parametrize("shape", [(60_000,), (2, 90_000), (60_000, 3), (9000, 9)])
 def test_offsets_of_every_length(shape, log, threads, must_take):
     must_take("pieces")
     rng, entries = seeded("lengths"), max(shape)

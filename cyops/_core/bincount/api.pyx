@@ -47,7 +47,8 @@ cdef enum:
     FEWEST_TO_GUESS = 1 << 17  # shorter input is still in the cache for a second pass
     LONGEST_GUESS = 1 << 16  # bins; their 32-bit counters stay in L2
     LONGEST_SHORT_ROW = 6
-    LONGEST_SHORT_COLUMN = 64
+    LONGEST_SHORT_COLUMN = 64  # or row that must be decoded first
+    FEWEST_SHORT = 256
 
 cdef cnp.dtype INT64 = np.dtype(np.int64), FLOAT64 = np.dtype(np.float64)
 cdef str LARGEST = "x holds {}; pass maxlength to drop the larger values"
@@ -144,8 +145,9 @@ cdef tuple choose_length(intp shortest, intp longest, largest):
 
 cdef bint has_short_planes(cnp.ndarray x, int axis) noexcept:
     """Whether there are many, each of which would take longer to start than to count."""
-    cdef intp longest = LONGEST_SHORT_ROW if axis == x.ndim - 1 else LONGEST_SHORT_COLUMN
-    return 0 < x.shape[axis] <= longest and cnp.PyArray_SIZE(x) >= BLOCK * x.shape[axis]
+    cdef bint direct = axis == x.ndim - 1 and cnp.PyArray_ITEMSIZE(x) >= 4
+    return 0 < x.shape[axis] <= (LONGEST_SHORT_ROW if direct else LONGEST_SHORT_COLUMN) and (
+        cnp.PyArray_SIZE(x) >= FEWEST_SHORT * x.shape[axis])
 
 
 cdef Indices with_other_axes(Indices indices, int axis):

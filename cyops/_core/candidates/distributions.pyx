@@ -3,7 +3,7 @@ cimport cython
 cimport numpy as cnp
 from libc.math cimport INFINITY
 from libc.stdint cimport int64_t, uint64_t
-from libc.string cimport memcpy
+from libc.string cimport memcpy, memset
 
 from cyops._core.base.arguments cimport allocate, scratch
 from cyops._core.base.cyops_pool cimport Turn, room_for, run
@@ -43,6 +43,9 @@ cdef void propose(
     cdef uint64_t* words = <uint64_t*>room_for(turn, 2 * BLOCK * sizeof(uint64_t))
     cdef intp i, size = source.size
     cdef bint fine = not has_weights(source.form) and size >> COARSE_BITS
+    if size == 1:
+        memset(ids, 0, count * sizeof(int64_t))
+        return
     loops.words(stream, words, count << fine)
     if source.form == FIXED:
         loops.alias_draws(source.columns, source.depth, words, ids, count)

@@ -68,10 +68,13 @@ cdef const char* read_values(const Row* row, intp first, intp count, double* buf
     return <char*>buffer
 
 
+cdef inline double item_at(const char* values, Kind kind, intp i) noexcept nogil:
+    return (<const float*>values)[i] if kind == table.F32 else (<const double*>values)[i]
+
+
 cdef double value_of(const Row* row, intp position) noexcept nogil:
     cdef double buffer
-    cdef const char* value = read_values(row, position, 1, &buffer)
-    return (<const float*>value)[0] if row.kind == table.F32 else (<const double*>value)[0]
+    return item_at(read_values(row, position, 1, &buffer), row.kind, 0)
 
 
 cdef double weight_of(const Row* row, double value, double top) noexcept nogil:
@@ -158,9 +161,13 @@ cdef intp first_largest(Row* row, Turn* turn) noexcept nogil:
 
 cdef void log_chances(const Row* row, const int64_t* ids, intp count, double* out) noexcept nogil:
     cdef double top = row.top, total = row.total
+    cdef double[CLASS_BLOCK] buffer
+    cdef const char* values = NULL
     cdef intp i
+    if row.classes <= min(16 * count, <intp>CLASS_BLOCK):  # quicker than one at a time
+        values = read_values(row, 0, row.classes, buffer)
     for i in range(count):
-        out[i] = value_of(row, ids[i])
+        out[i] = item_at(values, row.kind, ids[i]) if values else value_of(row, ids[i])
     if not row.law.logits:
         loops.log(out, count)
         top, total = log_double(top), total / weight_of(row, top, top)

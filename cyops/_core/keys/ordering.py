@@ -12,8 +12,17 @@ if TYPE_CHECKING:
     from cyops._types import Array
 
 
+def _is_plain_text(keys: Array) -> bool:
+    """StringDType with nothing missing, and no NUL, at which NumPy stops comparing."""
+    return (
+        keys.dtype.kind == "T"
+        and not hasattr(keys.dtype, "na_object")
+        and "\0" not in "".join(keys.tolist())
+    )
+
+
 def _sortable(keys: Array, name: str) -> Array:
-    """What NumPy sorts as the keys should be. It stops at a NUL in StringDType, for one."""
+    """What NumPy sorts as the keys should be."""
     if keys.dtype.kind == "V":  # bfloat16, whose NaN does not sort last
         return keys.astype(np.float32)
     if keys.dtype.kind == "b":  # any byte but 0 is True
@@ -21,12 +30,10 @@ def _sortable(keys: Array, name: str) -> Array:
     if keys.dtype.kind not in "OT":
         return keys
     items = keys.tolist()
-    if keys.dtype == "T" and "\0" not in "".join(items):
-        return keys
     null = getattr(keys.dtype, "na_object", None)
-    present = {key for key in items if type(key) is str or not (key is null or is_missing(key))}
+    present = [key for key in items if type(key) is str or not (key is null or is_missing(key))]
     try:
-        ranks = {key: rank for rank, key in enumerate(sorted(present))}
+        ranks = {key: rank for rank, key in enumerate(sorted(dict.fromkeys(present)))}
     except TypeError as error:
         raise TypeError(f"{name} cannot be sorted, so pass sort=False: {error}") from None
     return np.array([ranks.get(key, len(ranks)) for key in items], np.int64)
@@ -35,6 +42,8 @@ def _sortable(keys: Array, name: str) -> Array:
 def ascending(columns: list[Array], names: list[str]) -> Array:
     """By the first column, then the next."""
     if len(columns) == 1:
+        if _is_plain_text(columns[0]):
+            return columns[0].argsort(kind="stable")  # which is quick on keys that come in order
         return _sortable(columns[0], names[0]).argsort()
     keys = [_sortable(*each) for each in zip(columns, names, strict=True)]
     return np.lexsort(keys[::-1])

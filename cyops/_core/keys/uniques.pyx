@@ -23,7 +23,7 @@ cdef enum:
     # If more than one number in so many is distinct, sorting all is quicker than sorting those.
     ENTRIES_FOR_A_KEY = 4
     ORDERED_ENTRIES_FOR_A_KEY = 64  # the same, where they seem to be sorted already
-    FEWEST_HASHED = 256  # entries
+    FEWEST_HASHED = 4096  # entries
     MOST_COPIED = 1 << 18  # entries in order, whose runs are found without a try of the table
     FEWEST_PROBED = 4096  # entries, which repay a look at whether they are sorted
 
@@ -106,17 +106,21 @@ cdef tuple from_runs(cnp.ndarray keys, bint sort, bint dropna, cnp.ndarray codes
     None if they are to be in order of first appearance, and that is not ascending.
     """
     cdef cnp.ndarray order = None, values = cnp.PyArray_Flatten(keys, cnp.NPY_CORDER)
+    if array_kind(keys) == table.BOOL:  # any byte but 0 is True
+        values = values.view(np.uint8) != 0
     cdef bint floats = keys.descr.kind == c"f", coding = codes is not None
     cdef intp n = 0, count = values.shape[0], present = count, size = cnp.PyArray_ITEMSIZE(keys)
     cdef cnp.ndarray out = codes if coding else new_codes(values)
+    # For narrow keys the stable sort is by radix. Only the plain sort of 16 bits is vectorised.
+    cdef cnp.NPY_SORTKIND way = cnp.NPY_MERGESORT if size <= 1 + coding else cnp.NPY_QUICKSORT
     if not sort:
         if not ascends(values):
             return None
     elif coding:
-        order = cnp.PyArray_ArgSort(values, 0, cnp.NPY_QUICKSORT)
+        order = cnp.PyArray_ArgSort(values, 0, way)
         values = keys_at(values, order)
     else:
-        cnp.PyArray_Sort(values, 0, cnp.NPY_QUICKSORT)
+        cnp.PyArray_Sort(values, 0, way)
     pool.note(pool.BY_SORTING)
     last = values[count - 1]
     if last != last:
@@ -146,8 +150,8 @@ cdef cnp.ndarray shortened(cnp.ndarray own, intp length):
 
 
 cdef bint are_numbers(cnp.ndarray keys) noexcept:
-    return is_integer(array_kind(keys)) or array_kind(keys) in (table.F32, table.F64) or (
-        is_time(keys.descr))
+    return is_integer(array_kind(keys)) or is_time(keys.descr) or (
+        array_kind(keys) in (table.BOOL, table.F32, table.F64))
 
 
 cdef bint seems_in_order(cnp.ndarray keys) except -1:

@@ -168,15 +168,18 @@ cdef void mark_part(void* context, intp task, Turn* turn) noexcept nogil:
     cdef uint8_t* labels = <uint8_t*>room_for(turn, MARKED_RUN)
     cdef intp n, done, start = cut(job.decoder.count, task, job.tasks)
     cdef intp end = cut(job.decoder.count, task + 1, job.tasks)
+    cdef const Coordinate* axis = job.decoder.coordinates
+    cdef bint ready = (axis.index.kind in (table.U8, table.I8) and is_packed(&axis.index)
+                       and axis.bounds.mode == table.DROP and not is_ignored_inside(axis))
     while start < end:
         n = min(end - start, <intp>MARKED_RUN)
-        done = 0
+        done = n if ready else 0
         while done < n:
             if not read_as_bytes(job, start + done, min(n - done, <intp>BLOCK), labels + done):
                 abandon(turn)
                 return
             done += BLOCK
-        mark_channels(job, labels, start, start + n)
+        mark_channels(job, <uint8_t*>axis.index.data + start if ready else labels, start, start + n)
         if stopped(turn, n * job.depth):
             return
         start += n

@@ -4,6 +4,7 @@ cimport numpy as cnp
 from libc.stdint cimport INT64_MAX, int64_t
 
 from cyops._core.base.arguments cimport allocate, as_index_array, as_size, shape_of
+from cyops._core.base.cyops_pool cimport tuning
 from cyops._core.base.dtypes cimport dtype_of
 from cyops._core.base.spans cimport choose_spans, read_offsets
 from cyops._core.base.walking cimport Operand, attach_flat
@@ -20,6 +21,10 @@ import numpy as np
 from cyops._core.base.errors import about_item
 
 cnp.import_array()
+
+cdef enum:
+    MOST_READINGS = 4  # of the mean weight; if repeated rows would need more, they are grouped
+    SHORTEST_GROUPED = 512  # weights in the mean row; fewer are read sooner than a row is sorted
 
 
 cdef int refuse_weight(cnp.ndarray probs, Kind kind, Span span) except -1:
@@ -83,6 +88,11 @@ def segment_sample(offsets, num_samples=None, *, probs=None, rows=None, replace=
     _spans = choose_spans(
         &draws.spans, bounds, chosen, INT64_MAX if weights is None else weights.shape[0], -1)
     cdef intp bad
+    draws.grouped = weights is not None and chosen is not None and replace and tuning.direct and (
+        draws.spans.total > max(MOST_READINGS * len(weights), SHORTEST_GROUPED * chosen.size))
+    if draws.grouped:
+        order = chosen.argsort(None, kind="stable")
+        _spans = choose_spans(&draws.spans, bounds, chosen.take(order), weights.shape[0], -1)
     if weights is None:
         if cnp.PyArray_SIZE(out):
             draw_uniformly(&draws)
@@ -92,4 +102,7 @@ def segment_sample(offsets, num_samples=None, *, probs=None, rows=None, replace=
         bad = draw_by_weights(&draws, &operand)
         if bad < draws.spans.count:
             refuse_weight(weights, kind, draws.spans.items[bad])
+    if draws.grouped:
+        by_row = out.reshape(draws.spans.count, draws.count)
+        by_row[order] = by_row.copy()
     return out if out.ndim else out[()]

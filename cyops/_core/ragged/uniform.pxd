@@ -9,6 +9,7 @@ cdef struct SegmentDraws:
     Spans spans
     intp count  # for each row
     bint replace
+    bint grouped  # the rows are sorted, and the first of each segment draws for them all
     Stream key
     int64_t* out
 

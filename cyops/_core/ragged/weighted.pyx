@@ -62,23 +62,34 @@ cdef struct TileBuffers:
     double values[CLASS_BLOCK]
 
 
+cdef inline bint repeats(const SegmentDraws* draws, intp row) noexcept nogil:
+    cdef const Span* spans = draws.spans.items
+    return draws.grouped and 0 < row < draws.spans.count and (
+        spans[row].start == spans[row - 1].start and spans[row].end == spans[row - 1].end)
+
+
 cdef void draw_from_row(WeightedDraws* job, intp row, Turn* turn) noexcept nogil:
     cdef char* workspace = job.workspace + turn.thread * job.workspace_step
     cdef Draws* lone = <Draws*>workspace
     cdef Span span = job.draws.spans.items[row]
     cdef int64_t* out = job.draws.out + row * job.draws.count
-    cdef intp i, drawn = 0
+    cdef intp i, drawn = 0, end = row + 1
     cdef Fault fault
+    if repeats(&job.draws, row):
+        return
+    while repeats(&job.draws, end):
+        end += 1
+    cdef intp count = (end - row) * job.draws.count
     if span.start < span.end:
         lone.values.data = job.probs.data + span.start * job.probs.entries.strides[0]
         lone.classes, lone.out = span.end - span.start, <char*>out
-        lone.count = job.draws.count if lone.replace else min(job.draws.count, lone.classes)
+        lone.count = count if lone.replace else min(count, lone.classes)
         lone.key = substream(job.draws.key, row)
         fault = draw_lone_row(lone, workspace + sizeof(Draws), turn)
         drawn = lone.count if fault.row else fault.left
         if not fault.row and fault.flaw == BAD_VALUE:
             job.bad_rows[turn.thread] = min(job.bad_rows[turn.thread], row)
-    for i in range(0 if stopped(turn, job.draws.count) else job.draws.count):
+    for i in range(0 if stopped(turn, count) else count):
         out[i] = span.start + out[i] if i < drawn else -1
 
 
@@ -184,13 +195,15 @@ cdef intp draw_by_weights(const SegmentDraws* draws, const Operand* probs) excep
     cdef intp rows = draws.spans.count
     job.draws, job.probs, job.kind = draws[0], probs, reading_kind(probs.kind, 1)
     job.in_place = probs.kind == job.kind and is_packed(probs)
-    job.tiled = tuning.direct and 0 < draws.count <= (FEW_DRAWS if draws.replace else 1)
+    job.tiled = tuning.direct and not draws.grouped and (
+        0 < draws.count <= (FEW_DRAWS if draws.replace else 1))
     cdef double cost = (rows * (15.0 + 5 * draws.count if job.tiled else 300.0 + 10 * draws.count)
                         + (0.5 if draws.replace else 5) * draws.spans.total)
     cdef int thread, threads = <int>min(threads_for(cost), rows)
     begin_draws(&lone)
     lone.values, lone.logits, lone.replace, lone.rows = probs[0], False, draws.replace, 1
     lone.classes, lone.count, lone.out_kind = draws.spans.longest, draws.count, table.I64
+    lone.count *= rows if draws.grouped else 1
     lone.row_threads = 1
     if 2 * draws.spans.longest > draws.spans.total and rows <= TILE_ROWS:
         threads, lone.row_threads = 1, threads_for(cost / rows)

@@ -82,6 +82,8 @@ cdef bint scatter_small(Op op, object target, object indices, object updates) ex
         run.source, run.source_step, update = source.data, source.strides[0], array_kind(source)
     elif not write_plain_scalar(updates, cells.descr, scalar):
         return False
+    if op == table.ASSIGN and cell == update == table.F16:
+        cell = update = table.U16
     cdef table.direct_loop loop = loops.direct[<int>op][<int>cell][<int>update][
         index_kind == table.I64]
     cdef Bounds bounds = Bounds(0, table.RAISE, False, 0, False)

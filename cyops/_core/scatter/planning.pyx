@@ -193,9 +193,13 @@ cdef int require_stages(const Plan* plan, Kind product, Kind loaded) except -1:
 
 
 cdef bint lies_ready(const Plan* plan, Kind loaded) noexcept:
-    """Whether a loop can read the source's rows where they lie."""
+    """Whether a loop should read the source's rows where they lie.
+
+    Lone cells are gathered first, in a loop so short that many misses overlap.
+    """
     return tuning.direct and plan.source.kind == loaded and (
-        plan.width == 1 or plan.source.column_step == plan.source.size)
+        not plan.decoder.gathering if plan.width == 1
+        else plan.source.column_step == plan.source.size)
 
 
 cdef bint scales_rows(const Plan* plan, Op scaled, Kind cell) noexcept:
@@ -240,6 +244,9 @@ cdef void choose_direct(Plan* plan, int op, int cell) noexcept:
                           or axis.index.entries.ndim > 1 or axis.binning != NULL)
     if (not (plan.unstaged or convertible) or plan.source.entries.ndim > 1
             or plan.decoder.gathering or is_ignored_inside(axis)):
+        return
+    cdef double step = magnitude(plan.source.entries.strides[0])
+    if step > 4 * LINE and step * plan.decoder.count > 8 * FAR_BYTES:  # it needs prefetches
         return
     if plan.width > 1:
         if op == table.ADD and plan.width <= WIDEST_DIRECT and plan.unstaged:

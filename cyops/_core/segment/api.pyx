@@ -4,7 +4,15 @@ cimport numpy as cnp
 
 from cyops._core.base.arguments cimport as_index_array, as_mode, as_size, shape_of
 from cyops._core.base.conversions cimport converted
-from cyops._core.base.dtypes cimport INTEGER, REAL, Rank, array_kind, is_complex, rank_of
+from cyops._core.base.dtypes cimport (
+    INTEGER,
+    REAL,
+    Rank,
+    array_kind,
+    is_complex,
+    is_inexact,
+    rank_of,
+)
 from cyops._core.bincount.api cimport count_small
 from cyops._core.segment.binding cimport reduce_vector
 from cyops._core.segment.by_ids cimport claim_pages, close_table, walk_ids
@@ -31,12 +39,18 @@ from cyops._core.segment.tracks cimport (
     start_records,
 )
 from cyops._loops.base.support cimport intp
-from cyops._loops.base.table cimport BOOL, RAISE
+from cyops._loops.base.table cimport BOOL, RAISE, TIME
 from cyops._loops.segment.table cimport MOST_FIELDS
 
 import numpy as np
 
 cnp.import_array()
+
+cdef enum:
+    # Cells in a row; the columns of a narrower one are taken apart. Sums keep rows in registers.
+    WIDEST_SCANNED_APART = 8
+    WIDEST_REDUCED_APART = 7
+    FEWEST_TAKEN = 4096  # values, which repay a second call
 
 cdef Reduction LOG_SUM = reduction_for("logsumexp", None, None)
 
@@ -69,6 +83,25 @@ cdef cnp.ndarray reduce_small(object values, object ids, object size, str op, ob
         for i in range(length):
             (<double*>sums.data)[i] /= (<intp*>counts.data)[i]
     return converted(sums, (<cnp.ndarray>values).descr, "the result")
+
+
+cdef bint has_long_rows(Segments segments) except -1:
+    """Whether the values lie along one axis, several to an entry, and most are passed over."""
+    return (segments.before * segments.width >= 4 and segments.ndim == segments.values.ndim
+            and not segments.ids.tupled and not is_complex(segments.kind)
+            and cnp.PyArray_SIZE(segments.values) >= FEWEST_TAKEN
+            and segments.entries >= segments.length)
+
+
+cdef cnp.ndarray take_rows(Segments segments, cnp.ndarray numbers):
+    """They count from 1, and 0 stands for an empty segment."""
+    values, before = segments.values.view(segments.dtype), (slice(None),) * segments.axis
+    # `take` would first copy all the values, unless they are contiguous.
+    rows = (values.take(numbers - 1, segments.axis) if values.flags.c_contiguous
+            else np.ascontiguousarray(values[(*before, numbers - 1)]))
+    rows[(*before, numbers == 0)] = (
+        "NaT" if segments.kind == TIME else np.nan if is_inexact(segments.kind) else 0)
+    return rows
 
 
 @cython.binding(True)
@@ -141,9 +174,10 @@ def segment_reduce(
     >>> segment_reduce([4, 5, 9, 6], offsets=[0, 3, 4], op=("count", "median"))
     (array([3, 1]), array([5., 6.]))
     """
-    if (type(op) is str and type(axis) is int and axis == 0 and skipna is False
-            and weights is q is ignore is gather is scale is fill_value is dtype is None
-            and as_mode(mode) == RAISE and type(ddof) is int and ddof == 0):
+    cdef bint plain = (
+        type(op) is str and skipna is False and type(ddof) is int and ddof == 0
+        and weights is q is gather is scale is fill_value is dtype is None)
+    if plain and type(axis) is int and axis == 0 and ignore is None and as_mode(mode) == RAISE:
         small = reduce_small(values, segment_ids, num_segments, op, offsets)
         if small is not None:
             return small
@@ -156,7 +190,12 @@ def segment_reduce(
     cdef Segments segments = read_segments(
         "values", values, True, segment_ids, num_segments, offsets, axis, mode, ignore, gather)
     segments.take_factors(scale, weights)
-    segments.simplify(placed)
+    if plain and op in ("first", "last") and has_long_rows(segments):
+        return take_rows(segments, segment_reduce(
+            np.arange(1, segments.entries + 1), segment_ids, num_segments, op, offsets=offsets,
+            mode=mode, ignore=ignore))
+    cdef bint summed = len(reductions) == 1 and reduction.name in ("sum", "mean")
+    segments.simplify(placed, 0 if summed or gather is not None else WIDEST_REDUCED_APART)
     cdef Reducer reducer = reducer_for(
         segments, reductions, one_for_each(dtype, "dtype", op), fill_values, skipna, ddof, q, True)
     cdef intp k, count = len(reductions)
@@ -217,7 +256,7 @@ def segment_softmax(
         "scores", scores, False, segment_ids, num_segments, offsets, axis, mode, ignore, None)
     if is_complex(segments.kind):
         raise TypeError(f"scores has dtype {segments.dtype}, but must be real")
-    segments.simplify(False)
+    segments.simplify(False, WIDEST_REDUCED_APART)
     cdef Reducer reducer = new_reducer(segments, LOG_SHARING if log else SHARING, False, True, 1)
     cdef cnp.ndarray out = segments.new_entries(reducer.add_wish(LOG_SUM, None, False).natural)
     reducer.bind(out)
@@ -272,7 +311,7 @@ def segment_scan(
     cdef Reduction reduction = reduction_for(op, "scan", None)
     cdef Segments segments = read_segments(
         "values", values, True, segment_ids, num_segments, offsets, axis, mode, ignore, None)
-    segments.simplify(False, True)
+    segments.simplify(False, WIDEST_SCANNED_APART)
     cdef Reducer reducer = new_reducer(segments, SCANNING, skipna, True, 1)
     cdef Wish wish = reducer.add_wish(reduction, None, False)
     cdef cnp.ndarray out = segments.new_entries(wish.natural)

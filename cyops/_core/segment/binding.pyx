@@ -91,7 +91,7 @@ cdef int choose_loading(Track* track, const Tracks* tracks) except -1:
     require_stages(plan, track.product, track.loaded)
     track.loaded_in_runs = track.loaded
     if track.state == states.WHOLE_BEST and not track.rules.skipna:
-        track.loaded_in_runs = table.U8 if plan.source.kind == table.BOOL else plan.source.kind
+        track.loaded_in_runs = plan.source.kind
     track.unstaged = (tracks.width > 1 and lies_ready(plan, track.loaded) and not tracks.weighted
                       and track.state != states.EXPS)
     if track.unstaged and track.product != table.OPAQUE:

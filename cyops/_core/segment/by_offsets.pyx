@@ -41,7 +41,7 @@ from cyops._core.segment.tracks cimport (
 )
 from cyops._loops.base.fetching cimport LINE
 from cyops._loops.base.support cimport ceil_div, intp
-from cyops._loops.base.table cimport BLOCK, counting_numbers
+from cyops._loops.base.table cimport BLOCK, BOOL, counting_numbers
 from cyops._loops.segment.table cimport segment_loops
 
 cnp.import_array()
@@ -100,6 +100,9 @@ cdef intp cut_stretches(Walker* walker, intp start, intp last, intp weight, intp
     cdef double row_bytes = <double>walker.before * tracks.width * tracks.cell_bytes
     cdef intp longest = <intp>min((last - start) * row_bytes / PIECES_BYTES, 2.0 ** 62)
     longest = max(longest, weight, <intp>SHORTEST_PIECE)
+    # A scan has one order, and the extreme of bools is seldom sought far.
+    cdef bint whole = tracks.purpose == SCANNING or (
+        tracks.in_place and tracks.plan.source.kind == BOOL)
     cdef intp k, end, stop, parts, first = 0, pieces = 0
     walker.count = 0
     while first < tracks.length:
@@ -108,7 +111,7 @@ cdef intp cut_stretches(Walker* walker, intp start, intp last, intp weight, intp
         if not start <= stop <= last:
             return -1
         parts = 1
-        if end == first + 1 and tracks.purpose != SCANNING:  # a scan has one order
+        if end == first + 1 and not whole:
             parts = max((stop - start) // longest, 1)
         if walker.count + parts > room:
             return -1
@@ -179,7 +182,8 @@ cdef void share_out(
     const Tracks* tracks, Records records, const intp* bounds, intp count, Patch columns, Turn* turn
 ) noexcept nogil:
     """Segments that fit one block together need their exponentials only once."""
-    cdef bint at_once = tracks.purpose == SHARING and tracks.in_runs
+    cdef bint at_once = (
+        tracks.purpose == SHARING and tracks.in_runs and bounds[count] - bounds[0] >= 2 * count)
     cdef intp taken
     while count:
         taken = 1 if at_once else count
@@ -233,7 +237,7 @@ cdef void walk_stretch(void* context, intp task, Turn* turn) noexcept nogil:
     cdef const Walker* walker = <Walker*>context
     cdef const Stretch* stretch = &walker.stretches[task // walker.parts]
     cdef intp* bounds = <intp*>(walker.memory + turn.thread * walker.memory_step)
-    cdef intp k, unit, count, first = stretch.first, part = task % walker.parts
+    cdef intp unit, count, first = stretch.first, part = task % walker.parts
     cdef intp units = walker.tracks.plan.planes * walker.tiles
     bounds[0] = stretch.start
     while first < stretch.end and not (walker.merged and stretch.piece < 0):
@@ -241,11 +245,10 @@ cdef void walk_stretch(void* context, intp task, Turn* turn) noexcept nogil:
         copy_integers(&walker.offsets, 0, first + 1, count, bounds + 1)
         if first + count == stretch.end:
             bounds[count] = stretch.stop
-        if bounds[count] > stretch.stop or not segment_loops.rises(bounds, count + 1):
+        if bounds[count] > stretch.stop or not segment_loops.lengths(
+                bounds, count, bounds + walker.batch + 1):
             abandon(turn)
             return
-        for k in range(count if walker.tracks.divides else 0):
-            bounds[walker.batch + 1 + k] = bounds[k + 1] - bounds[k]
         for unit in range(cut(units, part, walker.parts), cut(units, part + 1, walker.parts)):
             if stopped(turn, count):
                 return

@@ -6,6 +6,7 @@ from cyops._loops.base.support cimport intp
 
 
 cpdef cnp.ndarray checked_offsets(cnp.ndarray offsets, intp entries)
+cdef cnp.ndarray lengths_of(cnp.ndarray offsets, intp entries)
 cdef cnp.ndarray offsets_if_sorted(Indices ids, intp size, double cells_of_an_entry)
 
 

@@ -188,7 +188,10 @@ cdef class Reducer:
 
     cdef cnp.ndarray deliver(self, Wish wish, list arrays, cnp.ndarray quantiles, cnp.ndarray fill):
         cdef cnp.ndarray result
-        if wish.output == FROM_COUNTS:
+        if wish.output == FROM_COUNTS and len(self.wishes) == 1 == (
+                self.segments.before * self.segments.width):
+            result = self.segments.counts()
+        elif wish.output == FROM_COUNTS:
             result = self.segments.new_result(INT64, False)
             result[...] = self.segments.counts()
         elif wish.output == FROM_SORTING:

@@ -36,7 +36,7 @@ cdef class Segments:
     cdef intp read_length(self, intp key, object size) except -1
     cdef int take_factors(self, object scale, object weights) except -1
     cdef int weigh_by(self, object weights) except -1
-    cdef int simplify(self, bint placed, bint scanning=*) except -1
+    cdef int simplify(self, bint placed, intp widest_turned=*) except -1
     cdef int turn(self, int axes) except -1
     cdef int join_planes(self, int after) except -1
     cdef cnp.ndarray as_result(self, cnp.ndarray result, int first=*)

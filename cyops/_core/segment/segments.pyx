@@ -24,7 +24,7 @@ from cyops._core.base.walking cimport extent_of
 from cyops._core.scatter.counting cimport count_into
 from cyops._core.scatter.planning cimport attach_all, take_row
 from cyops._core.scatter.stages cimport Plan
-from cyops._core.segment.offsets cimport checked_offsets, offsets_if_sorted
+from cyops._core.segment.offsets cimport checked_offsets, lengths_of, offsets_if_sorted
 from cyops._loops.base cimport table
 from cyops._loops.base.support cimport intp
 from cyops._loops.base.table cimport MAX_DIMS, Bounds, Extent, Mode
@@ -47,7 +47,7 @@ cdef extern from "numpy/arrayobject.h":
 cdef enum:
     LARGEST_TURNED = 24  # cells; a plane costs about as much to start as these do to transpose
     FEWEST_TURNED = 64  # planes
-    WIDEST_TURNED = 8  # cells in a row that is scanned
+    SHORTEST_TURNED = 16  # rows in the mean run
     LARGEST_JOINED = 2048  # cells; a larger plane repays its start
     FEWEST_JOINED = 16  # planes
 
@@ -179,10 +179,11 @@ cdef class Segments:
         check_weight_values(given)
         return 0
 
-    cdef int simplify(self, bint placed, bint scanning=False) except -1:
+    cdef int simplify(self, bint placed, intp widest_turned=0) except -1:
         """Sorted ids become offsets, and planes or rows that are too short become something else.
 
-        `placed` says that the entries' positions matter.
+        `placed` says that the entries' positions matter. Long runs of rows up to `widest_turned`
+        cells are taken a column at a time.
         """
         if not self.offsets_given and len(self.ids.arrays) == 1:
             self.offsets = offsets_if_sorted(
@@ -195,7 +196,8 @@ cdef class Segments:
             self.turn(self.axis)
         elif self.offsets is None:
             pass
-        elif scanning and 1 < self.width <= WIDEST_TURNED and self.entries >= 16 * self.length:
+        elif 1 < self.width <= widest_turned and self.entries >= SHORTEST_TURNED * (
+                self.length + 32):  # a turn takes microseconds
             self.turn(-after)
         elif self.before >= FEWEST_JOINED and 0 < plane <= LARGEST_JOINED and not (
                 placed or self.weighted or self.ids.gather is not None):
@@ -291,8 +293,7 @@ cdef class Segments:
                     keys, &self.shape[self.axis], INT64, True, self.cause, self.cause_value)
                 count_into(counts, 0, self.ids.with_gather(None, 0))
             else:
-                offsets = checked_offsets(self.offsets, self.entries)
-                counts = offsets[1:] - offsets[:self.length]
+                counts = lengths_of(self.offsets, self.entries)
             self.known_counts = counts.reshape(
                 [self.shape[d] if 0 <= d - self.axis < keys else 1 for d in range(self.ndim)])
         return self.known_counts

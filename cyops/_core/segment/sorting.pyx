@@ -30,7 +30,7 @@ from cyops._core.scatter.stages cimport (
 from cyops._core.segment.offsets cimport checked_offsets
 from cyops._loops.base cimport table
 from cyops._loops.base.fetching cimport STREAM_AHEAD
-from cyops._loops.base.support cimport intp, read_once
+from cyops._loops.base.support cimport intp, read_once, usually
 from cyops._loops.base.table cimport BLOCK, MAX_DIMS, Batch, Kind, Rows, counting_numbers
 from cyops._loops.segment.table cimport Quantiles, segment_loops
 
@@ -146,8 +146,8 @@ cdef void count_to_cursors(void* context, intp task, Turn* turn) noexcept nogil:
     cdef intp* cursors = sorter.cursors
     cdef intp at, segment, total = 0, length = sorter.length, end = sorter.chunks * length
     for segment in range(length):
-        at = segment
-        while at < end:
+        cursors[segment], total, at = total, total + cursors[segment], segment + length
+        while not usually(at >= end):
             cursors[at], total, at = total, total + cursors[at], at + length
     if cursors != sorter.offsets + 1:
         memcpy(<intp*>sorter.offsets, cursors, length * sizeof(intp))

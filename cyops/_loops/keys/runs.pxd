@@ -5,6 +5,10 @@ from cyops._loops.base.numbers cimport unsigned_t
 from cyops._loops.base.support cimport intp
 
 
+cdef enum:
+    LEAP = 64  # values, within a long run
+
+
 cdef inline intp squeeze_runs(
     unsigned_t* values, intp count, bint signed_zeros, const intp* order, int64_t* out, bint coding
 ) noexcept nogil:
@@ -14,12 +18,14 @@ cdef inline intp squeeze_runs(
     The two zeros are one run, which keeps its sign only if all have it.
     """
     cdef unsigned_t value, last = values[0], zero = 0
-    cdef intp i, n = 0, length = 0
+    cdef intp i = 0, n = 0, length = 0
     cdef bint new, unsigned_zero = False
     if signed_zeros:
         zero = <unsigned_t>1 << 8 * sizeof(unsigned_t) - 1
     last = 0 if last == zero else last
-    for i in range(count):
+    while i < count:
+        if not coding and i + LEAP <= count and values[i + LEAP - 1] == last != 0:
+            i, length = i + LEAP - 1, length + LEAP - 1
         unsigned_zero |= values[i] == 0
         value = 0 if values[i] == zero else values[i]
         new = value != last
@@ -30,4 +36,5 @@ cdef inline intp squeeze_runs(
         else:
             length = (length & <intp>new - 1) + 1
             out[n] = length
+        i += 1
     return n + 1

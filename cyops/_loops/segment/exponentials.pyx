@@ -43,7 +43,9 @@ cdef inline real_t slack_of(const real_t* values) noexcept nogil:
     return 1 if real_t is float else 0
 
 
-cdef inline void raise_peaks(const real_t* values, Feed feed, intp width) noexcept nogil:
+cdef inline void raise_peaks(
+    const real_t* values, Feed feed, intp width, bint sparse
+) noexcept nogil:
     """Leaves each value less the peak before it. A narrow row must not wait for its last store."""
     cdef Lookahead records = look_ahead(feed.batch.target, feed.batch.target.step)
     cdef real_t* rises = <real_t*>feed.spare[0]
@@ -58,9 +60,11 @@ cdef inline void raise_peaks(const real_t* values, Feed feed, intp width) noexce
         for j in range(width):
             value, peak = values[i * width + j], peaks[j]
             rise = <real_t>(value - peak)
-            if width >= 8 or not usually(rise <= slack_of(values)):
+            if width >= 8 or not usually(rise == rise if sparse else rise <= slack_of(values)):
                 value = either(is_kept(value, &feed), value, <double>-INFINITY)
                 rise = <real_t>masked(value - peak, mask_of(value != peak))
+                peaks[j] = either(rise > slack_of(values), value, peak)
+            elif sparse:
                 peaks[j] = either(rise > slack_of(values), value, peak)
             rises[i * width + j] = rise
 
@@ -90,7 +94,10 @@ cdef inline void split_rises(
 
 
 cdef inline void spread_exps(const real_t* values, Feed feed, intp width) noexcept nogil:
-    raise_peaks(values, feed, width)
+    if width == 1 and feed.rules.sparse:
+        raise_peaks(values, feed, width, True)
+    else:
+        raise_peaks(values, feed, width, False)
     split_rises(values, <char*>feed.spare[0], <char*>feed.spare[1], feed.batch.count * width)
     add_terms(<const real_t*>feed.spare[1], feed, width)
 

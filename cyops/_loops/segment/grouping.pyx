@@ -39,6 +39,15 @@ cdef bint rises(const integer_t* values, intp count) noexcept nogil:
     return not falls
 
 
+cdef bint lengths(const intp* offsets, intp count, intp* out) noexcept nogil:
+    """False if some offset falls."""
+    cdef intp i, falls = 0
+    for i in range(count):
+        out[i] = <size_t>offsets[i + 1] - <size_t>offsets[i]
+        falls |= <intp>(offsets[i + 1] < offsets[i])
+    return not falls
+
+
 cdef inline intp count_below(const integer_t* rising, intp count, intp bound) noexcept nogil:
     cdef intp half, low = 0
     while count > 1:
@@ -145,6 +154,7 @@ cdef void install_grouping() noexcept:
     starts[<int>kinds.U16] = <starts_loop>find_starts[uint16_t]
     starts[<int>kinds.U32] = <starts_loop>find_starts[uint32_t]
     segment_loops.rises = <rises_loop>rises[int64_t]
+    segment_loops.lengths = lengths
     segment_loops.find_runs = find_runs
     segment_loops.expand_runs = expand_runs
     segment_loops.place[1] = <place_loop>place[uint8_t]

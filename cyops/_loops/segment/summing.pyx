@@ -1,9 +1,10 @@
-# Sums of runs of rows, whose totals stay in registers. The order is that of a scatter.
-from cyops._loops.base.fetching cimport LINE
+# Sums of runs, whose totals stay in registers. Rows are added in the order of a scatter.
+from cyops._loops.base.fetching cimport LINE, STREAM_AHEAD
+from cyops._loops.base.lanes cimport SUM_LANES
 from cyops._loops.base.numbers cimport real_t
 from cyops._loops.base.support cimport intp, prefetch_near
 from cyops._loops.base.table cimport F32, Batch, apply_loop, row_at
-from cyops._loops.segment.table cimport WHOLE_ROWS, Feed, segment_loops
+from cyops._loops.segment.table cimport WHOLE_ROWS, Feed, segment_loops, windows_loop
 
 cdef enum:
     HELD_COLUMNS = 64  # eight AVX-512 registers
@@ -72,5 +73,30 @@ cdef void add_rows(void* unused, void* also_unused, const Feed* feed) noexcept n
         add_runs_of_rows(<double*>NULL, feed[0])
 
 
+cdef inline void fetch_window(const real_t* values) noexcept nogil:
+    cdef intp line
+    for line in range(SUM_LANES * <intp>sizeof(real_t) // LINE):
+        prefetch_near(<const char*>values + <intp>STREAM_AHEAD + line * LINE)
+
+
+cdef void add_windows(double* totals, const real_t* values, intp count) noexcept nogil:
+    """Called through the table: inlined in a larger loop, its lanes stay out of registers."""
+    cdef double[SUM_LANES] lanes
+    cdef intp j, i = SUM_LANES
+    fetch_window(values)
+    fetch_window(values + count)
+    for j in range(SUM_LANES):
+        lanes[j] = values[j]
+    while i < count:
+        fetch_window(values + i)
+        for j in range(SUM_LANES):
+            lanes[j] += values[i + j]
+        i += SUM_LANES
+    for j in range(SUM_LANES):
+        totals[j] = lanes[j]
+
+
 cdef void install_summing() noexcept:
+    segment_loops.add_windows[0] = <windows_loop>add_windows[float]
+    segment_loops.add_windows[1] = <windows_loop>add_windows[double]
     segment_loops.add_rows = <apply_loop>add_rows

@@ -107,6 +107,7 @@ cdef struct Quantiles:
 
 ctypedef void (*finish_loop)(void*, const Reading*, char*, intp) noexcept nogil
 ctypedef bint (*recentre_loop)(void*, const Reading*, bint) noexcept nogil
+ctypedef void (*windows_loop)(double*, const void*, intp) noexcept nogil
 ctypedef bint (*rises_loop)(const intp*, intp) noexcept nogil
 ctypedef bint (*starts_loop)(const void*, intp*, intp, intp, Sorted*) noexcept nogil
 ctypedef bint (*place_loop)(void*, const void*, const Batch*, size_t, intp) noexcept nogil
@@ -124,11 +125,13 @@ cdef struct SegmentLoops:
     StateLoops states[<int>STATES]
     void (*divide)(double*, const double*, const intp*, intp, intp) noexcept nogil
     apply_loop add_rows  # in runs; it takes a Feed
+    windows_loop add_windows[2]  # of float32, and of float64
     void (*close_totals)(const Reading*, bint) noexcept nogil
     void (*shares)(const Feed*, bint) noexcept nogil
     void (*share_runs)(const Feed*) noexcept nogil
 
     rises_loop rises
+    bint (*lengths)(const intp*, intp, intp*) noexcept nogil
     starts_loop find_starts[<int>KINDS]
     intp (*find_runs)(const intp*, intp, intp*) noexcept nogil
     void (*expand_runs)(const Feed*, intp*) noexcept nogil

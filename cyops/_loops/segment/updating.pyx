@@ -1,7 +1,7 @@
 # The loops around a state's `update`: over scattered entries, over rows, and over runs.
 from libc.math cimport fabs
 from libc.stdint cimport int64_t, uint8_t, uint16_t, uint32_t, uint64_t
-from libc.string cimport memcpy, memset
+from libc.string cimport memchr, memcmp, memcpy, memset
 
 from cyops._loops.base.fetching cimport (
     LINE,
@@ -16,7 +16,7 @@ from cyops._loops.base.fetching cimport (
 from cyops._loops.base.lanes cimport SUM_LANES
 from cyops._loops.base.numbers cimport real_t, unsigned_t
 from cyops._loops.base.support cimport intp, prefetch, read_once, unaliased, usually
-from cyops._loops.base.table cimport F32, I8, I16, I32, I64, U8, U16, U32, apply_loop, row_at
+from cyops._loops.base.table cimport BOOL, F32, I8, I16, I32, I64, U8, U16, U32, apply_loop, row_at
 from cyops._loops.segment cimport states
 from cyops._loops.segment.states cimport (
     Average,
@@ -257,12 +257,28 @@ cdef inline void take_whole_best(
     """The same for integers, which come in their own kind."""
     cdef uint64_t sign = <uint64_t>(feed.kind in (I8, I16, I32, I64)) << 8 * sizeof(unsigned_t) - 1
     cdef unsigned_t bits = winning_bits(values, i, end, feed.batch.count, spare, Keying(
-        0, sign ^ feed.rules.flip, feed.rules.bias & 1))
+        0, sign ^ feed.rules.flip, feed.rules.bias & (sizeof(unsigned_t) == 8)))
     cdef Entry entry = Entry(0, 0, (bits ^ sign) - sign, 1, 0)
     while feed.rules.placed and i < end - 1 and values[i] != bits:
         i += 1
     entry.position = position_of(feed, i)
     states.update(state, entry, &feed.rules)
+
+
+cdef inline void take_best_flag(
+    WholeBest* state, const char* flags, const Feed* feed, intp i, intp end
+) noexcept nogil:
+    """The same for bool. Nothing beats the first True, or the first False, so the search ends."""
+    cdef bint sought = not feed.rules.flip, found
+    if state.position >= 0 and state.key == (1 if sought else -1):
+        return
+    if sought:
+        found = flags[i] != 0 or memcmp(flags + i, flags + i + 1, end - i - 1) != 0
+    else:
+        found = memchr(flags + i, 0, end - i) != NULL
+    while found and feed.rules.placed and i < end - 1 and (flags[i] != 0) != sought:
+        i += 1
+    states.update(state, Entry(0, 0, found == sought, 1, position_of(feed, i)), &feed.rules)
 
 
 cdef inline intp multiply_in_parts(
@@ -294,7 +310,9 @@ cdef inline void take_run(
         i = end
     elif state_t is WholeBest:
         if not feed.rules.skipna:
-            if feed.kind in (I8, U8):
+            if feed.kind == BOOL:
+                take_best_flag(state, <const char*>values, feed, i, end)
+            elif feed.kind in (I8, U8):
                 take_whole_best(state, <const uint8_t*>values, feed, i, end, spare)
             elif feed.kind in (I16, U16):
                 take_whole_best(state, <const uint16_t*>values, feed, i, end, spare)

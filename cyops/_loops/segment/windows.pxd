@@ -3,7 +3,7 @@
 from libc.stdint cimport uint32_t, uint64_t
 from libc.string cimport memcpy, memset
 
-from cyops._loops.base.fetching cimport LINE, STREAM_AHEAD, prefetch_span
+from cyops._loops.base.fetching cimport LINE
 from cyops._loops.base.lanes cimport SUM_LANES
 from cyops._loops.base.numbers cimport real_t, unsigned_t
 from cyops._loops.base.support cimport (
@@ -16,12 +16,13 @@ from cyops._loops.base.support cimport (
     prefetch_near,
     usually,
 )
-from cyops._loops.segment.table cimport Feed
+from cyops._loops.segment.table cimport Feed, segment_loops
 
 
 cdef enum:
     FOLDED_RUNS = 64
     SHORT_WINDOW = 16
+    SHORTEST_PLAIN = 1024  # values; floats take fewer steps than keys, but are slower to merge
 
 # From a number's bits to an unsigned key that is highest for the one that wins.
 cdef struct Keying:
@@ -44,6 +45,13 @@ cdef inline const void* window_at(
     return memcpy(spare, <const char*>values + first * size, (readable - first) * size)
 
 
+cdef inline real_t masked_item(const real_t* values, const real_t* masks, int j) noexcept nogil:
+    if real_t is float:
+        return as_float(float_bits(values[j]) & float_bits(masks[j]))
+    else:
+        return as_double(double_bits(values[j]) & double_bits(masks[j]))
+
+
 cdef inline void run_lanes(
     const real_t* values, intp first, intp end, intp readable, real_t* spare, const real_t* masks,
     double* folded, int width
@@ -55,17 +63,13 @@ cdef inline void run_lanes(
     cdef const real_t* last = <const real_t*>window_at(
         values, sizeof(real_t), first + whole, width, readable, spare)
     masks += SUM_LANES - (end - first - whole)
-    for j in range(width):
-        if real_t is float:
-            lanes[j] = as_float(float_bits(last[j]) & float_bits(masks[j]))
-        else:
-            lanes[j] = as_double(double_bits(last[j]) & double_bits(masks[j]))
-    values += first
-    while not usually(whole == 0):
-        prefetch_span(<const char*>values + STREAM_AHEAD, width * sizeof(real_t))
+    if usually(whole == 0):
         for j in range(width):
-            lanes[j] += values[j]
-        values, whole = values + width, whole - width
+            lanes[j] = masked_item(last, masks, j)
+    else:
+        segment_loops.add_windows[real_t is double](&lanes[0], values + first, whole)
+        for j in range(width):
+            lanes[j] += masked_item(last, masks, j)
     for j in range(8):
         folded[j] = lanes[j] + lanes[j + 8]
         if width == SUM_LANES:
@@ -81,7 +85,10 @@ cdef inline void fold_runs(
         prefetch(<const char*>(values + first) + feed.batch.lead)
         prefetch_near(<const char*>(values + first) + 8 * <intp>LINE)
         end = feed.ends[done + k]
-        run_lanes(values, first, end, feed.batch.count, spare, masks, folded + 8 * k, width)
+        if width == SHORT_WINDOW and usually(end - first <= width):
+            run_lanes(values, first, end, feed.batch.count, spare, masks, folded + 8 * k, width)
+        else:
+            run_lanes(values, first, end, feed.batch.count, spare, masks, folded + 8 * k, SUM_LANES)
         first = end
 
 
@@ -129,17 +136,37 @@ cdef inline unsigned_t winning_bits(
     cdef const unsigned_t* last = <const unsigned_t*>window_at(
         values, sizeof(unsigned_t), end - left, SUM_LANES, readable, spare)
     cdef int j
-    for j in range(SUM_LANES):
-        lanes[j] = key_at(last, j, keying) & -<unsigned_t>(<unsigned_t>j < left)
-    while not usually(first + SUM_LANES > end):
-        prefetch_span(<const char*>(values + first) + STREAM_AHEAD, SUM_LANES * sizeof(unsigned_t))
+    if not usually(first + SUM_LANES > end):
         for j in range(SUM_LANES):
-            lanes[j] = max(lanes[j], key_at(values, first + j, keying))
-        first += SUM_LANES
+            lanes[j] = 0
+        while first + SUM_LANES <= end:
+            for j in range(SUM_LANES):
+                lanes[j] = max(lanes[j], key_at(values, first + j, keying))
+            first += SUM_LANES
+        for j in range(SUM_LANES):
+            peak = max(peak, lanes[j])
     for j in range(SUM_LANES):
-        peak = max(peak, lanes[j])
+        peak = max(peak, <unsigned_t>(key_at(last, j, keying) & -<unsigned_t>(<unsigned_t>j < left)))
     peak = peak + <unsigned_t>keying.wrapped ^ <unsigned_t>keying.flip
     return peak ^ -(peak >> 8 * sizeof(peak) - 1) & <unsigned_t>keying.negative
+
+
+cdef inline real_t plain_peak(const real_t* values, intp count, bint least) noexcept nogil:
+    """Of at least a window. NaN where that may be wrong: the values' sum is NaN."""
+    cdef real_t[SUM_LANES] peaks, sums
+    cdef real_t value, peak = values[0], total = 0
+    cdef intp j, at = 0
+    for j in range(SUM_LANES):
+        peaks[j] = sums[j] = values[j]
+    while at + SUM_LANES < count:
+        at = min(at + SUM_LANES, count - SUM_LANES)  # the last window may overlap
+        for j in range(SUM_LANES):
+            value = values[at + j]
+            peaks[j] = min(peaks[j], value) if least else max(peaks[j], value)
+            sums[j] += value
+    for j in range(SUM_LANES):
+        peak, total = min(peak, peaks[j]) if least else max(peak, peaks[j]), total + sums[j]
+    return peak if total == total else total
 
 
 cdef inline double run_peak(
@@ -149,6 +176,12 @@ cdef inline double run_peak(
     cdef uint64_t sign = <uint64_t>1 << 8 * sizeof(real_t) - 1
     cdef Keying keying = Keying(
         sign - 1, sign - least, (<uint64_t>1 << (23 if real_t is float else 52)) - 1)
+    cdef real_t peak
+    if not usually(end - first < SHORTEST_PLAIN):
+        peak = (plain_peak(values + first, end - first, True) if least
+                else plain_peak(values + first, end - first, False))
+        if peak == peak:
+            return peak
     if real_t is float:
         return as_float(winning_bits(<const uint32_t*>values, first, end, readable, spare, keying))
     else:
