@@ -143,8 +143,8 @@ cdef void emit(
     cdef char* packed = packed_sink(plan, block, patch)
     cdef char* out = packed if packed else <char*>block.buffers[0]
     cdef const Track* track = &tracks.each[0]
+    feed.spare[0] = block.buffers[1]
     if purpose == SCANNING:
-        feed.spare[0] = block.buffers[1]
         if packed and track.fields == 1 and tracks.outputs.read == tracks.outputs.kind:
             feed.spare[0] = <double*>packed  # the states are the results
         if tracks.width == 1:
@@ -157,12 +157,15 @@ cdef void emit(
         read_records(tracks, tracks.outputs, Records(<char*>feed.spare[0], 0, patch.width, 0, 0),
                      patch.count, patch.width, NULL, <char*>feed.spare[1], out)
     else:
+        if packed and feed.kind == plan.sink.kind:
+            feed.spare[0] = <double*>packed
         if purpose == SHARING_AT_ONCE:
             segment_loops.share_runs(feed)
         else:
             segment_loops.shares(feed, purpose == LOG_SHARING)
-        loops.convert[<int>feed.kind][<int>plan.sink.kind](
-            out, feed.spare[0], patch.count * patch.width)
+        if <char*>feed.spare[0] != out:
+            loops.convert[<int>feed.kind][<int>plan.sink.kind](
+                out, feed.spare[0], patch.count * patch.width)
     if not packed:
         spread_to_sink(plan, block, patch, out)
 

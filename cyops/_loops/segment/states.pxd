@@ -252,17 +252,14 @@ cdef inline void update_one(state_t* state, Entry entry, const Rules* rules) noe
         if usually(state.shift != NO_SHIFT) & (entry.weight != 0) and not rules.skipna:
             add_distance(state, distance_of(state, entry, rules), entry.weight)
             return
-    elif state_t is Moments or state_t is Summary:
+    elif state_t is Summary:
+        if usually(state.low <= entry.real) and usually(entry.real <= state.high):
+            add_distance(state, distance_of(state, entry, rules), 1)
+            return
+    elif state_t is Moments:
         term = distance_of(state, entry, rules)
-        if state_t is Summary:
-            if usually(state.low <= entry.real <= state.high):
-                add_distance(state, term, 1)
-                return
         if usually(term * entry.weight == term * entry.weight):
             add_distance(state, term, entry.weight)
-            if state_t is Summary:
-                state.low = entry.real if entry.real < state.low else state.low
-                state.high = entry.real if entry.real > state.high else state.high
             return
     elif state_t is Product:
         if usually(entry.real == entry.real):

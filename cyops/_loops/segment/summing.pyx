@@ -1,14 +1,15 @@
 # Sums of runs, whose totals stay in registers. Rows are added in the order of a scatter.
-from cyops._loops.base.fetching cimport LINE, STREAM_AHEAD
+from cyops._loops.base.fetching cimport LINE, STREAM_AHEAD, prefetch_span
 from cyops._loops.base.lanes cimport SUM_LANES
 from cyops._loops.base.numbers cimport real_t
-from cyops._loops.base.support cimport intp, prefetch_near
+from cyops._loops.base.support cimport intp, prefetch, prefetch_near
 from cyops._loops.base.table cimport F32, Batch, apply_loop, row_at
 from cyops._loops.segment.table cimport WHOLE_ROWS, Feed, segment_loops, windows_loop
 
 cdef enum:
     HELD_COLUMNS = 64  # eight AVX-512 registers
-    SUMMED_AHEAD = 16  # from a sweep on Zen 4
+    FAR_ROWS = 64  # ahead, into L2; from a sweep on Zen 4
+    NEAR_ROWS = 8  # into L1
 
 cdef double[HELD_COLUMNS] no_totals
 
@@ -27,8 +28,12 @@ cdef inline intp add_columns(
     for j in range(count):
         held[j] = before[j]
     for i in range(feed.ends[k - 1] if k else 0, feed.ends[k]):
-        if i + SUMMED_AHEAD < b.source.reach:
-            row = <const real_t*>row_at(b.source, i + SUMMED_AHEAD) + column
+        if i + FAR_ROWS < b.source.reach:
+            row = <const real_t*>row_at(b.source, i + FAR_ROWS) + column
+            prefetch_span(row, count * sizeof(real_t))
+            prefetch(row + count - 1)
+        if i + NEAR_ROWS < b.source.reach:
+            row = <const real_t*>row_at(b.source, i + NEAR_ROWS) + column
             for j in range((count * <intp>sizeof(real_t) + LINE - 1) // LINE):
                 prefetch_near(<const char*>row + j * LINE)
             prefetch_near(row + count - 1)

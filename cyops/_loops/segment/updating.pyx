@@ -120,11 +120,11 @@ cdef inline void fetch_column(
 
 
 cdef inline void spread_column(
-    state_t* state, Supply supply, Feed feed, bint trailing
+    state_t* state, Supply supply, Feed feed, bint trailing, bint sparse
 ) noexcept nogil:
     cdef state_t* trail = <state_t*>feed.spare[0]
     cdef intp k, i = 0
-    feed.walk = SPREAD  # as a constant
+    feed.walk, feed.rules.sparse = SPREAD, sparse  # as constants
     while i + FETCH_GROUP <= feed.batch.count:
         fetch_column(state, supply, &feed, i)
         if trailing:  # it may be the result itself
@@ -357,13 +357,15 @@ cdef inline void update_runs(state_t* state, Supply supply, Feed feed) noexcept 
 cdef inline void update_as(state_t* state, Supply supply, const Feed* feed) noexcept nogil:
     cdef bint scanned = supply != WEIGHTED and state_t not in moments_t  # which shortens the build
     if scanned and feed.walk == TRAILING:
-        spread_column(state, supply, feed[0], True)
+        spread_column(state, supply, feed[0], True, False)
     elif scanned and feed.walk == TRAILING_RUNS:
         trail_runs(state, supply, feed[0])
     elif feed.walk != SPREAD:
         update_runs(state, supply, feed[0])
+    elif state_t in moments_t and feed.gap == 8 and feed.rules.sparse:
+        spread_column(state, supply, feed[0], False, True)
     elif feed.gap == 8:
-        spread_column(state, supply, feed[0], False)
+        spread_column(state, supply, feed[0], False, False)
     else:
         spread_rows(state, supply, feed[0])
 
