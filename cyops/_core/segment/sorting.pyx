@@ -30,7 +30,7 @@ from cyops._core.scatter.stages cimport (
 from cyops._core.segment.offsets cimport checked_offsets
 from cyops._loops.base cimport table
 from cyops._loops.base.fetching cimport STREAM_AHEAD
-from cyops._loops.base.support cimport intp, read_once, usually
+from cyops._loops.base.support cimport intp, prefetch, read_once, usually
 from cyops._loops.base.table cimport BLOCK, MAX_DIMS, Batch, Kind, Rows, counting_numbers
 from cyops._loops.segment.table cimport Quantiles, segment_loops
 
@@ -79,6 +79,8 @@ cdef void count_block(
     cdef size_t slot, slots = plan.decoder.slots
     cdef intp i
     for i in range(block.count):
+        if i % 8 == 0:
+            prefetch(block.upcoming + i * block.upcoming_step)
         slot = read_once(picks, i, sizeof(intp))
         if slot >= slots:
             abandon(turn)

@@ -15,7 +15,7 @@ from cyops._loops.base.fetching cimport (
 )
 from cyops._loops.base.lanes cimport SUM_LANES
 from cyops._loops.base.numbers cimport real_t, unsigned_t
-from cyops._loops.base.support cimport intp, prefetch, read_once, unaliased, usually
+from cyops._loops.base.support cimport intp, prefetch, prefetch_near, read_once, unaliased, usually
 from cyops._loops.base.table cimport BOOL, F32, I8, I16, I32, I64, U8, U16, U32, apply_loop, row_at
 from cyops._loops.segment cimport states
 from cyops._loops.segment.states cimport (
@@ -50,7 +50,7 @@ from cyops._loops.segment.windows cimport Keying, add_runs, run_peak, winning_bi
 cdef enum:
     FETCH_GROUP = 8  # entries between two prefetches of their streams
     RECORDS_AHEAD = ROWS_IN_FLIGHT // (2 * LINE)
-    WIDE_PIECE = 64  # cells of a wide row between two prefetches of the next row
+    WIDE_PIECE = 64  # cells of a wide row between two prefetches of the next rows
     SHORTEST_LANED = 256  # a shorter run does not repay the merging of the lanes
 
 ctypedef fused weighing_t:
@@ -193,7 +193,7 @@ cdef inline void spread_rows(state_t* state, Supply supply, Feed feed) noexcept 
     cdef Lookahead targets = look_ahead(feed.batch.target, feed.batch.target.step)
     cdef Lookahead sources = look_ahead(feed.batch.source, width * size)
     cdef bint wide = width * size > ROW_PREFIX
-    cdef intp i, j, count
+    cdef intp i, j, count, line
     for i in range(feed.batch.count):
         fetch_ahead(&targets, i)
         if not wide:
@@ -202,8 +202,10 @@ cdef inline void spread_rows(state_t* state, Supply supply, Feed feed) noexcept 
         j = 0
         while j < width:
             count = min(width - j, <intp>WIDE_PIECE) if wide else width
-            if wide and i + 1 < feed.batch.source.reach:
-                prefetch_span(row_at(feed.batch.source, i + 1) + j * size, WIDE_PIECE * size)
+            if wide and i + 2 < feed.batch.source.reach:
+                prefetch_span(row_at(feed.batch.source, i + 2) + j * size, WIDE_PIECE * size)
+                for line in range(WIDE_PIECE * size // LINE):
+                    prefetch_near(row_at(feed.batch.source, i + 1) + j * size + line * LINE)
             update_row(state, supply, row_at(feed.batch.target, i) + 8 * j, feed.gap,
                        row_at(feed.batch.source, i) + j * size,
                        feed.weights + i * width + j if supply == WEIGHTED else NULL, count,
