@@ -3,23 +3,25 @@
 import argparse
 from collections.abc import Iterable
 from pathlib import Path
+from statistics import geometric_mean
 
 import matplotlib
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from . import table
 from .results import Row, Run
-from .workloads import CORE, DECODING_TITLE, JOBS_TITLE
+from .workloads import HEADLINES
 
-COLOURS = {"target met": "#2a7fb8", "ahead, target missed": "#e5a33d", "slower": "#c8403a"}
+AHEAD, BEHIND = "#2a7fb8", "#c8403a"
+START, END = "<!-- tables:start -->", "<!-- tables:end -->"
 
 
-def markdown(run: Run, groups: dict[str, list[Row]]) -> str:
+def markdown(run: Run) -> str:
     blocks = [bullets(table.describe(run))]
-    for title, rows in groups.items():
+    for title, rows in run.groups().items():
         blocks += [f"### {title}", bullets(table.summarise(rows)), markdown_table(run, rows)]
-    rows = [row for group in groups.values() for row in group]
-    if failures := [f"{row.name}: {failure}" for row in rows for failure in row.failures]:
+    if failures := [f"{row.name}: {failure}" for row in run.rows for failure in row.failures]:
         blocks += ["### Contenders that failed their check", bullets(failures)]
     return "\n\n".join(filter(None, blocks))
 
@@ -37,34 +39,27 @@ def markdown_table(run: Run, rows: list[Row]) -> str:
     return "\n".join(f"| {' | '.join(line)} |" for line in lines)
 
 
-def outcome(ratio: float, target: float) -> str:
-    return "slower" if ratio < 1 else "ahead, target missed" if ratio < target else "target met"
-
-
-def draw_chart(run: Run, path: Path) -> None:
-    bars = [
-        (row.name, ratio, target)
-        for row in run.rows
-        if row.workload in CORE and (ratio := row.speedup()) and (target := row.workload.target)
-    ]
-    names, ratios, targets = zip(*bars, strict=True)
-    figure = Figure(figsize=(8, 1.4 + 0.22 * len(bars)), layout="constrained")
-    axes = figure.subplots()
-    axes.scatter(targets, names, marker="|", color="black", label="target", zorder=3)
-    for label, colour in COLOURS.items():
-        if chosen := {name: r - 1 for name, r, target in bars if outcome(r, target) == label}:
-            axes.barh(list(chosen), list(chosen.values()), left=1, color=colour, label=label)
-    for name, ratio, target in bars:
-        axes.text(1.05 * max(ratio, target), name, table.format_ratio(ratio), va="center", size=8)
-    low, high = 0.9 * min(1, *ratios), 1.4 * max(*ratios, *targets)
+def draw_bars(axes: Axes, title: str, ratios: dict[str, float]) -> None:
+    colours = [AHEAD if ratio >= 1 else BEHIND for ratio in ratios.values()]
+    axes.barh(list(ratios), [ratio - 1 for ratio in ratios.values()], left=1, color=colours)
+    for name, ratio in ratios.items():
+        axes.text(1.05 * max(ratio, 1), name, table.format_ratio(ratio), va="center", size=8)
+    low, high = 0.9 * min(1, *ratios.values()), 1.6 * max(1, *ratios.values())
     ticks = [tick for tick in (0.1, 0.2, 0.5, 1, 2, 5, 10, 20, 50, 100, 200) if low < tick < high]
-    axes.set(xscale="log", xlim=(low, high), ylim=(len(bars) - 0.4, -0.6))
+    axes.set(xscale="log", xlim=(low, high), ylim=(len(ratios) - 0.4, -0.6))
     axes.set_xticks(ticks, [f"{tick}x" for tick in ticks])
     axes.minorticks_off()
     axes.axvline(1, color="black", linewidth=0.8)
     axes.spines[["top", "right"]].set_visible(False)
-    axes.set_title(f"Speed of cyops over the fastest peer ({run.cpu}, {run.cores} cores)", size=10)
-    figure.legend(loc="outside lower center", ncols=4, frameon=False)
+    mean = table.format_ratio(geometric_mean(ratios.values()))
+    axes.set_title(title.replace(", beside", ",\nbeside") + f": {mean}x in the mean", size=10)
+
+
+def draw_chart(run: Run, panels: dict[str, dict[str, float]], path: Path) -> None:
+    figure = Figure(figsize=(11, 1.6 + 0.21 * max(map(len, panels.values()))), layout="constrained")
+    for axes, title in zip(figure.subplots(1, len(panels), squeeze=False)[0], panels, strict=True):
+        draw_bars(axes, title, panels[title])
+    figure.suptitle(f"Speed of cyops over the fastest peer ({run.cpu}, {run.cores} cores)")
     # Text as text keeps the file small; a fixed salt and no date keep its diffs small.
     style = {"svg.fonttype": "none", "svg.hashsalt": "cyops"}
     with matplotlib.rc_context(style):
@@ -81,23 +76,19 @@ def main() -> None:
         run, text = Run.load(args.file), page.read_text(encoding="utf-8")
     except OSError as error:
         parser.error(str(error))
-    groups = run.groups()
-    jobs = {title: groups.pop(title) for title in (JOBS_TITLE, DECODING_TITLE) if title in groups}
-    if not any(row.speedup() for row in run.rows if row.workload in CORE):
-        groups = {}
-    if not (groups or jobs):
+    panels = {
+        title: ratios
+        for title, rows in run.groups().items()
+        if title in HEADLINES and (ratios := {r.name: s for r in rows if (s := r.speedup())})
+    }
+    if not panels:
         parser.error(f"{args.file} has no workload that both cyops and a peer ran")
-    for mark, chosen in ("table", groups), ("jobs", jobs):
-        start, end = f"<!-- {mark}:start -->", f"<!-- {mark}:end -->"
-        before, _, rest = text.partition(start)
-        _, found, after = rest.partition(end)
-        if not found:
-            parser.error(f"{page} needs {start} and then {end}")
-        if chosen:
-            text = f"{before}{start}\n\n{markdown(run, chosen)}\n\n{end}{after}"
-    if groups:
-        draw_chart(run, args.docs / "speed.svg")
-    page.write_text(text, encoding="utf-8")
+    before, _, rest = text.partition(START)
+    _, found, after = rest.partition(END)
+    if not found:
+        parser.error(f"{page} needs {START} and then {END}")
+    draw_chart(run, panels, args.docs / "speed.svg")
+    page.write_text(f"{before}{START}\n\n{markdown(run)}\n\n{END}{after}", encoding="utf-8")
 
 
 if __name__ == "__main__":

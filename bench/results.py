@@ -45,11 +45,6 @@ class Row:
         ours = self.seconds("cyops")
         return theirs / ours if theirs and ours else None
 
-    @property
-    def met(self) -> bool | None:
-        speedup, target = self.speedup(), self.workload.target
-        return speedup >= target if speedup and target else None
-
     def share(self, bandwidth: Bandwidth, one_thread: bool = False) -> float | None:
         """The time that moving the workload's bytes alone would take, as a share of ours."""
         floor = self.workload.reads / bandwidth.read + self.workload.fills / bandwidth.fill

@@ -15,14 +15,12 @@ COLUMNS = {
     "fastest peer": ">22",
     "x NumPy": ">7",
     "x peer": ">6",
-    "target": ">10",
     "memory, 1 / all": ">15",
 }
 
 
 def cells(run: Run, row: Row) -> list[str]:
-    peer, target = row.peer, row.workload.target
-    verdict = {True: " met", False: " missed", None: ""}[row.met]
+    peer = row.peer
     one, every = row.share(run.one_thread, one_thread=True), row.share(run.all_threads)
     return [
         row.name,
@@ -32,7 +30,6 @@ def cells(run: Run, row: Row) -> list[str]:
         f"{LIBRARIES[peer.library]} {format_time(peer.seconds)}" if peer else "-",
         format_ratio(row.speedup("numpy")),
         format_ratio(row.speedup()),
-        f"{target:g}{verdict}" if target else "-",
         f"{one:.0%} / {every:.0%}" if one and every else "-",
     ]
 
@@ -54,14 +51,12 @@ def describe(run: Run) -> list[str]:
 
 
 def summarise(rows: list[Row]) -> list[str]:
-    """The geometric means, the targets met, and every loss."""
+    """The geometric means, and every loss."""
     lines = []
     for over, label in (None, "the fastest peer"), ("numpy", "NumPy"):
         if ratios := [ratio for row in rows if (ratio := row.speedup(over))]:
             mean = format_ratio(geometric_mean(ratios))
             lines.append(f"Geometric mean of {len(ratios)}: {mean} times the speed of {label}.")
-    if judged := [row.met for row in rows if row.met is not None]:
-        lines.append(f"Targets met: {sum(judged)} of {len(judged)}.")
     if losses := [f"{row.name} ({s:.2f})" for row in rows if (s := row.speedup()) and s < 1]:
         lines.append(f"Slower than the fastest peer: {', '.join(losses)}.")
     return lines

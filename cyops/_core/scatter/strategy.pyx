@@ -136,7 +136,7 @@ cdef void weigh_direct(Plan* plan) except *:
         magnitude(plan.decoder.unit), plan.target.size * plan.group)
     cdef bint cold = span > CACHED_TARGET_BYTES and (
         plan.decoder.count < BLOCK or cold_share(&plan.decoder) > 0.25)
-    if cold and span > DIRECT_BYTES:
+    if cold and (span > DIRECT_BYTES or plan.width > 1):  # the direct loop fetches no rows
         plan.direct = NULL
     else:
         plan.far, plan.far_direct = False, cold

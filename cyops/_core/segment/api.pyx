@@ -15,7 +15,7 @@ from cyops._core.base.dtypes cimport (
 )
 from cyops._core.bincount.api cimport count_small
 from cyops._core.segment.binding cimport reduce_vector
-from cyops._core.segment.by_ids cimport claim_pages, close_table, walk_ids
+from cyops._core.segment.by_ids cimport close_table, walk_ids
 from cyops._core.segment.by_offsets cimport walk_offsets
 from cyops._core.segment.reducing cimport (
     Reducer,
@@ -318,8 +318,6 @@ def segment_scan(
     reducer.bind(out)
     if segments.may_skip():
         out.view(reducer.dtypes[0])[...] = of_nothing(reducer)
-    elif segments.offsets is None:
-        claim_pages(out)
     walk_entries(reducer)
     return segments.turn_back(out)
 

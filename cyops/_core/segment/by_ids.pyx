@@ -45,12 +45,7 @@ import numpy as np
 cnp.import_array()
 
 cdef enum:
-    PAGE = 4096  # the smallest that a system has
     SWEPT_BYTES = 2 << 20  # a huge page, so that two threads seldom wait for the same one
-
-cdef struct Pages:
-    char* data
-    intp count
 
 # One step over every row of a table and of its copies.
 cdef struct Sweep:
@@ -106,22 +101,6 @@ cdef void start_piece(void* context, intp piece, Turn* turn) noexcept nogil:
 cdef int start_table(const Tracks* tracks, Records records, intp rows) except -1:
     # The system clears fresh pages at about 20 GB/s.
     return sweep(start_piece, Sweep(tracks, records, rows, 0, NULL, NULL, False), 0.05)
-
-
-cdef void touch_pages(void* context, intp piece, Turn* turn) noexcept nogil:
-    cdef Pages* pages = <Pages*>context
-    cdef intp page, each = SWEPT_BYTES // PAGE
-    for page in range(piece * each, min((piece + 1) * each, pages.count)):
-        pages.data[page * PAGE] = 0
-    stopped(turn, SWEPT_BYTES)
-
-
-cdef int claim_pages(cnp.ndarray fresh) except -1:
-    """Have all threads take the faults of an array that one is about to fill."""
-    cdef Pages pages = Pages(fresh.data, cnp.PyArray_NBYTES(fresh) // PAGE)
-    cdef double cost = 0.05 * PAGE * pages.count
-    cdef intp pieces = pages.count * PAGE // SWEPT_BYTES
-    return run(touch_pages, &pages, pieces, threads_for(cost), cost) if pieces > 1 else 0
 
 
 cdef void close_piece(void* context, intp piece, Turn* turn) noexcept nogil:
