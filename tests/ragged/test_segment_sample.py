@@ -8,7 +8,7 @@ from tests import inputs, laws
 from tests.inputs import exactly, seeded
 from tests.oracles import assert_same_bits
 
-LENGTHS = [1, 2, 31, 32, 33, 70, 512, 513, 3000]
+LENGTHS = [1, 2, 31, 32, 33, 70, 190, 512, 513, 3000]
 
 
 def some_weights(length):
@@ -37,7 +37,7 @@ def way(request, force, must_take):
 @pytest.mark.parametrize("dtype", ["f4", "f8"])
 @pytest.mark.parametrize(
     "length",  # long segments that are chosen many times are drawn from all at once
-    [pytest.param(n, marks=[pytest.mark.may_miss("tiles")] * (n > 512)) for n in LENGTHS],
+    [pytest.param(n, marks=[pytest.mark.may_miss("tiles")] * (n > 192)) for n in LENGTHS],
 )
 def test_weighted_law(length, dtype, way):
     offsets, probs = among_others(some_weights(length), dtype)

@@ -132,3 +132,12 @@ def test_the_first_and_last_of_wide_rows(op):
         ids = rng.integers(-1, 30, size=70) * 2
         for segments in {"segment_ids": ids, "ignore": -2}, {"offsets": [3, 3, 9, 60, 60]}:
             Case(values, **segments, op=op, axis=axis).check()
+
+
+@pytest.mark.parametrize("dtype", ["?", "f4", "c8", "M8[s]"])
+def test_a_running_count_of_any_values(dtype):
+    ids = seeded("count").integers(-1, 5, size=3000)
+    values = np.zeros((2, 3000), dtype)
+    want = [(ids[: i + 1] == ids[i]).sum() * (ids[i] >= 0) for i in range(3000)]
+    got = cyops.segment_scan(values, ids, op="count", axis=1, ignore=-1)
+    assert_same_bits(got, np.array([want, want], np.int64))

@@ -42,8 +42,9 @@ def _sortable(keys: Array, name: str) -> Array:
 def ascending(columns: list[Array], names: list[str]) -> Array:
     """By the first column, then the next."""
     if len(columns) == 1:
-        if _is_plain_text(columns[0]):
-            return columns[0].argsort(kind="stable")  # which is quick on keys that come in order
+        # The stable sort is quick on text that comes in order, and by radix on narrow integers.
+        if _is_plain_text(columns[0]) or columns[0].dtype.char in "bBhH":
+            return columns[0].argsort(kind="stable")
         return _sortable(columns[0], names[0]).argsort()
     keys = [_sortable(*each) for each in zip(columns, names, strict=True)]
     return np.lexsort(keys[::-1])

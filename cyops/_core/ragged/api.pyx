@@ -24,7 +24,7 @@ cnp.import_array()
 
 cdef enum:
     MOST_READINGS = 4  # of the mean weight; if repeated rows would need more, they are grouped
-    SHORTEST_GROUPED = 512  # weights in the mean row; fewer are read sooner than a row is sorted
+    SHORTEST_GROUPED = 192  # weights in the mean row; fewer are read sooner than a row is sorted
 
 
 cdef int refuse_weight(cnp.ndarray probs, Kind kind, Span span) except -1:

@@ -52,6 +52,7 @@ cdef enum:
     WIDEST_REDUCED_APART = 7
     FEWEST_TAKEN = 4096  # values, which repay a second call
 
+cdef cnp.ndarray ONE = np.ones((), np.int64)
 cdef Reduction LOG_SUM = reduction_for("logsumexp", None, None)
 
 
@@ -195,7 +196,8 @@ def segment_reduce(
             np.arange(1, segments.entries + 1), segment_ids, num_segments, op, offsets=offsets,
             mode=mode, ignore=ignore))
     cdef bint summed = len(reductions) == 1 and reduction.name in ("sum", "mean")
-    segments.simplify(placed, 0 if summed or gather is not None else WIDEST_REDUCED_APART)
+    if not (plain and op == "count" and segments.before > 1):  # one plane's counts serve all
+        segments.simplify(placed, 0 if summed or gather is not None else WIDEST_REDUCED_APART)
     cdef Reducer reducer = reducer_for(
         segments, reductions, one_for_each(dtype, "dtype", op), fill_values, skipna, ddof, q, True)
     cdef intp k, count = len(reductions)
@@ -311,6 +313,9 @@ def segment_scan(
     cdef Reduction reduction = reduction_for(op, "scan", None)
     cdef Segments segments = read_segments(
         "values", values, True, segment_ids, num_segments, offsets, axis, mode, ignore, None)
+    if reduction.name == "count" and not skipna:  # the values need not be read
+        reduction = reduction_for("sum", None, None)
+        segments.read_values("values", np.broadcast_to(ONE, shape_of(segments.values)), False)
     segments.simplify(False, WIDEST_SCANNED_APART)
     cdef Reducer reducer = new_reducer(segments, SCANNING, skipna, True, 1)
     cdef Wish wish = reducer.add_wish(reduction, None, False)

@@ -86,6 +86,7 @@ cdef void load_values(
 ) noexcept nogil:
     cdef const Plan* plan = &tracks.plan
     cdef const char* values
+    cdef Rows rows
     feed.kind, feed.batch.lead, feed.batch.factors.data = loaded, plan.lead, NULL
     if track.unstaged:
         feed.batch.source = rows_of(&plan.source, block.source.rows, patch)
@@ -98,7 +99,11 @@ cdef void load_values(
         values = load(&plan.source, &block.source, patch, loaded, block.buffers[0],
                       block.buffers[2], False)
     feed.batch.source = packed_rows(values, patch.width * size_of(loaded))
-    feed.batch.lead = 0 if values == <char*>block.buffers[0] else STREAM_AHEAD
+    feed.batch.lead = STREAM_AHEAD
+    if values == <char*>block.buffers[0]:  # what the loop fetches is then the next to be staged
+        rows = rows_of(&plan.source, block.source.rows, patch)
+        feed.batch.lead = 0 if not block.source.consecutive else (
+            <size_t>rows.data + (patch.first + patch.count) * rows.step - <size_t>values)
 
 
 cdef char* packed_sink(const Plan* plan, const Block* block, const Patch* patch) noexcept nogil:

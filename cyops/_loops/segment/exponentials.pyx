@@ -55,6 +55,7 @@ cdef inline void raise_peaks(
     cdef intp i, j
     for i in range(feed.batch.count):
         prefetch(<const char*>(values + i * width) + feed.batch.lead)
+        prefetch(feed.batch.upcoming + i * feed.batch.upcoming_step)
         fetch_ahead(&records, i)
         peaks = <double*>row_at(feed.batch.target, i)
         for j in range(width):
@@ -215,6 +216,7 @@ cdef inline void copy_norms(const real_t* values, Feed feed, intp width) noexcep
     cdef intp i, j
     for i in range(feed.batch.count):
         prefetch(<const char*>(values + i * width) + feed.batch.lead)
+        prefetch(feed.batch.upcoming + i * feed.batch.upcoming_step)
         fetch_ahead(&records, i)
         record = row_at(feed.batch.target, i)
         for j in range(width):

@@ -1,5 +1,5 @@
 # Sums of runs, whose totals stay in registers. Rows are added in the order of a scatter.
-from cyops._loops.base.fetching cimport LINE, STREAM_AHEAD, prefetch_span
+from cyops._loops.base.fetching cimport LINE, prefetch_span
 from cyops._loops.base.lanes cimport SUM_LANES
 from cyops._loops.base.numbers cimport real_t
 from cyops._loops.base.support cimport intp, prefetch, prefetch_near
@@ -78,22 +78,22 @@ cdef void add_rows(void* unused, void* also_unused, const Feed* feed) noexcept n
         add_runs_of_rows(<double*>NULL, feed[0])
 
 
-cdef inline void fetch_window(const real_t* values) noexcept nogil:
+cdef inline void fetch_window(const real_t* values, intp lead) noexcept nogil:
     cdef intp line
     for line in range(SUM_LANES * <intp>sizeof(real_t) // LINE):
-        prefetch_near(<const char*>values + <intp>STREAM_AHEAD + line * LINE)
+        prefetch_near(<const char*>values + lead + line * LINE)
 
 
-cdef void add_windows(double* totals, const real_t* values, intp count) noexcept nogil:
+cdef void add_windows(double* totals, const real_t* values, intp count, intp lead) noexcept nogil:
     """Called through the table: inlined in a larger loop, its lanes stay out of registers."""
     cdef double[SUM_LANES] lanes
     cdef intp j, i = SUM_LANES
-    fetch_window(values)
-    fetch_window(values + count)
+    fetch_window(values, lead)
+    fetch_window(values + count, lead)
     for j in range(SUM_LANES):
         lanes[j] = values[j]
     while i < count:
-        fetch_window(values + i)
+        fetch_window(values + i, lead)
         for j in range(SUM_LANES):
             lanes[j] += values[i + j]
         i += SUM_LANES

@@ -107,7 +107,7 @@ cdef struct Quantiles:
 
 ctypedef void (*finish_loop)(void*, const Reading*, char*, intp) noexcept nogil
 ctypedef bint (*recentre_loop)(void*, const Reading*, bint) noexcept nogil
-ctypedef void (*windows_loop)(double*, const void*, intp) noexcept nogil
+ctypedef void (*windows_loop)(double*, const void*, intp, intp) noexcept nogil
 ctypedef bint (*rises_loop)(const intp*, intp) noexcept nogil
 ctypedef bint (*starts_loop)(const void*, intp*, intp, intp, Sorted*) noexcept nogil
 ctypedef bint (*place_loop)(void*, const void*, const Batch*, size_t, intp) noexcept nogil

@@ -16,6 +16,7 @@ from cyops._loops.base.support cimport (
     prefetch_near,
     usually,
 )
+from cyops._loops.base.table cimport Batch
 from cyops._loops.segment.table cimport Feed, segment_loops
 
 
@@ -53,21 +54,21 @@ cdef inline real_t masked_item(const real_t* values, const real_t* masks, int j)
 
 
 cdef inline void run_lanes(
-    const real_t* values, intp first, intp end, intp readable, real_t* spare, const real_t* masks,
-    double* folded, int width
+    const real_t* values, intp first, intp end, const Batch* batch, real_t* spare,
+    const real_t* masks, double* folded, int width
 ) noexcept nogil:
     """The masks have all their bits set up to the middle, and then none."""
     cdef double[SUM_LANES] lanes
     cdef int j
     cdef intp whole = 0 if usually(end - first <= width) else end - first - 1 & -width
     cdef const real_t* last = <const real_t*>window_at(
-        values, sizeof(real_t), first + whole, width, readable, spare)
+        values, sizeof(real_t), first + whole, width, batch.count, spare)
     masks += SUM_LANES - (end - first - whole)
     if usually(whole == 0):
         for j in range(width):
             lanes[j] = masked_item(last, masks, j)
     else:
-        segment_loops.add_windows[real_t is double](&lanes[0], values + first, whole)
+        segment_loops.add_windows[real_t is double](&lanes[0], values + first, whole, batch.lead)
         for j in range(width):
             lanes[j] += masked_item(last, masks, j)
     for j in range(8):
@@ -86,9 +87,9 @@ cdef inline void fold_runs(
         prefetch_near(<const char*>(values + first) + 8 * <intp>LINE)
         end = feed.ends[done + k]
         if width == SHORT_WINDOW and usually(end - first <= width):
-            run_lanes(values, first, end, feed.batch.count, spare, masks, folded + 8 * k, width)
+            run_lanes(values, first, end, &feed.batch, spare, masks, folded + 8 * k, width)
         else:
-            run_lanes(values, first, end, feed.batch.count, spare, masks, folded + 8 * k, SUM_LANES)
+            run_lanes(values, first, end, &feed.batch, spare, masks, folded + 8 * k, SUM_LANES)
         first = end
 
 
@@ -132,7 +133,7 @@ cdef inline unsigned_t winning_bits(
 ) noexcept nogil:
     """Unlike that of floats, a maximum of integers is one that compilers vectorise."""
     cdef unsigned_t[SUM_LANES] lanes
-    cdef unsigned_t peak = 0, left = <unsigned_t>((end - first) % SUM_LANES)
+    cdef unsigned_t key, peak = 0, left = <unsigned_t>((end - first) % SUM_LANES)
     cdef const unsigned_t* last = <const unsigned_t*>window_at(
         values, sizeof(unsigned_t), end - left, SUM_LANES, readable, spare)
     cdef int j
@@ -146,7 +147,8 @@ cdef inline unsigned_t winning_bits(
         for j in range(SUM_LANES):
             peak = max(peak, lanes[j])
     for j in range(SUM_LANES):
-        peak = max(peak, <unsigned_t>(key_at(last, j, keying) & -<unsigned_t>(<unsigned_t>j < left)))
+        key = key_at(last, j, keying) & -<unsigned_t>(<unsigned_t>j < left)
+        peak = max(peak, key)
     peak = peak + <unsigned_t>keying.wrapped ^ <unsigned_t>keying.flip
     return peak ^ -(peak >> 8 * sizeof(peak) - 1) & <unsigned_t>keying.negative
 
