@@ -4,7 +4,7 @@ VENV ?= .venv
 RUN := $(abspath $(VENV))/bin/python
 export PYTHONPATH := $(CURDIR)
 
-.PHONY: build demo test test-slow lint bench docs sanitize dist clean
+.PHONY: build demo test test-slow test-oldest test-migration lint bench docs sanitize cross dist clean
 
 $(VENV)/.has-%: pyproject.toml | $(RUN)
 	$(RUN) -m pip install --quiet --group $*
@@ -33,6 +33,13 @@ test: build $(VENV)/.has-test
 test-slow: build $(VENV)/.has-test
 	$(RUN) -m pytest -q -m slow $(ARGS)
 
+test-oldest: build
+	$(MAKE) VENV=build/oldest build/oldest/.has-oldest
+	build/oldest/bin/python -m pytest -q -n auto $(ARGS)
+
+test-migration: build $(VENV)/.has-peers
+	$(RUN) -m pytest -q tests/migration $(ARGS)
+
 lint: build $(VENV)/.has-test $(VENV)/.has-lint
 	$(RUN) -m ruff check
 	$(RUN) -m ruff format --check
@@ -48,6 +55,9 @@ docs: build $(VENV)/.has-test $(VENV)/.has-docs
 
 sanitize: $(VENV)/.has-build $(VENV)/.has-test
 	.ci/sanitize $(RUN)
+
+cross: $(VENV)/.has-build $(VENV)/.has-cross
+	$(RUN) .ci/cross.py $(ARGS)
 
 dist: $(VENV)/.has-dist
 	.ci/dist $(RUN)

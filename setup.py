@@ -2,28 +2,37 @@
 
 import gc
 import os
-import platform
 import shutil
 import sys
 import sysconfig
-from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from Cython.Build import cythonize
 from setuptools import Extension, setup
 
+
+class Flags(NamedTuple):
+    always: list[str]
+    loops: list[str]  # they count on inlining to turn a width or a size into a constant
+    instruction_sets: dict[str, list[str]]  # probe.h must ask for all that these allow
+
+
 # Contraction and fast-math would make the bits depend on the instruction set. Without
 # -fno-trapping-math, gcc does not vectorise a select between floats.
-GNU_FLAGS = ["-O2", "-g0", "-ffp-contract=off", "-fno-trapping-math", "-fno-math-errno"]
-GNU_FLAGS += ["-Wno-unused-function"]
-MSVC_FLAGS = ["/O2", "/fp:precise", "/std:c11", "/experimental:c11atomics"]
-AVX2_FLAGS = ["-mavx2", "-mbmi", "-mbmi2"]
-AVX512_FLAGS = [*AVX2_FLAGS, "-mavx512f", "-mavx512bw", "-mavx512dq", "-mavx512vl"]
-
-GNU = sys.platform != "win32"
-# The loops count on inlining to turn a width or a size into a constant.
-LOOP_FLAGS = ["-O3", "-DCYTHON_INLINE=inline __attribute__((always_inline))"] if GNU else []
+FLOAT_RULES = ["-ffp-contract=off", "-fno-trapping-math", "-fno-math-errno"]
+AVX2 = ["-mavx2", "-mbmi", "-mbmi2", "-mpopcnt"]
+GNU = Flags(
+    ["-O2", "-g0", *FLOAT_RULES, "-Wno-unused-function"],
+    ["-O3", "-DCYTHON_INLINE=inline __attribute__((always_inline))"],
+    {"avx2": AVX2, "avx512": [*AVX2, "-mavx512f", "-mavx512bw", "-mavx512dq", "-mavx512vl"]},
+)
+MSVC = Flags(
+    ["/O2", "/fp:precise", "/std:c11", "/experimental:c11atomics"],
+    ["/DCYTHON_INLINE=__forceinline"],
+    {"avx2": ["/arch:AVX2"], "avx512": ["/arch:AVX512"]},
+)
 JOBS = os.cpu_count() or 1
 SANITIZERS = os.environ.get("CYOPS_SANITIZE")
 
@@ -40,39 +49,30 @@ def extension(name: str, source: str, flags: list[str]) -> Extension:
             ("NPY_NO_DEPRECATED_API", "NPY_2_0_API_VERSION"),
             ("NPY_TARGET_VERSION", "NPY_2_0_API_VERSION"),
         ],
-        extra_compile_args=(GNU_FLAGS if GNU else MSVC_FLAGS) + flags + sanitize,
+        extra_compile_args=flags + sanitize,
         extra_link_args=sanitize,
     )
 
 
-def module(path: str, flags: list[str]) -> Extension:
-    return extension(f"cyops.{path.replace('/', '.')}", f"cyops/{path}.pyx", flags)
+def instruction_sets(platform: str, flags: Flags) -> dict[str, list[str]]:
+    """The builds of the kernels for a platform, as sysconfig names it."""
+    if platform.endswith("universal2"):  # the Arm half of each wider build is never loaded
+        return {"baseline": []} | {
+            isa: [word for flag in own for word in ("-Xarch_x86_64", flag)]
+            for isa, own in flags.instruction_sets.items()
+        }
+    is_x86 = platform.endswith(("x86_64", "amd64"))
+    return {"baseline": []} | (flags.instruction_sets if is_x86 else {})
 
 
-def for_each_instruction_set(kernels: Extension) -> Iterator[Extension]:
-    """Cython takes long over the kernels, so each build is a renamed copy of one translation."""
-    instruction_sets: dict[str, list[str]] = {"baseline": []}
-    if GNU and sysconfig.get_platform().endswith("x86_64") and platform.machine() == "x86_64":
-        instruction_sets |= {"avx2": AVX2_FLAGS, "avx512": AVX512_FLAGS}
-    translated, package = kernels.sources[0], kernels.name.removesuffix(".kernels")
-    for isa, flags in instruction_sets.items():
-        source = shutil.copy2(translated, Path(translated).with_stem(isa).as_posix())
-        renamed = f"-DPyInit_kernels=PyInit_{isa}"
-        yield extension(f"{package}.{isa}", source, [*LOOP_FLAGS, *flags, renamed])
-
-
-if __name__ == "__main__":
+def translate() -> dict[str, str]:
+    """The C file of each module."""
     gc.disable()  # Cython spends over a quarter of its time collecting, and frees little
-    core = sorted(f"{path.parent.name}/{path.stem}" for path in Path("cyops/_core").rglob("*.pyx"))
-    kernels, segment_kernels, *others = cythonize(
-        [
-            module("_loops/kernels", LOOP_FLAGS),
-            module("_loops/segment/kernels", LOOP_FLAGS),
-            module("_loops/scatter/direct", LOOP_FLAGS),
-            module("_loops/base/table", []),
-            module("_loops/segment/table", []),
-            *(module(f"_core/{name}", []) for name in core),
-        ],
+    loops = ["kernels", "segment/kernels", "scatter/direct", "base/table", "segment/table"]
+    paths = [Path(f"cyops/_loops/{name}.pyx") for name in loops]
+    paths += sorted(Path("cyops/_core").rglob("*.pyx"))
+    modules = cythonize(
+        [extension(".".join(path.with_suffix("").parts), path.as_posix(), []) for path in paths],
         build_dir="build/cython",
         nthreads=JOBS,
         compiler_directives={
@@ -85,8 +85,27 @@ if __name__ == "__main__":
             "freethreading_compatible": True,
         },
     )
-    builds = [*for_each_instruction_set(kernels), *for_each_instruction_set(segment_kernels)]
+    return {module.name: module.sources[0] for module in modules}
+
+
+def extensions(platform: str, flags: Flags) -> list[Extension]:
+    found = []
+    for name, source in translate().items():
+        package, _, module = name.rpartition(".")
+        own = flags.always + (flags.loops if module in ("kernels", "direct") else [])
+        if module != "kernels":
+            found.append(extension(name, source, own))
+            continue
+        # Cython takes long over the kernels, so each build is a renamed copy of one translation.
+        for isa, wider in instruction_sets(platform, flags).items():
+            copy = shutil.copy2(source, Path(source).with_stem(isa).as_posix())
+            renamed = f"-DPyInit_kernels=PyInit_{isa}"
+            found.append(extension(f"{package}.{isa}", copy, [*own, *wider, renamed]))
+    return found
+
+
+if __name__ == "__main__":
     setup(
-        ext_modules=[*builds, *others],
+        ext_modules=extensions(sysconfig.get_platform(), MSVC if sys.platform == "win32" else GNU),
         options={"build_ext": {"parallel": JOBS}},
     )

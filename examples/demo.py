@@ -22,7 +22,7 @@ def race(
     if not agree(plain(), ours()):
         raise SystemExit(f"{title}: cyops and NumPy disagree")
     slow, fast = (1e3 * min(repeat(call, number=1, repeat=7)) for call in (plain, ours))
-    print(f"{title:<46} {slow:8.2f} ms {fast:8.2f} ms {slow / fast:6.1f}x")
+    print(f"{title:<48} {slow:8.2f} ms {fast:8.2f} ms {slow / fast:6.1f}x")
 
 
 def same_law(first: np.ndarray, second: np.ndarray) -> bool:
@@ -32,13 +32,85 @@ def same_law(first: np.ndarray, second: np.ndarray) -> bool:
     return bool(np.abs(gap).max() < 2.7 * np.sqrt(2 * first.size))
 
 
+def race_keys_and_segments(text: str, tokens: np.ndarray, words: np.ndarray) -> None:
+    race(
+        "factorize: number the words",
+        lambda: np.unique(tokens, return_inverse=True)[1],
+        lambda: cyops.factorize(tokens, sort=True)[0],
+    )
+    race(
+        "value_counts: count them",
+        lambda: np.unique(tokens, return_counts=True)[1],
+        lambda: cyops.value_counts(tokens, sort=True)[1],
+    )
+
+    places, counts = np.linspace(0, 1, words.size), np.bincount(words)
+    starts = counts.cumsum() - counts
+
+    def medians() -> np.ndarray:
+        ranked = places[np.lexsort((places, words))]
+        return (ranked[starts + (counts - 1) // 2] + ranked[starts + counts // 2]) / 2
+
+    race(
+        "segment_reduce: each word's median place",
+        medians,
+        lambda: cyops.segment_reduce(places, words, op="median"),
+        np.allclose,
+    )
+
+    def occurrences() -> np.ndarray:
+        numbers = np.empty_like(words)
+        numbers[words.argsort(kind="stable")] = np.arange(words.size) - starts.repeat(counts) + 1
+        return numbers
+
+    race(
+        "segment_scan: number each word's occurrences",
+        occurrences,
+        lambda: cyops.segment_scan(words, words, op="count"),
+    )
+
+    lines = [len(re.findall("[a-z]+", line)) for line in text.splitlines()]
+    offsets, rarity = np.unique(np.cumsum([0, *lines])), -np.log(counts / words.size)[words]
+
+    def softmax() -> np.ndarray:
+        firsts, lengths = offsets[:-1], np.diff(offsets)
+        weights = np.exp(rarity - np.maximum.reduceat(rarity, firsts).repeat(lengths))
+        return weights / np.add.reduceat(weights, firsts).repeat(lengths)
+
+    race(
+        "segment_softmax: weigh a line's words by rarity",
+        softmax,
+        lambda: cyops.segment_softmax(rarity, offsets=offsets),
+        np.allclose,
+    )
+
+    def one_of_each() -> np.ndarray:
+        sums = np.append(0, rarity.cumsum())
+        return sums.searchsorted(rng.uniform(sums[offsets[:-1]], sums[offsets[1:]]), "right") - 1
+
+    race(
+        "segment_sample: draw a word from each line",
+        lambda: words[one_of_each()],
+        lambda: words[cyops.segment_sample(offsets, probs=rarity, seed=rng)],
+        same_law,
+    )
+    race(
+        "histogram: bin the rarities",
+        lambda: np.histogram(rarity, 50)[0],
+        lambda: cyops.histogram(rarity, 50)[0],
+    )
+
+
 def main() -> None:
     text = " ".join(topics.values()).lower()
-    vocabulary, words = np.unique(re.findall("[a-z]+", text), return_inverse=True)
+    tokens = np.array(re.findall("[a-z]+", text))
+    words, vocabulary = cyops.factorize(tokens, sort=True)
     size, counts = vocabulary.size, np.bincount(words)
     cyops.show_config()
     print(f"\n{words.size:,} words, {size:,} of them distinct\n")
-    print(f"{'':<46} {'NumPy':>11} {'cyops':>11}")
+    print(f"{'':<48} {'NumPy':>11} {'cyops':>11}")
+
+    race_keys_and_segments(text, tokens, words)
 
     following = rng.standard_normal((size, 32), np.float32)[words[1:]]
 
@@ -80,7 +152,7 @@ def main() -> None:
         lambda: sampler.draw(5 * words.size, seed=rng),
         same_law,
     )
-    print("\nEvery answer matches NumPy's; for the two samplers, in distribution.")
+    print("\nEvery answer matches NumPy's; for the samplers, in distribution.")
 
 
 if __name__ == "__main__":

@@ -6,6 +6,7 @@ import contextlib
 import functools
 import math
 import operator
+import uuid
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import dask.array as da
@@ -43,9 +44,32 @@ def located(origin: Origin, axis: int = 0) -> Iterator[None]:
         raise
 
 
+def is_lazy(value: object) -> bool:
+    return is_dask_collection(value) or (isinstance(value, np.memmap) and value.ndim > 0)
+
+
+def _from_file(mapped: Array, read: Callable[[Array], Array]) -> da.Array:
+    """Each chunk is a view, where Dask's `from_array` would copy and hash the whole file."""
+    meta, name = read(mapped[:0]), f"memmap-{uuid.uuid4().hex}"
+    chunks = da.core.normalize_chunks("auto", mapped.shape, dtype=meta.dtype)
+    blocks = np.ndindex(*map(len, chunks))
+    graph = {
+        (name, *block): (read, mapped[place])
+        for block, place in zip(blocks, da.core.slices_from_chunks(chunks), strict=True)
+    }
+    return da.Array(graph, name, chunks, meta=meta)
+
+
 def lazy(value: Any, name: str, read: Callable[[Any, str], Array] = read_array) -> da.Array:
+    if da.Array is not da.core.Array:
+        raise NotImplementedError(
+            "cyops.dask builds task graphs, which Dask's arrays do not take under the setting "
+            "array.query-planning; turn that off before dask.array is imported"
+        )
     if is_dask_collection(value):
         array = da.asarray(value)
+    elif is_lazy(value) and value.size:
+        array = _from_file(np.asarray(value), lambda part: read(part, name))
     else:
         given = read(value, name)  # Dask cannot choose a size of chunk for what has no fixed width
         array = da.from_array(given, -1 if given.dtype.hasobject else "auto")

@@ -22,7 +22,7 @@ from cyops._core.segment.reducing import one_for_each
 from cyops._core.segment.segments import check_form
 from cyops._segments import segment_reduce
 from cyops.dask import _trees
-from cyops.dask._chunks import Grid, Origin, empty_like, lazy, located, stretch
+from cyops.dask._chunks import Grid, Origin, empty_like, is_lazy, lazy, located, stretch
 from cyops.dask._partials import Keys, Reduction, is_ranked
 
 if TYPE_CHECKING:
@@ -49,7 +49,7 @@ def _cut_keys(keys: Sequence[Array], places: Sequence[slice]) -> Keys:
 
 def _read_keys(given: Sequence[Any]) -> list[Any]:
     """They stay in memory if all are."""
-    library = da if any(map(is_dask_collection, given)) else np
+    library = da if any(map(is_lazy, given)) else np
     read = functools.partial(lazy, read=read_labels) if library is da else read_labels
     keys = [read(key, "segment_ids") for key in given]
     return list(library.broadcast_arrays(*keys)) if len(keys) > 1 else keys
@@ -195,6 +195,6 @@ def reduce(
         options=options,
     )
     by_block = _keys_by_block(grid, job.axes, None if lazy_keys else cut)
-    token = tokenize(segment_ids, offsets, job, grid.arrays, fills)
+    token = tokenize(keys, offsets, job, grid.arrays, fills)
     results = _trees.build(job, grid, by_block, trials, fills, token)
     return results[0] if isinstance(op, str) else tuple(results)

@@ -9,7 +9,7 @@ from cyops._cgroups import ControlGroups
 from tests.processes import linux_only, output_of
 
 pytestmark = linux_only
-ODD = os.fsdecode(b"caf\xe9 au:lait")
+ODD = b"caf\xe9 au:lait".decode(errors="surrogateescape")
 QUOTA, PERIOD = "cpu.cfs_quota_us", "cpu.cfs_period_us"
 
 

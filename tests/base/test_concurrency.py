@@ -6,6 +6,7 @@ import importlib.util
 import os
 import signal
 import threading
+import time
 import warnings
 from concurrent.futures import ThreadPoolExecutor
 
@@ -56,7 +57,7 @@ def test_the_thread_count_changes_during_calls(force):
 
     def change():
         cyops.set_num_threads(counts.integers(1, 9))
-        os.sched_yield()
+        time.sleep(0)
 
     with meanwhile(change):
         assert [digest(calls) for _ in range(3)] == [want] * 3

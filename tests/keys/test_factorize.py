@@ -167,7 +167,7 @@ def test_a_null_that_stands_for_a_string():
 
 
 def test_objects():
-    missing = [None, np.nan, pd.NA, pd.NaT, np.datetime64("NaT"), np.float32("nan")]
+    missing = [None, np.nan, pd.NA, pd.NaT, np.datetime64("NaT", "s"), np.float32("nan")]
     missing.append(decimal.Decimal("NaN"))
     present = [-1, -2, (1, 2), "1", b"2", 1, 2**70, datetime.date(2020, 1, 1), frozenset()]
     keys = np.fromiter([*missing, *present, 1.0, (1, 2)], object)
@@ -236,7 +236,7 @@ def test_errors(function):
         function(([[1, 2]], np.fromiter([1, []], object)[None]))
     with pytest.raises(TypeError, match="keys cannot be sorted, so pass sort=False: '<' not"):
         function(["a", 1], sort=True)
-    for dtype in "c8", "g", "V4", "i4,i4":
+    for dtype in "c8", "V4", "i4,i4", *["g"] * (np.dtype("g").itemsize > 8):
         with pytest.raises(TypeError, match="keys has dtype"):
             function(np.zeros(2, dtype))
     with pytest.raises(TypeError, match="keys is a generator, but must be an array or a list"):

@@ -125,7 +125,7 @@ DAY, NAT = np.datetime64("2020-01-01"), np.datetime64("NaT", "D")
         (np.True_, None, None, [False, True]),
         (np.float16(2), 0.1, None, np.float16([0.1, 2])),
         (200, np.uint8(1), None, np.uint8([1, 200])),
-        (np.array(1, "l"), np.array(2, "q"), None, np.int64([2, 1])),
+        (np.array(1, "n"), np.array(2, "q"), None, np.int64([2, 1])),
         ("yes", "n", None, ["n", "yes"]),
         (b"y", b"no", None, [b"no", b"y"]),
         (np.str_("y"), np.array("no", "U4"), None, np.array(["no", "y"], "U4")),

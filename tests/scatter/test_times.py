@@ -44,6 +44,8 @@ def test_the_loops_answer(op, dtype, strategy):
         ("m8[ns]", pd.Timedelta(1234), 1234),
         ("M8[ns]", [pd.Timestamp(123_456_789)], 123_456_789),
         ("m8[s]", pd.NaT, -(2**63)),
+        ("M8[s]", [pd.NaT], -(2**63)),
+        ("m8[s]", 7, 7),
         ("m8[s]", datetime.timedelta(days=200_000_000), 200_000_000 * 86_400),
     ],
 )

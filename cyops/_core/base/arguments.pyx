@@ -42,9 +42,7 @@ cdef dict MODES = {RAISE: table.RAISE, DROP: table.DROP, "clip": table.CLIP, "wr
 cdef str MASK_LOST = "a masked array, whose mask would be lost"
 cdef tuple DLPACK_HOSTS = (1, 3, 11)  # the CPU, and CUDA's and ROCm's pinned memory
 
-# Windows commits memory as it is allocated, so there NumPy's own refusal is immediate.
-cdef double memory = (
-    os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") if os.name == "posix" else 2 ** 62)
+cdef double memory = installed_memory()
 cdef str memory_owner = "machine"
 
 
@@ -322,6 +320,15 @@ cdef cnp.ndarray allocate(
 cdef cnp.ndarray scratch(intp size, bint zeroed):
     """Working memory. As an array it is freed on any exit, and gets NumPy's huge pages."""
     return allocate(1, &size, BYTES, zeroed, "the call needs {} bytes to work in", size)
+
+
+cdef double installed_memory() except -1:
+    if os.name == "posix":
+        return os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
+    import ctypes
+    status = (ctypes.c_uint64 * 8)(64)  # a MEMORYSTATUSEX starts with its size
+    ctypes.windll.kernel32.GlobalMemoryStatusEx(status)
+    return status[1]
 
 
 def limit_memory(double limit, /):

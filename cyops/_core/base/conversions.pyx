@@ -267,10 +267,20 @@ cdef object exact_times(object value):
     return value
 
 
+cdef bint has_no_unit(object value, cnp.dtype dtype) except -1:
+    """NumPy 2.5 warns of a time that is left without one."""
+    if isinstance(value, list):
+        return all([has_no_unit(item, dtype) for item in value])
+    if isinstance(value, str):
+        return value.lower() == "nat"
+    return value is None or dtype.kind == c"m" and isinstance(value, int)
+
+
 cdef cnp.ndarray read_times(object value, cnp.dtype dtype, str name):
     """They keep their own unit at first, so that a lost fraction is noticed later."""
     try:
-        return np.asarray(exact_times(value), (<object>dtype).type)
+        exact = exact_times(value)
+        return np.asarray(exact, dtype if has_no_unit(exact, dtype) else (<object>dtype).type)
     except (ValueError, OverflowError) as error:
         kind = TypeError if isinstance(value, (float, complex)) else ValueError
         raise kind(f"{name} cannot be read as dtype {dtype}: {error}") from None

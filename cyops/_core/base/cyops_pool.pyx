@@ -5,6 +5,7 @@ threadpoolctl finds a library by its file name, hence the module's.
 cimport cython
 from cpython.mem cimport PyMem_RawFree, PyMem_RawMalloc
 from cpython.pythread cimport PyThread_type_lock
+from cpython.time cimport perf_counter_ns
 
 from cyops._loops.base.fetching cimport LINE
 from cyops._loops.base.support cimport intp, relax
@@ -23,13 +24,6 @@ cdef extern from "Python.h" nogil:
     int PyThread_acquire_lock_timed(PyThread_type_lock lock, long long micros, int interruptible)
     void PyThread_release_lock(PyThread_type_lock lock)
     const unsigned long PYTHREAD_INVALID_THREAD_ID
-
-cdef extern from "<time.h>" nogil:
-    struct timespec:
-        long long tv_sec
-        long tv_nsec
-    int timespec_get(timespec* now, int base)
-    const int TIME_UTC
 
 cdef extern from "<fenv.h>" nogil:
     ctypedef struct fenv_t:
@@ -98,9 +92,7 @@ cdef inline char* aligned(char* room) noexcept nogil:
 
 
 cdef long long micros() noexcept nogil:
-    cdef timespec now
-    timespec_get(&now, TIME_UTC)
-    return now.tv_sec * 1_000_000LL + now.tv_nsec // 1000
+    return perf_counter_ns() // 1000
 
 
 cdef bint swap_state(atomic_llong* state, long long old, long long new) noexcept nogil:
@@ -109,7 +101,7 @@ cdef bint swap_state(atomic_llong* state, long long old, long long new) noexcept
 
 cdef void spin_while(atomic_llong* state, long long value) noexcept nogil:
     cdef long long since = micros()
-    while atomic_load(state) == value and 0 <= micros() - since < SPIN_MICROS:
+    while atomic_load(state) == value and micros() - since < SPIN_MICROS:
         relax()
 
 
@@ -139,7 +131,7 @@ cdef void poll(Turn* turn) noexcept nogil:
     cdef long long now = micros()
     if call.last_poll == 0:
         call.last_poll = now
-    elif not 0 <= now - call.last_poll < SIGNAL_MICROS:
+    elif now - call.last_poll >= SIGNAL_MICROS:
         call.last_poll = now
         with gil:
             call.interrupted = handle_signals(call) < 0

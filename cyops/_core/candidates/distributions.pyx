@@ -9,7 +9,7 @@ from cyops._core.base.arguments cimport allocate, scratch
 from cyops._core.base.cyops_pool cimport Turn, room_for, run
 from cyops._core.rng.alias cimport build_alias
 from cyops._loops.base.elementary cimport log1p_positive
-from cyops._loops.base.support cimport bit_length, intp, multiply_high
+from cyops._loops.base.support cimport bit_length, intp, multiply_high, prefetch_near
 from cyops._loops.base.table cimport BLOCK, Rows, loops
 from cyops._loops.base.xoroshiro cimport Stream, below
 
@@ -236,6 +236,7 @@ cdef class Sampler:
         with cython.critical_section(self):
             source = self.own_source()
             for i in range(count):
+                prefetch_near(source.sums + (<intp>1 << source.depth) + at[min(i + 32, count - 1)])
                 swapped[i] = swap_weight(source, at[i], swapped[i])
             mend_sums(source, at, count)
             if source.total == INFINITY:

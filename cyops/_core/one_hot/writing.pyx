@@ -55,6 +55,7 @@ cdef enum:
     TILE_BYTES = 128 << 10  # filled and then poked while still in the cache
     L1_TILE_BYTES = 16 << 10  # better still, if it holds enough entries to repay their decoding
     # From this size allocators map fresh pages, so zeros cost nothing until they are touched.
+    # The system then takes half the time to clear them, however they are aligned or fetched.
     FRESH_PAGE_BYTES = 32 << 20
     MOST_MARKED_BYTES = 128  # for each label; beyond this, a poke costs less than comparing
     CHANNEL_BYTES = 768  # that are marked in the time it takes to start on a channel

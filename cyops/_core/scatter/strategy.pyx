@@ -138,7 +138,7 @@ cdef void weigh_direct(Plan* plan) except *:
         plan.decoder.count < BLOCK or cold_share(&plan.decoder) > 0.25)
     if cold and (span > DIRECT_BYTES or plan.width > 1):  # the direct loop fetches no rows
         plan.direct = NULL
-    else:
+    else:  # prefetches cost a fifth while the target stays in L3, and save up to 4x once it leaves
         plan.far, plan.far_direct = False, cold
 
 

@@ -6,7 +6,7 @@ from cyops._core.base.cyops_pool cimport Turn, abandon, cut, room_for, run, stop
 from cyops._core.base.decoding cimport Indices
 from cyops._core.base.dtypes cimport dtype_of
 from cyops._core.base.spans cimport refuse_offset
-from cyops._core.base.walking cimport Operand, attach_flat, copy_integers, read_block
+from cyops._core.base.walking cimport Operand, attach_flat, read_block
 from cyops._loops.base cimport table
 from cyops._loops.base.support cimport intp
 from cyops._loops.base.table cimport BLOCK, Bounds, Kind
@@ -41,19 +41,19 @@ cpdef cnp.ndarray checked_offsets(cnp.ndarray offsets, intp entries):
 
 
 cdef cnp.ndarray lengths_of(cnp.ndarray offsets, intp entries):
-    cdef intp[BLOCK + 1] bounds
+    cdef intp[BLOCK] buffer
     cdef Operand given
     cdef intp n, done = 0, count = offsets.shape[0] - 1
     cdef cnp.ndarray lengths = allocate(
         1, &count, dtype_of(table.I64), False, "there are {} segments", count)
     attach_flat(&given, offsets)
-    bounds[0] = integer_at(&given, 0)
-    cdef bint good = 0 <= bounds[0] <= entries
+    cdef bint good = 0 <= integer_at(&given, 0) <= integer_at(&given, count) <= entries
     while good and done < count:
-        n = min(count - done, <intp>BLOCK)
-        copy_integers(&given, 0, done + 1, n, &bounds[1])
-        good = segment_loops.lengths(bounds, n, <intp*>lengths.data + done) and bounds[n] <= entries
-        bounds[0], done = bounds[n], done + n
+        n = min(count - done, <intp>BLOCK - 1)
+        good = segment_loops.lengths(
+            <const intp*>read_block(&given, 0, done, n + 1, table.I64, buffer), n,
+            <intp*>lengths.data + done)
+        done += n
     return lengths if good else np.diff(checked_offsets(offsets, entries))
 
 

@@ -196,8 +196,8 @@ cdef class Segments:
             self.turn(self.axis)
         elif self.offsets is None:
             pass
-        elif 1 < self.width <= widest_turned and self.entries >= SHORTEST_TURNED * self.length and (
-                self.before * self.entries >= 512):  # a turn takes microseconds
+        elif 1 < self.width <= widest_turned and self.entries >= SHORTEST_TURNED * (
+                self.length + 16):  # each plane takes as long to start as some runs do
             self.turn(-after)
         elif self.before >= FEWEST_JOINED and 0 < plane <= LARGEST_JOINED and not (
                 placed or self.weighted or self.ids.gather is not None):

@@ -13,8 +13,6 @@ cdef extern from "cyops/_loops/base/support.h" nogil:
     uint64_t multiply_high "cyops_multiply_high"(uint64_t a, uint64_t b)
     int bit_length "cyops_bit_length"(uint64_t x)
     void relax "cyops_relax"()
-    bint has_avx2 "cyops_has_avx2"()
-    bint has_avx512 "cyops_has_avx512"()
 
 
 cdef inline uint32_t float_bits(float value) noexcept nogil:

@@ -1,5 +1,10 @@
 """Holds the table of loops, and probes the CPU. Built for the baseline, so it loads anywhere."""
-from cyops._loops.base.support cimport has_avx2, has_avx512, intp
+from cyops._loops.base.support cimport intp
+
+
+cdef extern from "cyops/_loops/base/probe.h":
+    bint has_avx2 "cyops_has_avx2"()
+    bint has_avx512 "cyops_has_avx512"()
 
 cdef intp[BLOCK] numbers
 cdef intp number

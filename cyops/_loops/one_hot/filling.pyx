@@ -128,7 +128,8 @@ cdef void mark(
     memcpy(&yes, on, sizeof(yes))
     memcpy(&no, off, sizeof(no))
     for i in range(count):
-        item = yes if labels[i] == label else no
+        # A select would become a branch in the steps that are left after the vectors.
+        item = no ^ (yes ^ no) & -<unsigned_t>(labels[i] == label)
         memcpy(<char*>out + i * sizeof(item), &item, sizeof(item))
 
 
