@@ -70,7 +70,8 @@ def assert_close(got, want, note="", rtol=None, atol=1e-9):
 def resolve(indices, n, mode="raise", ignore=None):
     """Return each index's slot, or -1 where it is skipped or out of range."""
     indices = np.asarray(indices)
-    wide = indices.astype(np.uint64 if indices.dtype.kind == "u" else np.int64)
+    # NumPy 2.0 can crash when it compares an array in another order with an int beyond its dtype.
+    wide = indices.astype(np.uint64 if indices.dtype.kind == "u" else np.int64, order="C")
     keep = np.full(wide.shape, True) if ignore is None else wide != ignore
     if mode == "wrap":
         wide = wide % n
