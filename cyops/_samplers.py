@@ -6,15 +6,12 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from cyops._core.base.arguments import read_labels, read_reals, read_size
+from cyops._core.base.arguments import read_reals, read_size
 from cyops._core.base.conversions import check_weight_values
-from cyops._core.base.decoding import check_labels
-from cyops._core.base.shapes import check_broadcast
-from cyops._core.bincount.api import bincount
 from cyops._core.candidates import api as candidates
+from cyops._core.candidates.changes import add_weights, set_weights
 from cyops._core.candidates.distributions import Sampler
 from cyops._core.categorical.inputs import read_doubles
-from cyops._core.scatter.api import scatter_update
 
 if TYPE_CHECKING:
     from collections.abc import Sequence
@@ -24,7 +21,6 @@ if TYPE_CHECKING:
     from cyops._types import Array, Seed
 
 _LARGEST_RANGE = 2**53
-_FEWEST_COUNTED = 2000  # ids beyond the range, which repay merging their repeats first
 _PICKLE_FORMAT = 1
 
 
@@ -198,14 +194,7 @@ class LearnedUnigramSampler(CandidateSampler):
         >>> sampler.probability([0, 1])
         array([0.25, 0.75])
         """
-        labels, size = read_labels(ids, "ids"), self.range_max
-        amounts = None if weights is None else _weights_for(labels, weights)
-        if labels.size > size + _FEWEST_COUNTED:
-            check_labels(labels, "ids", size)
-            self._sampler.add(None, bincount(labels, amounts, size, size, np.float64))
-        else:
-            flat = np.ones(labels.size) if amounts is None else amounts.flatten()
-            self._sampler.add(_own_ids(labels, size), flat)
+        add_weights(self._sampler, ids, weights)
 
 
 class PrioritySampler(CandidateSampler):
@@ -244,28 +233,7 @@ class PrioritySampler(CandidateSampler):
 
         The weights broadcast to `ids`. To other threads the change is one step.
         """
-        labels = read_labels(ids, "ids")
-        given = _weights_for(labels, weights)
-        if labels.size > 2 * self.range_max + _FEWEST_COUNTED:  # only the last of each matters
-            check_labels(labels, "ids", self.range_max)
-            latest = scatter_update(np.full(self.range_max, -1.0), labels, given)
-            labels = np.flatnonzero(latest >= 0)
-            given = latest[labels]
-        self._sampler.replace(_own_ids(labels, self.range_max), given.flatten())
-
-
-def _weights_for(labels: Array, weights: ArrayLike) -> Array:
-    given = _read_weights(weights, "weights")
-    if given.shape == labels.shape:
-        return given
-    check_broadcast("weights", given.shape, labels.shape)
-    return np.broadcast_to(given, labels.shape)
-
-
-def _own_ids(labels: Array, size: int) -> Array:
-    labels = labels.copy()  # no other thread can change these once they are checked
-    check_labels(labels, "ids", size)
-    return labels.astype(np.int64, copy=False).ravel()
+        set_weights(self._sampler, ids, weights)
 
 
 def _read_vector(weights: ArrayLike) -> Array:

@@ -248,7 +248,7 @@ def test_integer_weights_do_not_wrap_on_their_way_to_a_float(axis):
 
 
 @pytest.mark.parametrize(
-    ("shape", "axis"), [((3000, 1), 1), ((3000, 6), 1), ((64, 1100), 0), ((40, 3, 50), 1)]
+    ("shape", "axis"), [((9000, 1), 1), ((3000, 6), 1), ((64, 1100), 0), ((40, 3, 50), 1)]
 )
 def test_many_short_lines(shape, axis, threads):
     rng = seeded("short lines", shape)

@@ -137,3 +137,12 @@ def test_far_more_changes_than_ids():
     with pytest.raises(IndexError, match=r"ids\[7, 3\]"):
         sampler.set(ids, 9)
     assert_same_bits(sampler.weights(np.arange(50)), want)
+
+
+@pytest.mark.parametrize("count", [10, 5000])
+@pytest.mark.parametrize("dtype", ["?", "u1", ">i4", "u8"])
+def test_ids_of_any_integer_dtype(dtype, count):
+    ids, weights = (np.arange(count) % 2).astype(dtype), np.arange(count, dtype=float)
+    sampler = cyops.PrioritySampler(np.ones(3))
+    sampler.set(ids, weights)
+    assert_same_bits(sampler.weights([0, 1, 2]), np.float64([count - 2, count - 1, 1]))

@@ -146,7 +146,7 @@ def test_every_index_dtype_and_mode(op, rng):
         yield Case(op, target, indices, updates, mode=mode, ignore=ignore)
 
 
-@pytest.mark.may_miss("planes")
+@pytest.mark.may_miss("planes", "threads")
 @under_every_strategy
 def test_sizes_around_block_edges(op, rng):
     for size in inputs.BLOCK_EDGES:
@@ -237,7 +237,7 @@ def long_broadcast_cases():
     return cases
 
 
-@pytest.mark.may_miss("copies", "planes")
+@pytest.mark.may_miss("copies", "planes", "threads")
 def test_long_broadcast_inputs(strategy):
     for case in long_broadcast_cases():
         case.check()

@@ -1,9 +1,10 @@
 """Conversions between dtypes that never lose a value silently."""
 cimport numpy as cnp
-from cpython.object cimport Py_TYPE
+from cpython.object cimport Py_TYPE, PyObject
 from libc.float cimport FLT_MAX
 from libc.math cimport fabs
 from libc.stdint cimport UINT64_MAX, int64_t, uint64_t
+from libc.string cimport memcpy
 
 from cyops._core.base.arguments cimport allocate, as_array, number_kind, refuse_hidden, unbroadcast
 from cyops._core.base.cyops_pool cimport Turn, run, stopped, threads_for
@@ -15,7 +16,6 @@ from cyops._core.base.dtypes cimport (
     TRUTH,
     Rank,
     array_kind,
-    dtype_of,
     infinity_bits,
     is_half,
     is_inexact,
@@ -28,7 +28,7 @@ from cyops._core.base.dtypes cimport (
     require_conversion,
     size_of,
 )
-from cyops._core.base.walking cimport extent_of
+from cyops._core.base.walking cimport extent_as, extent_of
 from cyops._loops.base cimport table
 from cyops._loops.base.support cimport ceil_div, intp
 from cyops._loops.base.table cimport Bounds, Extent, Kind, loops
@@ -130,8 +130,9 @@ cdef cnp.ndarray converted(cnp.ndarray result, cnp.dtype dtype, str name):
         return result
     require_convertible(result.dtype, dtype, name)
     require_fit(result, dtype, name)
-    if (array_kind(result) in (table.F64, table.C128) and kind_of(dtype) != table.OPAQUE
-            and cnp.PyArray_ISCARRAY_RO(result) and dtype.isnative):
+    cdef bint narrows = kind_of(dtype) == table.F32 if array_kind(result) == table.I64 else (
+        array_kind(result) in (table.F64, table.C128) and kind_of(dtype) != table.OPAQUE)
+    if narrows and cnp.PyArray_ISCARRAY_RO(result) and dtype.isnative:
         return narrowed(result, dtype)
     if is_integer(array_kind(result)) and not is_half(kind_of(dtype)):  # nothing can overflow
         return result.astype(dtype)
@@ -167,7 +168,7 @@ cdef bint write_plain_scalar(object value, cnp.dtype dtype, void* out) except -1
     if kind == table.OPAQUE or not cnp.PyArray_ISNBO(dtype.byteorder):
         return False
     if Py_TYPE(value) == dtype.typeobj and kind != table.BF16:
-        cnp.PyArray_ScalarAsCtype(value, out)
+        memcpy(out, <char*><void*>value + sizeof(PyObject), size_of(kind))  # as PyArrayScalar_VAL
     elif type(value) is float and is_inexact(kind) and not is_half(kind) and (
             fabs(<double>value) <= FLT_MAX):
         real = value
@@ -332,7 +333,7 @@ cdef bint are_weights(cnp.ndarray weights) except -1:
     if not is_inexact(kind):
         return kind == table.BOOL or extent_of(weights, NULL).low >= 0
     cdef Bounds bounds = Bounds(0, table.RAISE, True, UINT64_MAX << 8 * size_of(kind) - 1, False)
-    cdef Extent seen = extent_of(weights.view(dtype_of(kind_for(c"i", size_of(kind)))), &bounds)
+    cdef Extent seen = extent_as(weights, kind_for(c"i", size_of(kind)), &bounds)
     return seen.low >= 0 and seen.high < infinity_bits(kind)
 
 

@@ -35,6 +35,7 @@ cdef void copy_integers(
     const Operand* operand, intp offset, intp start, intp count, intp* out
 ) noexcept nogil
 cdef Extent extent_of(cnp.ndarray integers, const Bounds* bounds) except *
+cdef Extent extent_as(cnp.ndarray integers, Kind kind, const Bounds* bounds) except *
 
 
 cdef inline intp offset_of(const Layout* layout, intp position) noexcept nogil:

@@ -20,6 +20,7 @@ cnp.import_array()
 
 cdef enum:
     COLLECTED = 512  # strided entries read at a time; a whole block would take 16 KiB of stack
+    SHORTEST_WALKED = 64  # entries in a row; those of shorter ones are found by their offsets
 
 
 cdef bint attach_strides(
@@ -119,16 +120,36 @@ cdef bint locate(
     return False
 
 
+cdef intp collect_entries(
+    const Operand* operand, intp offset, intp start, intp count, char* out
+) noexcept nogil:
+    """Pack some of them, and return how many: whole rows of the last axis, or the rest of one."""
+    cdef intp[COLLECTED] offsets
+    cdef const Layout* layout = &operand.entries
+    cdef intp last = layout.ndim - 1, width = layout.shape[last]
+    cdef Rows rows = Rows(operand.data + offset, counting_numbers, 0, 0)
+    if last == 1 and start % width == 0 and count >= width:
+        rows.data, rows.step = rows.data + offset_of(layout, start), layout.strides[0]
+        count = min(count // width, <intp>BLOCK)
+        loops.collect[operand.size](out, &rows, count, width, layout.strides[1])
+        return count * width
+    if last <= 1 or width >= SHORTEST_WALKED:
+        count = min(count, width - start % width, <intp>BLOCK)
+    else:
+        count = min(count, <intp>COLLECTED)
+    locate(&rows, layout, start, count, offsets)
+    loops.collect[operand.size](out, &rows, count, 1, 0)
+    return count
+
+
 cdef const char* read_block(
     const Operand* operand, intp offset, intp start, intp count, Kind kind, void* buffer
 ) noexcept nogil:
     """Up to BLOCK real entries, packed and of this kind: in place if they are, else in `buffer`."""
-    cdef intp[COLLECTED] offsets
     cdef double[COLLECTED] collected
     cdef const Layout* layout = &operand.entries
     cdef const char* packed
     cdef char* out = <char*>buffer
-    cdef Rows rows
     cdef intp n, end = start + count
     if layout.strides[layout.ndim - 1] == operand.size and is_linear(layout, start, count):
         packed = operand.data + offset + offset_of(layout, start)
@@ -137,11 +158,10 @@ cdef const char* read_block(
         loops.convert[<int>operand.kind][<int>kind](buffer, packed, count)
         return out
     while start < end:
-        n = min(end - start, <intp>COLLECTED)
-        rows = Rows(operand.data + offset, NULL, 0, 0)
-        locate(&rows, layout, start, n, offsets)
-        loops.collect[operand.size](
-            out if kind == operand.kind else <char*>collected, &rows, n, 1, 0)
+        n = collect_entries(
+            operand, offset, start,
+            end - start if kind == operand.kind else min(end - start, <intp>COLLECTED),
+            out if kind == operand.kind else <char*>collected)
         if kind != operand.kind:
             loops.convert[<int>operand.kind][<int>kind](out, collected, n)
         start, out = start + n, out + n * size_of(kind)
@@ -182,18 +202,24 @@ cdef void scan_part(void* context, intp task, Turn* turn) noexcept nogil:
 
 cdef Extent extent_of(cnp.ndarray integers, const Bounds* bounds) except *:
     """The range of the values, less the one that `bounds` ignores."""
+    return extent_as(integers, array_kind(integers), bounds)
+
+
+cdef Extent extent_as(cnp.ndarray integers, Kind kind, const Bounds* bounds) except *:
+    """The same, with their bits read as this kind."""
     cdef ExtentScan scan
     cdef Extent seen = Extent(0, 0, False)
     cdef intp task
     scan.bounds.ignoring = bounds != NULL and bounds.ignoring
     scan.bounds.ignore = bounds.ignore if scan.bounds.ignoring else 0
     scan.count = cnp.PyArray_SIZE(integers)
-    if scan.count <= BLOCK and cnp.PyArray_ISONESEGMENT(integers):
-        loops.extent[<int>array_kind(integers)](integers.data, scan.count, &scan.bounds, &seen)
+    if scan.count <= 8 * BLOCK and cnp.PyArray_ISONESEGMENT(integers):
+        loops.extent[<int>kind](integers.data, scan.count, &scan.bounds, &seen)
         return seen
     integers = unbroadcast(integers)
     scan.count = cnp.PyArray_SIZE(integers)
     attach_unordered(&scan.values, integers)
+    scan.values.kind = kind
     cdef double each = 0.04 * scan.values.size if is_packed(&scan.values) else 1  # 25 GB/s
     cdef double cost = each * scan.count
     scan.tasks = threads_for(cost)

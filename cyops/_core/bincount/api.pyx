@@ -73,8 +73,12 @@ cdef inline const char* read_whole(cnp.ndarray array, Kind kind, void* buffer) n
     return read_block(&operand, 0, 0, cnp.PyArray_SIZE(array), kind, buffer)
 
 
-cdef cnp.ndarray count_small(object x, object weights, intp shortest, intp longest):
-    """A short array needs no plan, nor do its real weights.
+cdef inline Kind accumulator_kind(Kind weights) noexcept:
+    return widest(weights) if is_inexact(weights) or weights == table.U64 else table.I64
+
+
+cdef cnp.ndarray count_small(object x, object weights, intp shortest, intp longest, bint floats):
+    """A short array needs no plan, nor do its real weights. `floats` sums integers in float64 too.
 
     None for anything else, and if a value is outside [0, longest).
     """
@@ -89,10 +93,10 @@ cdef cnp.ndarray count_small(object x, object weights, intp shortest, intp longe
     if rank_of(array_kind(values)) > INTEGER:
         return None
     if weights is not None:
-        if not (rank_of(array_kind(<cnp.ndarray>weights)) == REAL
-                and cnp.PyArray_SAMESHAPE(values, <cnp.ndarray>weights)):
+        cell = array_kind(<cnp.ndarray>weights)
+        if rank_of(cell) > REAL or not cnp.PyArray_SAMESHAPE(values, <cnp.ndarray>weights):
             return None
-        cell, run.source_step = table.F64, 8
+        cell, run.source_step = table.F64 if floats else accumulator_kind(cell), 8
         run.source = read_whole(<cnp.ndarray>weights, cell, amounts)
     run.indices = read_whole(values, table.I64, widened)
     cdef Bounds bounds = Bounds(0, table.RAISE, False, 0, False)
@@ -102,7 +106,7 @@ cdef cnp.ndarray count_small(object x, object weights, intp shortest, intp longe
     if seen.high >= <uint64_t>min(longest, 1 << 20) or shortest > 1 << 20:
         return None
     cdef intp length = max(shortest, <intp>seen.high + 1)
-    totals = allocate(1, &length, INT64 if weights is None else FLOAT64, True, None, None)
+    totals = allocate(1, &length, dtype_of(cell), True, None, None)
     run.target, run.size = totals.data, length
     cdef intp done = loops.direct[<int>table.ADD][<int>cell][<int>cell][1](NULL, NULL, NULL, &run)
     return totals if done == count else None
@@ -143,9 +147,11 @@ cdef tuple choose_length(intp shortest, intp longest, largest):
     return min(largest + 1, <object>longest), LARGEST, largest
 
 
-cdef bint has_short_planes(cnp.ndarray x, int axis) noexcept:
+cdef bint has_short_planes(cnp.ndarray x, int axis, cnp.ndarray weights) noexcept:
     """Whether there are many, each of which would take longer to start than to count."""
-    cdef bint direct = axis == x.ndim - 1 and cnp.PyArray_ITEMSIZE(x) >= 4
+    cdef bint direct = axis == x.ndim - 1 and cnp.PyArray_ITEMSIZE(x) >= 4 and (
+        weights is None or cnp.PyArray_ITEMSIZE(weights) >= 4
+        and cnp.PyArray_IS_C_CONTIGUOUS(weights))
     return 0 < x.shape[axis] <= (LONGEST_SHORT_ROW if direct else LONGEST_SHORT_COLUMN) and (
         cnp.PyArray_SIZE(x) >= FEWEST_SHORT * x.shape[axis])
 
@@ -165,7 +171,7 @@ cdef int add_up(
     cnp.ndarray totals, int axis, Indices indices, cnp.ndarray weights, bint ordered
 ) except -1:
     """Add each entry's weight, or 1, to its bin. An axis of -1 flattens the entries."""
-    if axis >= 0 and indices.binnings == NULL and has_short_planes(indices.arrays[0], axis):
+    if axis >= 0 and not indices.binnings and has_short_planes(indices.arrays[0], axis, weights):
         indices.verify(<intp*>totals.shape + axis)
         indices, axis = with_other_axes(indices, axis), -1
     elif axis >= 0:
@@ -181,8 +187,8 @@ cdef cnp.ndarray accumulate(Indices indices, cnp.ndarray weights, cnp.dtype dtyp
     cdef cnp.ndarray totals, x = indices.arrays[0]
     cdef Bounds bounds
     cdef Extent seen
-    if request.axis < 0 and indices.ignores is None and (weights is None or dtype is FLOAT64):
-        totals = count_small(x, weights, request.shortest, request.longest)
+    if request.axis < 0 and indices.ignores is None:
+        totals = count_small(x, weights, request.shortest, request.longest, dtype is FLOAT64)
         if totals is not None:
             return totals
     largest = None
@@ -217,10 +223,8 @@ cdef cnp.ndarray count_values(cnp.ndarray x, cnp.ndarray weights, object minleng
 
 
 cdef cnp.dtype accumulator_for(cnp.ndarray weights):
-    if weights is None:
-        return INT64
-    cdef Kind kind = number_kind(weights.dtype, "weights")
-    return dtype_of(widest(kind)) if is_inexact(kind) or kind == table.U64 else INT64
+    return INT64 if weights is None else dtype_of(
+        accumulator_kind(number_kind(weights.dtype, "weights")))
 
 
 cdef inline Request read_lengths(object minlength, object maxlength) except *:
@@ -296,7 +300,7 @@ def bincount(
     """
     cdef Request request = read_lengths(minlength, maxlength)
     if dtype is None and axis is None and ignore is None and not binary_output:
-        totals = count_small(x, weights, request.shortest, request.longest)
+        totals = count_small(x, weights, request.shortest, request.longest, False)
         if totals is not None:
             return totals
     indices, amounts, accumulator, result = read_operands(

@@ -38,6 +38,8 @@ cdef class Sampler:
     cdef Distribution borrow(self)
     cdef void give_back(self, Distribution distribution) noexcept
     cdef Source* own_source(self) except NULL
+    cdef int add(self, cnp.ndarray ids, cnp.ndarray amounts) except -1
+    cdef int replace(self, cnp.ndarray ids, cnp.ndarray weights) except -1
 
 cdef void propose(
     const Source* source, Stream stream, int64_t* ids, intp count, Turn* turn

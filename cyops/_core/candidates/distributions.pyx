@@ -9,6 +9,7 @@ from cyops._core.base.arguments cimport allocate, scratch
 from cyops._core.base.cyops_pool cimport Turn, room_for, run
 from cyops._core.rng.alias cimport build_alias
 from cyops._loops.base.elementary cimport log1p_positive
+from cyops._loops.base.lanes cimport lane_total
 from cyops._loops.base.support cimport bit_length, intp, multiply_high, prefetch_near
 from cyops._loops.base.table cimport BLOCK, Rows, loops
 from cyops._loops.base.xoroshiro cimport Stream, below
@@ -107,12 +108,18 @@ cdef void mend_sums(Source* source, const int64_t* ids, intp count) noexcept nog
     source.total = sums[1]
 
 
-cdef inline double swap_weight(Source* source, int64_t id, double weight) noexcept nogil:
-    cdef double* leaf = source.sums + (<intp>1 << source.depth) + id
-    cdef double old = leaf[0]
-    leaf[0] = weight
-    source.support += (weight > 0) - (old > 0)
-    return old
+cdef void swap_weights(
+    Source* source, const int64_t* ids, double* weights, intp count, bint backward
+) noexcept nogil:
+    cdef double* leaves = source.sums + (<intp>1 << source.depth)
+    cdef intp k, i, gained = 0
+    for k in range(count):
+        i = count - 1 - k if backward else k
+        prefetch_near(leaves + ids[min(i + 32, count - 1)])
+        gained += (weights[i] > 0) - (leaves[ids[i]] > 0)
+        leaves[ids[i]], weights[i] = weights[i], leaves[ids[i]]
+    source.support += gained
+    mend_sums(source, ids, count)
 
 
 cdef struct Building:
@@ -206,15 +213,13 @@ cdef class Sampler:
 
     # Nothing in these lets go of the GIL, so to other threads a change is one step.
 
-    def add(self, cnp.ndarray ids, cnp.ndarray amounts not None, /):
+    cdef int add(self, cnp.ndarray ids, cnp.ndarray amounts) except -1:
         """Add contiguous float64 amounts to int64 ids, or to every id in turn if `ids` is None."""
         cdef const double* added = <double*>amounts.data
         cdef Source* source
         cdef double* weights
         cdef intp i
-        cdef double total = 0
-        for i in range(amounts.shape[0]):
-            total += added[i]
+        cdef double total = lane_total(added, amounts.shape[0])
         with cython.critical_section(self):
             if not self.current.source.total + total < 1e308:
                 raise ValueError(f"weights add up to {total}, so the counts would overflow")
@@ -226,21 +231,15 @@ cdef class Sampler:
                 sum_nodes(source)
             else:
                 mend_sums(source, <int64_t*>ids.data, ids.shape[0])
+        return 0
 
-    def replace(self, cnp.ndarray ids not None, cnp.ndarray weights not None, /):
+    cdef int replace(self, cnp.ndarray ids, cnp.ndarray weights) except -1:
         """As `add`. The weights are swapped with the old ones, so that they can be put back."""
-        cdef const int64_t* at = <int64_t*>ids.data
-        cdef double* swapped = <double*>weights.data
         cdef Source* source
-        cdef intp i, count = ids.shape[0]
         with cython.critical_section(self):
             source = self.own_source()
-            for i in range(count):
-                prefetch_near(source.sums + (<intp>1 << source.depth) + at[min(i + 32, count - 1)])
-                swapped[i] = swap_weight(source, at[i], swapped[i])
-            mend_sums(source, at, count)
+            swap_weights(source, <int64_t*>ids.data, <double*>weights.data, ids.shape[0], False)
             if source.total == INFINITY:
-                for i in range(count - 1, -1, -1):
-                    swap_weight(source, at[i], swapped[i])
-                mend_sums(source, at, count)
+                swap_weights(source, <int64_t*>ids.data, <double*>weights.data, ids.shape[0], True)
                 raise ValueError(OVERFLOW)
+        return 0

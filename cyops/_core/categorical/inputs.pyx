@@ -83,7 +83,7 @@ cdef cnp.ndarray allowed_in(cnp.ndarray flags, object row, object classes):
     return flags[row][numbers // 32] >> numbers % 32 & 1 != 0
 
 
-def read_doubles(value, str name, /):
+cpdef cnp.ndarray read_doubles(object value, str name):
     cdef Kind kind
     cdef cnp.ndarray values = as_weights(value, name, &kind)
     return values if kind == table.F64 else as_doubles(values, kind)

@@ -44,6 +44,10 @@ cdef intp first_largest(Row* row, Turn* turn) noexcept nogil
 cdef void log_chances(const Row* row, const int64_t* ids, intp count, double* out) noexcept nogil
 
 
+cdef inline double item_at(const void* values, Kind kind, intp i) noexcept nogil:
+    return (<const float*>values)[i] if kind == Kind.F32 else (<const double*>values)[i]
+
+
 cdef inline intp block_size(const Row* row, intp block) noexcept nogil:
     return min(<intp>CLASS_BLOCK, row.classes - block * CLASS_BLOCK)
 

@@ -68,10 +68,6 @@ cdef const char* read_values(const Row* row, intp first, intp count, double* buf
     return <char*>buffer
 
 
-cdef inline double item_at(const char* values, Kind kind, intp i) noexcept nogil:
-    return (<const float*>values)[i] if kind == table.F32 else (<const double*>values)[i]
-
-
 cdef double value_of(const Row* row, intp position) noexcept nogil:
     cdef double buffer
     return item_at(read_values(row, position, 1, &buffer), row.kind, 0)

@@ -15,7 +15,14 @@ from cyops._core.categorical.draws cimport (
     note_fault,
     setting_of,
 )
-from cyops._core.categorical.rows cimport Row, log_weight, open_row, read_values, reading_kind
+from cyops._core.categorical.rows cimport (
+    Row,
+    item_at,
+    log_weight,
+    open_row,
+    read_values,
+    reading_kind,
+)
 from cyops._loops.base cimport table
 from cyops._loops.base.support cimport intp
 from cyops._loops.base.table cimport BLOCK, TILE_CELLS, TILE_ROWS, Tile, TileFilters, loops
@@ -143,8 +150,7 @@ cdef void write_logprobs(const Tiling* own, const Draws* job, double* out) noexc
     for r in range(rows):
         for i in range(r * count, (r + 1) * count):
             at = r * job.classes + own.ids[i]
-            out[i] = ((<const float*>own.values)[at] if own.row.kind == table.F32
-                      else (<const double*>own.values)[at])
+            out[i] = item_at(own.values, own.row.kind, at)
     loops.log(out, 0 if own.row.law.logits else rows * count)
     for r in range(rows):
         temperature = own.tile.temperatures[r] if own.tile.temperatures else temperature

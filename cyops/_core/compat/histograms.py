@@ -16,6 +16,8 @@ from cyops._core.compat.plain import INTEGERS, REALS, plain
 if TYPE_CHECKING:
     from cyops._types import Array
 
+_MOST_SPARE_BINS = 4096  # beyond the entries; to index more edges takes longer than NumPy's count
+
 
 def _are_edges(edges: Array) -> bool:
     return edges.dtype.char in REALS and len(edges) > 1 and bool((edges[:-1] <= edges[1:]).all())
@@ -38,6 +40,8 @@ def histogram(a: Any, bins: Any, ends: Any, density: Any, weights: Any) -> tuple
     values = plain(a, REALS)
     amounts = None if weights is None else plain(weights, f"{INTEGERS}efdFD")
     if values is None or (amounts is None) != (weights is None):
+        return None
+    if type(bins) is int and bins > values.size + _MOST_SPARE_BINS:
         return None
     if type(bins) is not int and not isinstance(bins, str) and plain(bins, REALS) is None:
         return None

@@ -9,6 +9,7 @@ from cyops._core.base.dtypes cimport array_kind, is_integer, is_time
 from cyops._core.keys.coding cimport Coder, new_coder, renumber
 from cyops._core.keys.reading cimport new_reader
 from cyops._loops.base cimport table
+from cyops._loops.base.numbers cimport NAT
 from cyops._loops.base.support cimport intp
 from cyops._loops.keys.runs cimport squeeze_runs
 
@@ -24,7 +25,7 @@ cdef enum:
     ENTRIES_FOR_A_KEY = 4
     ORDERED_ENTRIES_FOR_A_KEY = 64  # the same, where they seem to be sorted already
     FEWEST_HASHED = 4096  # entries
-    MOST_COPIED = 1 << 18  # entries in order, whose runs are found without a try of the table
+    MOST_COPIED = 8 << 20  # bytes of keys in order, whose runs are found without a try of the table
     FEWEST_PROBED = 4096  # entries, which repay a look at whether they are sorted
 
 cdef cnp.dtype INT64 = np.dtype(np.int64)
@@ -123,7 +124,7 @@ cdef tuple from_runs(cnp.ndarray keys, bint sort, bint dropna, cnp.ndarray codes
         cnp.PyArray_Sort(values, 0, way)
     pool.note(pool.BY_SORTING)
     last = values[count - 1]
-    if last != last:
+    if (<int64_t*>values.data)[count - 1] == NAT if is_time(keys.descr) else last != last:
         present = values.searchsorted(last)
     cdef const intp* places = NULL if order is None else <intp*>order.data
     cdef int64_t* written = <int64_t*>out.data
@@ -170,8 +171,8 @@ cdef tuple distinct_by_any_means(
     if len(arrays) == 1 and count and are_numbers(keys) and (
             tuning.strategy in (pool.FREE, pool.BY_SORTING)):
         in_order = seems_in_order(keys)
-        if (count > MOST_COPIED if in_order else sort and count >= FEWEST_HASHED) and (
-                tuning.strategy == pool.FREE):
+        if (cnp.PyArray_NBYTES(keys) > MOST_COPIED if in_order
+                else sort and count >= FEWEST_HASHED) and tuning.strategy == pool.FREE:
             found = distinct(arrays, names, sort, dropna, codes, totals, None, count // (
                 ORDERED_ENTRIES_FOR_A_KEY if in_order else ENTRIES_FOR_A_KEY))
         if in_order:

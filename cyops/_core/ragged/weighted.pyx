@@ -22,7 +22,7 @@ from cyops._core.base.cyops_pool cimport (
 )
 from cyops._core.base.walking cimport is_packed, read_block
 from cyops._core.categorical.draws cimport BAD_VALUE, FEW_DRAWS, Draws, Fault, begin_draws
-from cyops._core.categorical.rows cimport reading_kind
+from cyops._core.categorical.rows cimport item_at, reading_kind
 from cyops._core.categorical.sampling cimport draw_lone_row, workspace_for_any
 from cyops._loops.base cimport table
 from cyops._loops.base.support cimport ceil_div
@@ -93,21 +93,17 @@ cdef void draw_from_row(WeightedDraws* job, intp row, Turn* turn) noexcept nogil
         out[i] = span.start + out[i] if i < drawn else -1
 
 
-cdef inline double weight_at(const void* values, Kind kind, intp i) noexcept nogil:
-    return (<const float*>values)[i] if kind == table.F32 else (<const double*>values)[i]
-
-
 cdef intp place_in_lane(
     const void* values, Kind kind, intp length, intp lane, double uniform
 ) noexcept nogil:
     cdef double weight, total = 0
     cdef intp i = lane, place = lane
     while i < length:
-        total += weight_at(values, kind, i)
+        total += item_at(values, kind, i)
         i += FOLDED_LANES
     cdef double goal = uniform * linear_weight(total, total)  # a subnormal one has too few bits
     while lane < length:
-        weight = weight_at(values, kind, lane)
+        weight = item_at(values, kind, lane)
         place = lane if (goal >= 0) & (weight > 0) else place
         goal, lane = goal - linear_weight(weight, total), lane + FOLDED_LANES
     return place

@@ -1,9 +1,11 @@
 """Reductions, scans and softmax over segments, which are given as ids or as offsets."""
 cimport cython
 cimport numpy as cnp
+from libc.math cimport INFINITY
 
 from cyops._core.base.arguments cimport as_index_array, as_mode, as_size, shape_of
 from cyops._core.base.conversions cimport converted
+from cyops._core.base.decoding cimport Indices, new_indices
 from cyops._core.base.dtypes cimport (
     INTEGER,
     REAL,
@@ -14,9 +16,12 @@ from cyops._core.base.dtypes cimport (
     rank_of,
 )
 from cyops._core.bincount.api cimport count_small
+from cyops._core.scatter.stages cimport Recipe, plain_recipe
+from cyops._core.scatter.strategy cimport scatter_into
 from cyops._core.segment.binding cimport reduce_vector
 from cyops._core.segment.by_ids cimport close_table, walk_ids
 from cyops._core.segment.by_offsets cimport walk_offsets
+from cyops._core.segment.offsets cimport offsets_if_sorted
 from cyops._core.segment.reducing cimport (
     Reducer,
     Wish,
@@ -38,8 +43,9 @@ from cyops._core.segment.tracks cimport (
     read_records,
     start_records,
 )
+from cyops._loops.base cimport table
 from cyops._loops.base.support cimport intp
-from cyops._loops.base.table cimport BOOL, RAISE, TIME
+from cyops._loops.base.table cimport BOOL, RAISE
 from cyops._loops.segment.table cimport MOST_FIELDS
 
 import numpy as np
@@ -47,9 +53,10 @@ import numpy as np
 cnp.import_array()
 
 cdef enum:
-    # Cells in a row; the columns of a narrower one are taken apart. Sums keep rows in registers.
+    # Cells in a row; the columns of a narrower one are taken apart.
     WIDEST_SCANNED_APART = 8
     WIDEST_REDUCED_APART = 7
+    WIDEST_MOMENTS_APART = 15
     FEWEST_TAKEN = 4096  # values, which repay a second call
 
 cdef cnp.ndarray ONE = np.ones((), np.int64)
@@ -74,35 +81,64 @@ cdef cnp.ndarray reduce_small(object values, object ids, object size, str op, ob
             and (averaged or op == "sum")):
         return None
     cdef intp i, length = size
-    cdef cnp.ndarray counts, sums = count_small(ids, values, length, length)
+    cdef cnp.ndarray counts, sums = count_small(ids, values, length, length, averaged)
     if sums is None:
         return None
     if averaged:
-        counts = count_small(ids, None, length, length)
+        counts = count_small(ids, None, length, length, False)
         if counts is None:  # another thread has rewritten the ids
             return None
         for i in range(length):
             (<double*>sums.data)[i] /= (<intp*>counts.data)[i]
-    return converted(sums, (<cnp.ndarray>values).descr, "the result")
+    if is_inexact(array_kind(<cnp.ndarray>values)):
+        return converted(sums, (<cnp.ndarray>values).descr, "the result")
+    return sums.view(np.uint64) if not averaged and values.dtype.kind == "u" else sums
+
+
+cdef cnp.ndarray of_nothing(Reducer reducer):
+    """The lone output of an empty segment."""
+    cdef double[MOST_FIELDS] state, buffer
+    cdef Records records = Records(<char*>state, 1, 1, 0, 0)
+    cdef cnp.ndarray value = np.empty((), reducer.dtypes[0])
+    start_records(reducer.tracks, records, 1, 1)
+    read_records(
+        reducer.tracks, reducer.tracks.outputs, records, 1, 1, NULL, <char*>buffer, value.data)
+    return value
 
 
 cdef bint has_long_rows(Segments segments) except -1:
-    """Whether the values lie along one axis, several to an entry, and most are passed over."""
-    return (segments.before * segments.width >= 4 and segments.ndim == segments.values.ndim
-            and not segments.ids.tupled and not is_complex(segments.kind)
-            and cnp.PyArray_SIZE(segments.values) >= FEWEST_TAKEN
-            and segments.entries >= segments.length)
+    """Whether the values lie along one axis, with enough to an entry to repay finding it first."""
+    return (segments.before * segments.width >= (2 if segments.offsets_given else 4)
+            and segments.ndim == segments.values.ndim and not segments.ids.tupled
+            and cnp.PyArray_SIZE(segments.values) >= FEWEST_TAKEN)
 
 
-cdef cnp.ndarray take_rows(Segments segments, cnp.ndarray numbers):
-    """They count from 1, and 0 stands for an empty segment."""
-    values, before = segments.values.view(segments.dtype), (slice(None),) * segments.axis
-    # `take` would first copy all the values, unless they are contiguous.
-    rows = (values.take(numbers - 1, segments.axis) if values.flags.c_contiguous
-            else np.ascontiguousarray(values[(*before, numbers - 1)]))
-    rows[(*before, numbers == 0)] = (
-        "NaT" if segments.kind == TIME else np.nan if is_inexact(segments.kind) else 0)
-    return rows
+cdef cnp.ndarray take_rows(Reducer reducer, cnp.ndarray numbers):
+    """Each segment's row of the values. They count from 1, and 0 stands for an empty segment."""
+    cdef Segments segments = reducer.segments
+    cdef Recipe copying = plain_recipe(table.ASSIGN, array_kind(segments.values), True, True)
+    cdef cnp.ndarray rows = segments.new_result(segments.values.descr, False)
+    held = np.flatnonzero(numbers != 0)
+    if len(held) < len(numbers):
+        rows.fill(of_nothing(reducer))
+    cdef Indices places = new_indices("segments", held, False, False, RAISE, None)
+    scatter_into(&copying, rows, segments.axis,
+                 places.with_gather(numbers.take(held) - 1, segments.entries), segments.values,
+                 segments.name, None)
+    return rows.view(segments.dtype)
+
+
+cdef intp widest_turned(Segments segments, list reductions, bint skipna) except -1:
+    """The widest row whose columns are better taken apart. Float sums keep rows in registers."""
+    cdef Reduction reduction = reductions[0]
+    if segments.ids.gather is not None or len(reductions) == 1 and not (
+            skipna or segments.weighted) and (
+            reduction.name == "mean" or reduction.name == "sum" and is_inexact(segments.kind)):
+        return 0
+    for reduction in reductions:
+        if reduction.has_moments:
+            return WIDEST_MOMENTS_APART
+    return WIDEST_REDUCED_APART
 
 
 @cython.binding(True)
@@ -191,15 +227,15 @@ def segment_reduce(
     cdef Segments segments = read_segments(
         "values", values, True, segment_ids, num_segments, offsets, axis, mode, ignore, gather)
     segments.take_factors(scale, weights)
-    if plain and op in ("first", "last") and has_long_rows(segments):
-        return take_rows(segments, segment_reduce(
-            np.arange(1, segments.entries + 1), segment_ids, num_segments, op, offsets=offsets,
-            mode=mode, ignore=ignore))
-    cdef bint summed = len(reductions) == 1 and reduction.name in ("sum", "mean")
-    if not (plain and op == "count" and segments.before > 1):  # one plane's counts serve all
-        segments.simplify(placed, 0 if summed or gather is not None else WIDEST_REDUCED_APART)
+    cdef bint taken = plain and "edge" in reduction.traits and has_long_rows(segments)
+    if not (taken or plain and op == "count" and segments.before > 1):  # planes share their counts
+        segments.simplify(placed, widest_turned(segments, reductions, skipna))
     cdef Reducer reducer = reducer_for(
         segments, reductions, one_for_each(dtype, "dtype", op), fill_values, skipna, ddof, q, True)
+    if taken:
+        return take_rows(reducer, segment_reduce(
+            np.arange(1, segments.entries + 1), segment_ids, num_segments, op, offsets=offsets,
+            mode=mode, ignore=ignore))
     cdef intp k, count = len(reductions)
     fills = [reducer.read_fill(reducer.wishes[k], fill_values[k]) for k in range(count)]
     cdef cnp.ndarray quantiles = reducer.quantiles()
@@ -266,17 +302,6 @@ def segment_softmax(
         out.fill(-np.inf if log else 0)
     walk_entries(reducer)
     return segments.turn_back(out)
-
-
-cdef cnp.ndarray of_nothing(Reducer reducer):
-    """The lone output of an empty segment."""
-    cdef double[MOST_FIELDS] state, buffer
-    cdef Records records = Records(<char*>state, 1, 1, 0, 0)
-    cdef cnp.ndarray value = np.empty((), reducer.dtypes[0])
-    start_records(reducer.tracks, records, 1, 1)
-    read_records(
-        reducer.tracks, reducer.tracks.outputs, records, 1, 1, NULL, <char*>buffer, value.data)
-    return value
 
 
 @cython.binding(True)
@@ -353,5 +378,5 @@ def segment_sort(segment_ids, num_segments=None, *, mode="raise", ignore=None):
         as_size(num_segments, "num_segments")
     cdef Segments segments = read_segments(
         "segment_ids", ids, False, ids, num_segments, None, 0, mode, ignore, None)
-    segments.simplify(True)
+    segments.offsets = offsets_if_sorted(segments.ids, segments.length, INFINITY)
     return sort_entries(segments)

@@ -110,8 +110,8 @@ cdef inline bint is_exact(const Track* track) noexcept:
 cdef inline bint sums_short_rows(const Tracks* tracks) noexcept:
     cdef const Track* track = &tracks.each[0]
     return (tracks.count == 1 and track.state == states.SCATTERED and track.op == table.ADD
-            and track.cell == table.F64 and track.unstaged
-            and tracks.plan.width * tracks.plan.source.size <= WIDEST_HELD_ROW)
+            and track.cell == table.F64 and tracks.width > 1
+            and tracks.plan.width * size_of(track.loaded) <= WIDEST_HELD_ROW)
 
 
 cdef int bind_tracks(Tracks* tracks, const Needs* needs, bint are_slots) except -1:
@@ -144,8 +144,9 @@ cdef int bind_tracks(Tracks* tracks, const Needs* needs, bint are_slots) except 
         tracks.patch_cells = UNSTAGED_CELLS
     if needs.by_offsets and sums_short_rows(tracks):
         tracks.in_runs, tracks.each[0].update = True, segment_loops.add_rows
-        tracks.sums_at_once = tracks.output_count == 1 and not tracks.divides and (
-            tracks.outputs.kind == plan.source.kind and plan.width == tracks.width)
+        tracks.sums_at_once = tracks.output_count == 1 and plan.unstaged and (
+            not tracks.divides and tracks.outputs.kind == plan.source.kind
+            and plan.width == tracks.width)
     tracks.tile_width = min(plan.width, TILE_RECORD_BYTES // max(tracks.cell_bytes, 1) & -16)
     plan.target.size = tracks.cell_bytes
     group_planes(plan)

@@ -147,6 +147,8 @@ cdef void feed_entries(
     cdef intp k, stop, most = BLOCK
     if tracks.in_place and bounds[count] - bounds[0] > 16 * count:
         most = tracks.patch_cells
+    elif tracks.in_runs:  # the runs must lie in one patch
+        most = min(most, tracks.patch_cells // columns.width)
     block.start, block.kept = bounds[0], counting_numbers
     block.upcoming, block.upcoming_step = <char*>bounds, 0
     while block.start < bounds[count] and not stopped(turn, 0):

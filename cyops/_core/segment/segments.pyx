@@ -47,7 +47,7 @@ cdef extern from "numpy/arrayobject.h":
 cdef enum:
     LARGEST_TURNED = 24  # cells; a plane costs about as much to start as these do to transpose
     FEWEST_TURNED = 64  # planes
-    SHORTEST_TURNED = 16  # rows in the mean run
+    SHORTEST_TURNED = 8  # rows in the mean run
     LARGEST_JOINED = 2048  # cells; a larger plane repays its start
     FEWEST_JOINED = 16  # planes
 

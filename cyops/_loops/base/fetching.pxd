@@ -29,6 +29,12 @@ cdef inline void prefetch_span(const void* start, intp size) noexcept nogil:
         prefetch(<const char*>start + line * LINE)
 
 
+cdef inline void prefetch_span_near(const void* start, intp size) noexcept nogil:
+    cdef intp line
+    for line in range((size + LINE - 1) // LINE):
+        prefetch_near(<const char*>start + line * LINE)
+
+
 cdef inline Lookahead look_ahead(Rows rows, intp row_size) noexcept nogil:
     cdef intp size = min(row_size, <intp>ROW_PREFIX)
     cdef intp ahead = ROWS_IN_FLIGHT // (size + LINE) if rows.reach else 0

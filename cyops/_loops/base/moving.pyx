@@ -28,7 +28,7 @@ from cyops._loops.base.numbers cimport (
     unsigned_t,
 )
 from cyops._loops.base.striding cimport copy_strided
-from cyops._loops.base.support cimport intp
+from cyops._loops.base.support cimport intp, magnitude
 from cyops._loops.base.table cimport Rows, are_evenly_spaced, loops, row_at
 
 ctypedef fused from_t:
@@ -67,7 +67,8 @@ cdef void collect(
     cdef Rows rows = given[0]
     cdef intp i, j, size = sizeof(item_t)
     cdef Lookahead look = look_ahead(rows, size * (width if column_step == size else 1))
-    if are_evenly_spaced(rows) and count > width and (width <= 4 or column_step != size):
+    if are_evenly_spaced(rows) and count > width and (
+            width <= 4 or magnitude(column_step) > magnitude(rows.step)):
         for j in range(width):
             copy_strided(out, <char*>out + j * size, width * size,
                          row_at(rows, 0) + j * column_step, rows.step, count)
@@ -131,6 +132,8 @@ cdef void convert(to_t* out, const from_t* values, intp count) noexcept nogil:
                 out[i].im = values[i].im
             else:
                 out[i].im = 0
+        elif to_t is float and (from_t is int64_t or from_t is uint64_t):
+            out[i] = <float>values[i]
         elif to_t not in unsigned_t:
             out[i] = <to_t>real_part(values + i)
         elif from_t is Bool:

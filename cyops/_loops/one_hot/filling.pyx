@@ -9,6 +9,7 @@ from cyops._loops.base.table cimport Rows, counting_numbers, loops, row_at
 
 cdef enum:
     PATTERN = 64
+    SHORT_FILL = 4096  # bytes, which do not repay the making of a pattern
 
 ctypedef fused label_t:
     uint32_t
@@ -18,11 +19,14 @@ ctypedef fused label_t:
 cdef void fill(char* out, const char* value, intp size, intp count) noexcept nogil:
     cdef char[PATTERN] pattern
     cdef intp i, total = size * count
+    cdef Rows same = Rows(<char*>value, counting_numbers, 0, 0)
     cdef bint uniform = True
     for i in range(size):
         uniform &= value[i] == value[0]
     if uniform:
         memset(out, value[0], total)
+    elif total <= SHORT_FILL and size in (2, 4, 8):
+        loops.collect[size](out, &same, 1, count, 0)
     elif 16 % size == 0:
         for i in range(16):
             pattern[i] = value[i & (size - 1)]

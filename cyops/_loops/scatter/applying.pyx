@@ -58,6 +58,11 @@ cdef inline void apply_short(op_t* op, pair_t* types, Batch b, intp width) noexc
                 prefetch(row_at(b.target, i + ahead) + size - 1)
             apply_entry(op, types, &b, i, width)
             i += 1
+    while width == 1 and i + group <= b.count:
+        fetch_streams(&b, i)
+        for _ in range(group):
+            apply_entry(op, types, &b, i, width)
+            i += 1
     while i < b.count:
         fetch_streams(&b, i)
         apply_entry(op, types, &b, i, width)
@@ -80,7 +85,7 @@ cdef void apply_rows(op_t* op, pair_t* types, const Batch* batch) noexcept nogil
     cdef pair_t unit
     cdef bint common = pair_t in scalable_pair and (op_t is Add or op_t is Min or op_t is Max)
     cdef bint narrow = not b.source.reach and b.width * sizeof(types.cell) <= 2 * LINE
-    if op_t is Assign and pair_t in unsigned_pair:
+    if op_t is Assign and (pair_t in unsigned_pair or pair_t is PairC128):
         if b.width == 1 and are_evenly_spaced(b.target) and are_evenly_spaced(b.source):
             copy_strided(&unit.cell, row_at(b.target, 0), b.target.step, row_at(b.source, 0),
                          b.source.step, b.count)

@@ -3,15 +3,18 @@
 from libc.math cimport INFINITY, NAN
 from libc.string cimport memset
 
-from cyops._loops.base.elementary cimport exp2_float, exp_double, log_double
+from cyops._loops.base.elementary cimport exp2_float, exp_double
 from cyops._loops.base.fetching cimport Lookahead, fetch_ahead, look_ahead
 from cyops._loops.base.lanes cimport SUM_LANES
 from cyops._loops.base.numbers cimport either, real_t
 from cyops._loops.base.support cimport as_float, float_bits, intp, prefetch, unaliased, usually
-from cyops._loops.base.table cimport F32, apply_loop, row_at
+from cyops._loops.base.table cimport F32, apply_loop, loops, row_at
 from cyops._loops.segment.states cimport Exps, below, mask_of, masked
 from cyops._loops.segment.table cimport EXPS, IN_RUNS, Feed, Reading, segment_loops
 from cyops._loops.segment.windows cimport add_runs, fill_run, run_peak
+
+cdef enum:
+    CLOSED = 256  # totals at a time
 
 
 cdef inline bint is_kept(double value, const Feed* feed) noexcept nogil:
@@ -43,6 +46,13 @@ cdef inline real_t slack_of(const real_t* values) noexcept nogil:
     return 1 if real_t is float else 0
 
 
+cdef inline void fetch_streams(
+    const real_t* values, const Feed* feed, intp i, intp width
+) noexcept nogil:
+    prefetch(<const char*>(values + i * width) + feed.batch.lead)
+    prefetch(feed.batch.upcoming + i * feed.batch.upcoming_step)
+
+
 cdef inline void raise_peaks(
     const real_t* values, Feed feed, intp width, bint sparse
 ) noexcept nogil:
@@ -54,8 +64,8 @@ cdef inline void raise_peaks(
     cdef double value, peak
     cdef intp i, j
     for i in range(feed.batch.count):
-        prefetch(<const char*>(values + i * width) + feed.batch.lead)
-        prefetch(feed.batch.upcoming + i * feed.batch.upcoming_step)
+        if width > 1 or i % 8 == 0:
+            fetch_streams(values, &feed, i, width)
         fetch_ahead(&records, i)
         peaks = <double*>row_at(feed.batch.target, i)
         for j in range(width):
@@ -192,12 +202,21 @@ cdef void add_exps(void* unused, void* also_unused, const Feed* feed) noexcept n
 
 
 cdef inline void close_cells(char* cells, intp count, intp step, intp gap, bint log) noexcept nogil:
-    cdef double* total
-    cdef intp j
-    for j in range(count):
-        total = <double*>(cells + j * step + gap)
-        total[0] = total[0] if (<double*>(cells + j * step))[0] < INFINITY else NAN
-        total[0] = log_double(total[0]) if log else 1 / total[0]
+    """The totals are packed in between, so that the logarithms vectorise."""
+    cdef double[CLOSED] totals
+    cdef intp j, n
+    while count:
+        n = min(count, <intp>CLOSED)
+        for j in range(n):
+            totals[j] = either((<double*>(cells + j * step))[0] < INFINITY,
+                               (<double*>(cells + j * step + gap))[0], <double>NAN)
+        if log:
+            loops.log(totals, n)
+        for j in range(0 if log else n):
+            totals[j] = 1 / totals[j]
+        for j in range(n):
+            (<double*>(cells + j * step + gap))[0] = totals[j]
+        cells, count = cells + n * step, count - n
 
 
 cdef void close_totals(const Reading* reading, bint log) noexcept nogil:
@@ -215,8 +234,8 @@ cdef inline void copy_norms(const real_t* values, Feed feed, intp width) noexcep
     cdef const char* record
     cdef intp i, j
     for i in range(feed.batch.count):
-        prefetch(<const char*>(values + i * width) + feed.batch.lead)
-        prefetch(feed.batch.upcoming + i * feed.batch.upcoming_step)
+        if width > 1 or i % 8 == 0:
+            fetch_streams(values, &feed, i, width)
         fetch_ahead(&records, i)
         record = row_at(feed.batch.target, i)
         for j in range(width):

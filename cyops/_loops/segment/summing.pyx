@@ -1,5 +1,5 @@
 # Sums of runs, whose totals stay in registers. Rows are added in the order of a scatter.
-from cyops._loops.base.fetching cimport LINE, prefetch_span
+from cyops._loops.base.fetching cimport prefetch_span, prefetch_span_near
 from cyops._loops.base.lanes cimport SUM_LANES
 from cyops._loops.base.numbers cimport real_t
 from cyops._loops.base.support cimport intp, prefetch, prefetch_near
@@ -34,8 +34,7 @@ cdef inline intp add_columns(
             prefetch(row + count - 1)
         if i + NEAR_ROWS < b.source.reach:
             row = <const real_t*>row_at(b.source, i + NEAR_ROWS) + column
-            for j in range((count * <intp>sizeof(real_t) + LINE - 1) // LINE):
-                prefetch_near(<const char*>row + j * LINE)
+            prefetch_span_near(row, count * sizeof(real_t))
             prefetch_near(row + count - 1)
         row = <const real_t*>row_at(b.source, i) + column
         if b.factors.data:
@@ -79,9 +78,7 @@ cdef void add_rows(void* unused, void* also_unused, const Feed* feed) noexcept n
 
 
 cdef inline void fetch_window(const real_t* values, intp lead) noexcept nogil:
-    cdef intp line
-    for line in range(SUM_LANES * <intp>sizeof(real_t) // LINE):
-        prefetch_near(<const char*>values + lead + line * LINE)
+    prefetch_span_near(<const char*>values + lead, SUM_LANES * sizeof(real_t))
 
 
 cdef void add_windows(double* totals, const real_t* values, intp count, intp lead) noexcept nogil:

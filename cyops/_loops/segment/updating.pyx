@@ -12,10 +12,11 @@ from cyops._loops.base.fetching cimport (
     fetch_ahead,
     look_ahead,
     prefetch_span,
+    prefetch_span_near,
 )
 from cyops._loops.base.lanes cimport SUM_LANES
 from cyops._loops.base.numbers cimport real_t, unsigned_t
-from cyops._loops.base.support cimport intp, prefetch, prefetch_near, read_once, unaliased, usually
+from cyops._loops.base.support cimport intp, prefetch, read_once, unaliased, usually
 from cyops._loops.base.table cimport BOOL, F32, I8, I16, I32, I64, U8, U16, U32, apply_loop, row_at
 from cyops._loops.segment cimport states
 from cyops._loops.segment.states cimport (
@@ -193,7 +194,7 @@ cdef inline void spread_rows(state_t* state, Supply supply, Feed feed) noexcept 
     cdef Lookahead targets = look_ahead(feed.batch.target, feed.batch.target.step)
     cdef Lookahead sources = look_ahead(feed.batch.source, width * size)
     cdef bint wide = width * size > ROW_PREFIX
-    cdef intp i, j, count, line
+    cdef intp i, j, count
     for i in range(feed.batch.count):
         fetch_ahead(&targets, i)
         if not wide:
@@ -204,8 +205,7 @@ cdef inline void spread_rows(state_t* state, Supply supply, Feed feed) noexcept 
             count = min(width - j, <intp>WIDE_PIECE) if wide else width
             if wide and i + 2 < feed.batch.source.reach:
                 prefetch_span(row_at(feed.batch.source, i + 2) + j * size, WIDE_PIECE * size)
-                for line in range(WIDE_PIECE * size // LINE):
-                    prefetch_near(row_at(feed.batch.source, i + 1) + j * size + line * LINE)
+                prefetch_span_near(row_at(feed.batch.source, i + 1) + j * size, WIDE_PIECE * size)
             update_row(state, supply, row_at(feed.batch.target, i) + 8 * j, feed.gap,
                        row_at(feed.batch.source, i) + j * size,
                        feed.weights + i * width + j if supply == WEIGHTED else NULL, count,

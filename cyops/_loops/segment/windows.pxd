@@ -154,18 +154,21 @@ cdef inline unsigned_t winning_bits(
 
 
 cdef inline real_t plain_peak(const real_t* values, intp count, bint least) noexcept nogil:
-    """Of at least a window. NaN where that may be wrong: the values' sum is NaN."""
+    """Of at least three windows. NaN where that may be wrong: the values' sum is NaN."""
     cdef real_t[SUM_LANES] peaks, sums
-    cdef real_t value, peak = values[0], total = 0
-    cdef intp j, at = 0
+    cdef real_t a, b, peak = values[0], total = 0
+    # Windows may overlap: the second starts a cache line, and the last ends with the values.
+    cdef intp j, at = -<size_t>values % LINE // sizeof(real_t)
     for j in range(SUM_LANES):
         peaks[j] = sums[j] = values[j]
-    while at + SUM_LANES < count:
-        at = min(at + SUM_LANES, count - SUM_LANES)  # the last window may overlap
+    while at < count:
+        at = min(at, count - 2 * SUM_LANES)
         for j in range(SUM_LANES):
-            value = values[at + j]
-            peaks[j] = min(peaks[j], value) if least else max(peaks[j], value)
-            sums[j] += value
+            a, b = values[at + j], values[at + SUM_LANES + j]
+            sums[j] += a + b
+            a = min(a, b) if least else max(a, b)
+            peaks[j] = min(peaks[j], a) if least else max(peaks[j], a)
+        at += 2 * SUM_LANES
     for j in range(SUM_LANES):
         peak, total = min(peak, peaks[j]) if least else max(peak, peaks[j]), total + sums[j]
     return peak if total == total else total
