@@ -132,6 +132,10 @@ class Grouping:
                     "min", np.where(hits, np.arange(size).reshape(self.along), size), size
                 )
                 return np.where(firsts < size, firsts, -1)
+            case "last" if self.offsets is not None:
+                lasts = values.take(self.offsets[1:] - 1, self.axis)
+                empty = values.dtype.type(np.nan if values.dtype.kind == "f" else 0)
+                return lasts if self.is_full else np.where(self.counts() > 0, lasts, empty)
             case "last":
                 result = np.full(
                     self.shape, np.nan if values.dtype.kind == "f" else 0, values.dtype

@@ -312,3 +312,12 @@ def test_bad_weights(weights, distortion):
 def test_bad_arguments(call, error, message):
     with pytest.raises(error, match=message):
         call(UniformSampler(2**53))
+
+
+@pytest.mark.parametrize("size", [1, 2, 900])
+def test_the_chances_of_many_ids_are_those_of_a_few(size):
+    sampler, ids = cyops.LogUniformSampler(size), np.arange(9000) % size
+    assert (sampler.probability(ids) == sampler.probability(np.arange(size))[ids]).all()
+    ids[77] = size
+    with pytest.raises(IndexError, match=r"ids\[77\]"):
+        sampler.probability(ids)

@@ -302,3 +302,10 @@ def test_counts_of_keys_that_go_on_appearing(way):
     uniques, counts = cyops.value_counts(keys)
     want = collections.Counter(keys.tolist())
     assert (uniques.tolist(), counts.tolist()) == (list(want), list(want.values()))
+
+
+@pytest.mark.parametrize("odd", ["", "b\0", "\0a", "\U0001f600", "b" * 65])
+def test_variable_width_text_sorts_as_python_does(odd):
+    words = ["b", odd, "\uffff", "b ", "a", "\xe9", "b"]
+    uniques, _ = cyops.value_counts(np.array(words, "T"), sort=True)
+    assert uniques.tolist() == sorted(set(words))

@@ -257,3 +257,17 @@ def test_channels_of_any_length(dtype, mode, threads, must_take):
 def test_plain_values_give_their_dtype(on, off, dtype):
     want = np.array([[off, on], [off, off]], dtype)
     assert_same_bits(cyops.one_hot(np.array([1, 2]), 2, on, off), want)
+
+
+@pytest.mark.parametrize("dtype", ["f4", "c16", "S16"])
+@pytest.mark.parametrize("stray", [1, -1, 256, 2**32 + 1])
+def test_channels_of_wide_labels(dtype, stray):
+    labels, (off, on) = np.arange(5000) % 3, np.array([5, 7]).astype(dtype)
+    labels[4000] = stray
+    want = np.where(labels == np.arange(3)[:, None], on, off)
+    assert (cyops.one_hot(labels, 3, on, off, axis=0) == want).all()
+
+
+def test_a_large_sparse_out():
+    labels, out = np.arange(2200) * 7 % 2100 - 5, np.full((2200, 2000), 9, np.float32)
+    assert (cyops.one_hot(labels, 2000, out=out) == (labels[:, None] == np.arange(2000))).all()

@@ -63,3 +63,23 @@ def test_a_scalar_is_as_an_array_of_it(op, dtype):
         getattr(cyops, f"scatter_{op}")(got, indices, scalar)
         want = oracles.scatter(op, want, indices, np.full(3, np.array(scalar).astype(dtype)))
         assert_same_bits(got, want, repr(scalar))
+
+
+@pytest.mark.parametrize("rows", [2, 3, 16, 17])
+def test_rows_that_are_torn_in_the_updates(rows):
+    rng = seeded("torn", rows)
+    indices, updates = rng.integers(30, size=1500), rng.random((rows, 1500, 20))
+    want = np.zeros((rows, 30, 20))
+    np.add.at(want, (slice(None), indices), updates)
+    target = np.zeros(want.shape, order="F")
+    assert_same_bits(np.array(cyops.scatter_add(target, indices, updates, axis=1), order="C"), want)
+
+
+@pytest.mark.parametrize("dtype", ["u1", "i4", "i8"])
+def test_long_stretches_of_ignored_entries(dtype, threads):
+    rng = seeded("padding", dtype)
+    indices, updates = np.full(20_000, 7, dtype), rng.integers(99, size=(20_000, 2))
+    indices[[1023, 3072, 5000, 9000, -1]] = 1, 2, 3, 3, 4
+    want = np.zeros((9, 2), np.int64)
+    np.add.at(want, indices[indices != 7], updates[indices != 7])
+    assert_same_bits(cyops.scatter_add(np.zeros_like(want), indices, updates, ignore=7), want)

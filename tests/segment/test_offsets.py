@@ -54,7 +54,51 @@ def test_a_long_segment_is_shared_in_pieces(op, threads, must_take):
     rng = seeded("pieces", op)
     for shape, axis in ((90_000,), 0), ((2, 40_000), 1), ((20_000, 3), 0):
         values, n = make_values(rng, op, shape, pick(rng, inputs.REALS[1:])), shape[axis]
-        Case(values, offsets=[1, 5, n // 2, n // 2, n - 9, n], op=op, axis=axis).check()
+        offsets, reads_all = [1, 5, n // 2, n // 2, n - 9, n], op in ("first", "last")
+        Case(values, offsets=offsets, op=op, axis=axis, skipna=reads_all).check()
+
+
+@pytest.mark.parametrize("op", ["first", "last"])
+@pytest.mark.parametrize("dtype", inputs.REALS)
+def test_the_ends_of_long_segments(op, dtype):
+    rng = seeded("ends", op, dtype)
+    for shape, axis in ((600,), 0), ((9000,), 0), ((2, 3000), 1), ((3000, 3), 0):
+        values, n = make_values(rng, op, shape, np.dtype(dtype)), shape[axis]
+        for offsets in [0, 1, n], [0, 0, 5, n // 2, n // 2, n - 9, n - 9], [n, n]:
+            for layout in inputs.contiguous, inputs.backwards:
+                Case(layout(values), offsets=np.array(offsets), op=op, axis=axis).check()
+        with pytest.raises(ValueError, match=r"offsets\[2\]"):
+            cyops.segment_reduce(values, offsets=np.array([0, 9, 5]), op=op, axis=axis)
+
+
+@pytest.mark.parametrize("op", OPS)
+def test_a_small_matrix_gives_the_bits_of_its_list(op):
+    rng = seeded("matrix", op)
+    for rows, n in (1, 9), (2, 0), (2, 500), (7, 40), (63, 16), (64, 16), (20, 52):
+        values = make_values(rng, op, (rows, n), np.dtype("f8"))
+        for start in 0, min(n, 1):
+            offsets = np.r_[start, np.sort(rng.integers(start, n + 1, size=4)), n]
+            Case(values, offsets=offsets, op=op, axis=1).check()
+            listed = cyops.segment_reduce(values.tolist(), offsets=offsets, op=op, axis=1)
+            assert_same_bits(cyops.segment_reduce(values, offsets=offsets, op=op, axis=1), listed)
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+@pytest.mark.parametrize(
+    ("op", "peak"), [("max", 9), ("min", -9), ("max", np.nan), ("min", np.nan)]
+)
+def test_a_peak_is_found_at_any_place_and_alignment(op, peak, dtype):
+    for length in 32, 33, 47, 64, 101:
+        values = np.where(np.eye(length, dtype=bool), peak, 1).astype(dtype).ravel()
+        got = cyops.segment_reduce(values, offsets=np.arange(length + 1) * length, op=op)
+        assert_same_bits(got, np.full(length, peak, dtype))
+
+
+def test_large_integers_round_once_in_a_mean():
+    values = seeded("large").integers(-(2**63), 2**63, 5000) >> np.arange(5000) % 64
+    values[:3] = -(2**63), 2**63 - 1, 0
+    got = cyops.segment_reduce(values, offsets=np.arange(5001), op="mean")
+    assert_same_bits(got, values.astype(float))
 
 
 @pytest.mark.parametrize("op", OPS)

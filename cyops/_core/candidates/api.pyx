@@ -10,6 +10,8 @@ from cyops._core.base.dtypes cimport array_kind
 from cyops._core.base.spans cimport choose_spans, read_offsets
 from cyops._core.base.walking cimport attach_flat
 from cyops._core.candidates.distributions cimport (
+    FIXED,
+    LOG_UNIFORM,
     UNIFORM,
     Distribution,
     Sampler,
@@ -168,7 +170,7 @@ cdef void expect_block(
     cdef intp i
     if job.wide:
         weigh_ids(job.source, ids, <double*>job.out + start, n)
-        loops.divide(<double*>job.out + start, n, job.divisor)
+        loops.divide(<double*>job.out + start, 0 if job.divisor == 1 else n, job.divisor)
         return
     weigh_ids(job.source, ids, weights, n)
     if job.arrivals:
@@ -213,12 +215,22 @@ cdef cnp.ndarray expected_counts(Expectation* job, Indices ids):
 def weigh(Sampler sampler not None, ids, bint as_chances, /):
     cdef Expectation job
     cdef Indices checked = new_indices("ids", ids, False, True, table.RAISE, None)
+    cdef intp count = cnp.PyArray_SIZE(<cnp.ndarray>checked.arrays[0])
+    cdef cnp.ndarray leaves
+    cdef Source tabled
     cdef Distribution held = sampler.borrow()
     job.source, job.wide, job.arrivals = &held.source, True, False
     job.divisor = job.source.total if as_chances else 1
     try:
         if as_chances:
             require_weight(job.source)
+        if job.source.form == LOG_UNIFORM and count > 4 * sampler.size + BLOCK:
+            # Each logarithm is taken once. The leaves of a tree of no depth start at 1.
+            leaves = np.arange(-1, sampler.size)
+            leaves[0] = 0
+            leaves = weigh(sampler, leaves, as_chances)
+            tabled = Source(FIXED, sampler.size, 0, 0, 0, <double*>leaves.data, NULL)
+            job.source, job.divisor = &tabled, 1
         return expected_counts(&job, checked)[()]
     finally:
         sampler.give_back(held)

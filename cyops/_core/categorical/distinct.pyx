@@ -9,7 +9,7 @@ from libc.string cimport memmove
 
 from cyops._core.base.cyops_pool cimport MAX_THREADS, Turn, cut, room_for, spread, stopped
 from cyops._core.categorical.ranking cimport Item, move_best_first, sort_items
-from cyops._core.categorical.rows cimport Row, block_size, read_class_block
+from cyops._core.categorical.rows cimport Row, block_size, item_at, read_class_block
 from cyops._loops.base cimport table
 from cyops._loops.base.elementary cimport log_double
 from cyops._loops.base.support cimport ceil_div, intp
@@ -58,13 +58,13 @@ cdef intp enter_plain(
     const void* values, Kind kind, intp first, intp count, double cutoff, Item* items
 ) noexcept nogil:
     """A class must beat the cutoff, since it would lose a tie by its id. NaN is no cutoff."""
-    cdef double value
+    cdef intp[CLASS_BLOCK] hopeful
     cdef intp i, n = 0
     for i in range(count):
-        value = (<const float*>values)[i] if kind == table.F32 else (<const double*>values)[i]
-        if not value <= cutoff:
-            items[n] = Item(value, 0, first + i)
-            n += 1
+        hopeful[n] = i
+        n += not item_at(values, kind, i) <= cutoff
+    for i in range(n):
+        items[i] = Item(item_at(values, kind, hopeful[i]), 0, first + hopeful[i])
     return n
 
 

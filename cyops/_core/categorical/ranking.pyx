@@ -14,13 +14,14 @@ cdef enum:
     SHORT = 8  # items that an insertion sort finishes
     SAMPLE = 48  # items that a pivot is chosen from
     MOST_DEALT = 1024  # items; with their copy they take 48 KiB, about an L1
+    BUCKETS_AN_ITEM = 2  # two items in one are a branch that is hard to predict
     FULLEST_BUCKET = 24  # bounds the insertion sort that follows
     FEWEST_TO_SHARE = 4096  # items, whose sort takes a few grains of the pool
 
 cdef struct Dealing:
     Item items[MOST_DEALT]
     uint16_t buckets[MOST_DEALT]
-    uint16_t places[MOST_DEALT]
+    uint16_t places[BUCKETS_AN_ITEM * MOST_DEALT]
 
 cdef struct Sorting:
     Item* items
@@ -85,18 +86,18 @@ cdef void move_best_first(Item* items, intp count, intp best, Turn* turn) noexce
 cdef bint deal(Item* items, intp count, Dealing* room) noexcept nogil:
     """Nearly sort the items, into buckets of equal width. False if the keys are too uneven."""
     cdef double position, low = INFINITY, high = -INFINITY
-    cdef intp i, size, place = 0
+    cdef intp i, size, place = 0, buckets = BUCKETS_AN_ITEM * count
     for i in range(count):
         low = items[i].key if items[i].key < low else low
         high = items[i].key if items[i].key > high else high
-    cdef double scale = count / (high - low)
-    memset(room.places, 0, count * sizeof(uint16_t))
+    cdef double scale = buckets / (high - low)
+    memset(room.places, 0, buckets * sizeof(uint16_t))
     for i in range(count):
         # Infinite or equal keys give NaN, which goes in the last bucket.
         position = (high - items[i].key) * scale
-        room.buckets[i] = <uint16_t>(position if position < count - 1 else count - 1)
+        room.buckets[i] = <uint16_t>(position if position < buckets - 1 else buckets - 1)
         room.places[room.buckets[i]] += 1
-    for i in range(count):
+    for i in range(buckets):
         size, room.places[i] = room.places[i], <uint16_t>place
         place += size
         if size > FULLEST_BUCKET:

@@ -140,8 +140,8 @@ cdef intp first_largest(Row* row, Turn* turn) noexcept nogil:
     """In place of a survey. The total only says whether the row can be drawn from."""
     cdef double* buffer = <double*>room_for(turn, TILE_CELLS * sizeof(double))
     cdef intp count, place, best = 0, first = 0, most = BLOCK if row.mask.flags.data else TILE_CELLS
-    cdef double top
-    row.top = row.nothing
+    cdef double top = row.nothing
+    row.top = top
     while first < row.classes:
         count = min(row.classes - first, most)
         place = loops.find_top[<int>row.kind](

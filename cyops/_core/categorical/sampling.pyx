@@ -323,7 +323,8 @@ cdef double choose_method(Draws* job) noexcept nogil:
     """By one row's shape, so that the batch cannot change its draws. Returns a row's cost in ns."""
     cdef double reading = (2.0 if job.filtered else 0.4) * job.classes + 100
     cdef double searching = job.count * (400 if job.classes > CLASS_BLOCK else 70 + job.classes / 8)
-    cdef double tabling = 200 + 9.0 * (<intp>1 << bit_length(job.classes - 1)) + 2.0 * job.count
+    cdef double column = 5 if job.classes > CLASS_BLOCK else 9
+    cdef double tabling = 200 + column * (<intp>1 << bit_length(job.classes - 1)) + 2.0 * job.count
     cdef bint free = tuning.strategy not in (BY_SEARCH, BY_REJECTION, BY_ALIAS)
     cdef double tiling = tile_cost(job) if free and tuning.direct else 0
     job.method, job.bounds_serve = job.wish, job.wish == INDEPENDENT
@@ -365,7 +366,7 @@ cdef intp workspace_for_any(Draws* job) noexcept:
     """For rows of up to the job's classes, each with the method that suits it."""
     job.classes = max(job.classes, 1)
     choose_method(job)
-    cdef intp tabled = min(job.classes, 64 * min(job.count, job.classes))  # no more repay a table
+    cdef intp tabled = min(job.classes, 80 * min(job.count, job.classes))  # no more repay a table
     return lay_out_workspace(job) + (<intp>16 << bit_length(tabled) if job.method == SEARCH else 0)
 
 

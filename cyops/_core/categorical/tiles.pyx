@@ -165,6 +165,7 @@ cdef bint scan_rows(Tiling* own, const Draws* job) noexcept nogil:
     cdef intp r, size = job.classes * size_of(own.row.kind)
     cdef double top
     for r in range(own.tile.rows):
+        top = own.row.nothing
         own.ids[r] = loops.find_top[<int>own.row.kind](
             own.values + r * size, job.classes, job.logits, &top)
         if not own.row.nothing < top < INFINITY:

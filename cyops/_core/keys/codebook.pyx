@@ -46,7 +46,7 @@ cdef void move_buckets(void* context, intp task, Turn* turn) noexcept nogil:
         n = 0
         for i in range(start, min(start + MOVED, end)):
             taken[n] = growth.old.buckets[i & growth.old.mask]
-            n += taken[n].stored != 0
+            n += growth.old.buckets[i & growth.old.mask].stored != 0
         for i in range(n):
             bucket_for(&growth.new, taken[i].word)[0] = taken[i]
         start += MOVED

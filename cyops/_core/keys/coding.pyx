@@ -211,7 +211,7 @@ cdef class Coder:
     cdef bint learn(self, cnp.ndarray codes, object weights, intp most) except -1:
         """Write any `codes`, and add to any totals.
 
-        False if it gave up: it expects over `most` keys, and has seen an eighth of that.
+        False if it gave up: it expects over `most` keys, and has seen an eighth of that early on.
         """
         cdef KeyRound r
         cdef cnp.ndarray aside = None, buffer = codes
@@ -255,7 +255,7 @@ cdef class Coder:
             if r.start < count:
                 new_share = share_of_new(&r, known)
                 expected = keys_expected(&r, known, count - r.start)
-                if expected > most and 8 * r.book.table.count > most:
+                if expected > most and 8 * r.book.table.count > most and 3 * r.start < count:
                     return False
                 if r.book.table.count < SPARSE_KEYS and count - r.start > 64 * r.book.capacity:
                     self.codebook.reserve(3 * r.book.table.count, 0)

@@ -11,14 +11,7 @@ from cyops._core.keys.interning import is_missing
 if TYPE_CHECKING:
     from cyops._types import Array
 
-
-def _is_plain_text(keys: Array) -> bool:
-    """StringDType with nothing missing, and no NUL, at which NumPy stops comparing."""
-    return (
-        keys.dtype.kind == "T"
-        and not hasattr(keys.dtype, "na_object")
-        and "\0" not in "".join(keys.tolist())
-    )
+_LONGEST_PADDED = 64  # characters, to which every key may be padded for the sort
 
 
 def _sortable(keys: Array, name: str) -> Array:
@@ -30,6 +23,11 @@ def _sortable(keys: Array, name: str) -> Array:
     if keys.dtype.kind not in "OT":
         return keys
     items = keys.tolist()
+    # NumPy takes a lock to compare two of these. Padding would hide a NUL.
+    if keys.dtype.kind == "T" and not hasattr(keys.dtype, "na_object"):
+        longest = max(map(len, items), default=0)
+        if longest <= _LONGEST_PADDED and "\0" not in "".join(items):
+            return np.array(items, f"U{longest}")
     null = getattr(keys.dtype, "na_object", None)
     present = [key for key in items if type(key) is str or not (key is null or is_missing(key))]
     try:
@@ -43,8 +41,7 @@ def ascending(columns: list[Array], names: list[str]) -> Array:
     """By the first column, then the next."""
     if len(columns) == 1:
         # The stable sort is quick on text that comes in order, and by radix on narrow integers.
-        if _is_plain_text(columns[0]) or columns[0].dtype.char in "bBhH":
-            return columns[0].argsort(kind="stable")
-        return _sortable(columns[0], names[0]).argsort()
+        stable = columns[0].dtype.char in "TbBhH"
+        return _sortable(columns[0], names[0]).argsort(stable=stable)
     keys = [_sortable(*each) for each in zip(columns, names, strict=True)]
     return np.lexsort(keys[::-1])

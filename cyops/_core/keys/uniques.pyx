@@ -23,8 +23,9 @@ cnp.import_array()
 cdef enum:
     # If more than one number in so many is distinct, sorting all is quicker than sorting those.
     ENTRIES_FOR_A_KEY = 4
-    ORDERED_ENTRIES_FOR_A_KEY = 64  # the same, where they seem to be sorted already
-    FEWEST_HASHED = 4096  # entries
+    COUNTED_ENTRIES_FOR_A_KEY = 8  # the same with no codes, for which NumPy's sort is vectorised
+    ORDERED_ENTRIES_FOR_A_KEY = 64  # and where they seem to be sorted already
+    FEWEST_HASHED = 4096  # entries; four times as many with no codes
     MOST_COPIED = 8 << 20  # bytes of keys in order, whose runs are found without a try of the table
     FEWEST_PROBED = 4096  # entries, which repay a look at whether they are sorted
 
@@ -147,7 +148,10 @@ cdef tuple from_runs(cnp.ndarray keys, bint sort, bint dropna, cnp.ndarray codes
 
 
 cdef cnp.ndarray shortened(cnp.ndarray own, intp length):
-    return own if length == own.shape[0] else own[:length].copy()
+    cdef cnp.PyArray_Dims shape
+    shape.ptr, shape.len = <cnp.npy_intp*>&length, 1
+    cnp.PyArray_Resize(own, &shape, 0, cnp.NPY_CORDER)
+    return own
 
 
 cdef bint are_numbers(cnp.ndarray keys) noexcept:
@@ -165,16 +169,18 @@ cdef tuple distinct_by_any_means(
 ):
     """A list of the uniques, and their counts unless there are codes to write."""
     cdef cnp.ndarray keys = arrays[0]
-    cdef intp count = cnp.PyArray_SIZE(keys)
+    cdef intp most, count = cnp.PyArray_SIZE(keys)
     cdef cnp.dtype totals = INT64 if codes is None else None
     found = None
     if len(arrays) == 1 and count and are_numbers(keys) and (
             tuning.strategy in (pool.FREE, pool.BY_SORTING)):
         in_order = seems_in_order(keys)
+        most = count // (ORDERED_ENTRIES_FOR_A_KEY if in_order else
+                         COUNTED_ENTRIES_FOR_A_KEY if codes is None else ENTRIES_FOR_A_KEY)
         if (cnp.PyArray_NBYTES(keys) > MOST_COPIED if in_order
-                else sort and count >= FEWEST_HASHED) and tuning.strategy == pool.FREE:
-            found = distinct(arrays, names, sort, dropna, codes, totals, None, count // (
-                ORDERED_ENTRIES_FOR_A_KEY if in_order else ENTRIES_FOR_A_KEY))
+                else sort and count >= FEWEST_HASHED * (4 if codes is None else 1)) and (
+                tuning.strategy == pool.FREE):
+            found = distinct(arrays, names, sort, dropna, codes, totals, None, most)
         if in_order:
             found = found or from_runs(keys, False, dropna, codes)
         if sort:

@@ -24,7 +24,7 @@ from cyops._core.base.decoding cimport (
     is_ignored_inside,
     prepare_decoder,
 )
-from cyops._core.base.dtypes cimport array_kind
+from cyops._core.base.dtypes cimport array_kind, size_of
 from cyops._core.base.walking cimport (
     Frame,
     Operand,
@@ -54,6 +54,9 @@ cnp.import_array()
 cdef enum:
     TILE_BYTES = 128 << 10  # filled and then poked while still in the cache
     L1_TILE_BYTES = 16 << 10  # better still, if it holds enough entries to repay their decoding
+    FILLED_BYTES = 64 << 20  # at a time; a memset must see that it outruns the cache to bypass it
+    MOST_CACHED_BYTES = 16 << 20
+    SPARSE_BYTES = 2048  # for each label, beside which a poke's miss costs little
     # From this size allocators map fresh pages, so zeros cost nothing until they are touched.
     # The system then takes half the time to clear them, however they are aligned or fetched.
     FRESH_PAGE_BYTES = 32 << 20
@@ -73,19 +76,24 @@ cdef struct Writing:
     table.label_loop direct
 
 
+cdef inline Kind poked_kind(Kind labels) noexcept nogil:
+    return table.I32 if size_of(labels) <= 4 else table.I64
+
+
 cdef table.label_loop direct_loop_for(Kind labels, intp item_size) noexcept:
-    """For packed labels and a C-contiguous result with the new axis last. May be NULL."""
-    if labels not in (table.I32, table.I64) or item_size > 16 or not tuning.direct:
+    """For a C-contiguous result with the new axis last. May be NULL."""
+    if item_size > 16 or not tuning.direct:
         return NULL
-    return loops.poke_labels[item_size][labels == table.I64]
+    return loops.poke_labels[item_size][poked_kind(labels) == table.I64]
 
 
-cdef inline bint poke_directly(Writing* job, intp start, intp count) noexcept nogil:
+cdef inline bint poke_directly(Writing* job, intp start, intp count, void* buffer) noexcept nogil:
     """False if some labels are out of range, and their mode has yet to be applied."""
     cdef const Coordinate* axis = job.decoder.coordinates
-    return job.direct(
-        job.out.data + start * job.depth * job.out.size, axis.index.data + start * axis.index.size,
-        count, job.depth, job.on) or axis.bounds.mode == table.DROP
+    cdef const char* labels = read_block(
+        &axis.index, 0, start, count, poked_kind(axis.index.kind), buffer)
+    return job.direct(job.out.data + start * job.depth * job.out.size, labels, count, job.depth,
+                      job.on) or axis.bounds.mode == table.DROP
 
 
 cdef void poke_entries(Writing* job, intp start, intp end, Turn* turn) noexcept nogil:
@@ -94,7 +102,7 @@ cdef void poke_entries(Writing* job, intp start, intp end, Turn* turn) noexcept 
     cdef intp n
     while start < end and not stopped(turn, BLOCK):
         n = min(<intp>BLOCK, end - start)
-        if not (job.direct and poke_directly(job, start, n)):
+        if not (job.direct and poke_directly(job, start, n, slots)):
             if decode(&job.decoder, 0, start, n, slots, offsets) == SOME_BAD:
                 abandon(turn)
                 return
@@ -107,7 +115,7 @@ cdef void poke_entries(Writing* job, intp start, intp end, Turn* turn) noexcept 
 cdef void fill_cells(Writing* job, intp start, intp end, Turn* turn) noexcept nogil:
     cdef intp n
     while start < end and not stopped(turn, 0):
-        n = min(end - start, 1 << 20)
+        n = min(end - start, ceil_div(FILLED_BYTES, job.out.size))
         loops.fill(job.out.data + start * job.out.size, job.off, job.out.size, n)
         stopped(turn, n)
         start += n
@@ -192,7 +200,8 @@ cdef intp marked_length(int ndim, const intp* shape, int axis, intp size) noexce
     cdef int d
     for d in range(0 if shape[axis] == 1 else axis + 1, ndim):
         inner *= shape[d]
-    if size in (1, 2, 4, 8) and shape[axis] * (size + CHANNEL_BYTES / inner) <= MOST_MARKED_BYTES:
+    if size in (1, 2, 4, 8, 16) and (
+            shape[axis] * (size + CHANNEL_BYTES / inner) <= MOST_MARKED_BYTES):
         return <intp>min(inner, 2.0 ** 62)
     return 0
 
@@ -217,8 +226,8 @@ cdef int write_into(
     prepare_decoder(&job.decoder, indices, &frame, &job.depth, <intp*>out.strides + axis)
     cdef Coordinate* labels = job.decoder.coordinates
     job.direct = NULL
-    if (inner == 1 and cnp.PyArray_IS_C_CONTIGUOUS(out) and is_packed(&labels.index)
-            and job.depth < 1LL << 31 and not is_ignored_inside(labels)):
+    if (inner == 1 and cnp.PyArray_IS_C_CONTIGUOUS(out) and job.depth < 1LL << 31
+            and not is_ignored_inside(labels)):
         job.direct = direct_loop_for(labels.index.kind, job.out.size)
     cdef double cost = 0.02 * size + job.decoder.count  # a fill at 50 GB/s, and a poke for each
     cdef int threads = threads_for(cost)
@@ -229,7 +238,8 @@ cdef int write_into(
     if job.inner:
         note(BY_MARKING)
         failed = run(mark_part, &job, job.tasks, threads, cost)
-    elif not filled and slab <= TILE_BYTES:
+    elif not filled and slab <= TILE_BYTES and (
+            size <= MOST_CACHED_BYTES or job.depth * job.out.size < SPARSE_BYTES):
         job.tile = max(L1_TILE_BYTES // slab, min(TILE_BYTES // slab, 32)) * inner
         failed = run(write_part, &job, job.tasks, threads, cost)
     else:
@@ -247,14 +257,15 @@ cdef cnp.ndarray write_small(
     cdef intp[BLOCK] slots
     cdef intp count = cnp.PyArray_SIZE(labels), depth = shape[labels.ndim]
     cdef intp size = dtype.itemsize
-    cdef Bounds bounds = Bounds(depth, mode, False, 0, array_kind(labels) == table.U64)
+    cdef Kind kind = array_kind(labels)
+    cdef Bounds bounds = Bounds(depth, mode, False, 0, kind == table.U64)
     cdef Operand operand
     if not (count <= BLOCK and 0 < <double>count * depth * size <= TILE_BYTES and tuning.direct):
         return None
     cdef cnp.ndarray result = allocate(labels.ndim + 1, shape, dtype, False, None, None)
-    cdef table.label_loop direct = direct_loop_for(array_kind(labels), size)
+    cdef table.label_loop direct = direct_loop_for(kind, size)
     loops.fill(result.data, off, size, count * depth)
-    if direct and cnp.PyArray_IS_C_CONTIGUOUS(labels) and (
+    if direct and kind == poked_kind(kind) and cnp.PyArray_IS_C_CONTIGUOUS(labels) and (
             direct(result.data, labels.data, count, depth, on) or mode == table.DROP):
         return result
     attach_flat(&operand, labels)

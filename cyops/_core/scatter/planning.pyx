@@ -51,6 +51,7 @@ cnp.import_array()
 cdef enum:
     GROUP_BYTES = 256 << 10  # of the target, for a group of planes: half of a small L2
     FAR_BYTES = 1 << 20  # beyond this, prefetching a target's rows pays
+    LONGEST_TORN = 16  # cells of a row that is better taken as planes
     FEWEST_CROSSED = 16  # planes; to start on one costs about as much as so many cells
 
 
@@ -129,6 +130,21 @@ cdef void take_row(Plan* plan, int first_axis) noexcept:
     plan.planes = count_of(axes)
 
 
+cdef bint has_torn_rows(const Plan* plan) noexcept:
+    """Whether the target's rows are short, and the source has their cells on different lines."""
+    cdef const Layout* axes = &plan.target.planes
+    cdef bint torn = False, packed = False
+    cdef intp step
+    cdef int d
+    for d in range(axes.ndim):
+        step = magnitude(plan.source.planes.strides[d])
+        if axes.strides[d] == plan.target.size:
+            torn |= 1 < axes.shape[d] <= LONGEST_TORN and step >= LINE
+        else:
+            packed |= axes.shape[d] > 1 and 0 < step < LINE
+    return torn and packed
+
+
 cdef inline intp plane_step(const Operand* operand) noexcept:
     return magnitude(operand.planes.strides[operand.planes.ndim - 1])
 
@@ -169,10 +185,10 @@ cdef bint crossing_pays(const Plan* plan) noexcept:
         return False
     if tuning.strategy != FREE:
         return tuning.strategy == BY_CROSSING
-    if plan.planes < FEWEST_CROSSED or plan.width > 4:
+    if plan.planes < FEWEST_CROSSED or plan.width * plan.target.size > 4 * LINE:
         return False
     return plan.decoder.count < min(plan.planes, <intp>FEWEST_CROSSED) or (
-        plane_step(&plan.target) < magnitude(plan.decoder.unit)
+        plan.width <= 4 and plane_step(&plan.target) < magnitude(plan.decoder.unit)
         and plane_step(&plan.source) <= magnitude(entry_step))
 
 
@@ -304,7 +320,7 @@ cdef object make_plan(
         plan.target.kind = plan.source.kind = table.TIME
     elif recipe.op == Op.ASSIGN and plan.source.kind == plan.target.kind != table.C128:
         move_as_integers(plan)
-    take_row(plan, 0)
+    take_row(plan, 2 * MAX_DIMS if has_torn_rows(plan) else 0)
     group_planes(plan)
     choose_loops(plan, cnp.PyArray_SIZE(source) == 1)
     plan.lead = source_lead(plan)

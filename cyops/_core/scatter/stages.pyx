@@ -2,12 +2,13 @@
 from cyops._core.base.cyops_pool cimport Turn, abandon, room_for, stopped
 from cyops._core.base.decoding cimport ALL_KEPT, SOME_BAD, Coordinate, Decoded, decode
 from cyops._core.base.dtypes cimport size_of, working_kind
-from cyops._core.base.walking cimport Operand, locate, offset_of, read_block
+from cyops._core.base.walking cimport Operand, is_packed, locate, offset_of, read_block
 from cyops._loops.base cimport table
 from cyops._loops.base.support cimport intp
 from cyops._loops.base.table cimport (
     BLOCK,
     Batch,
+    Extent,
     GridRun,
     Kind,
     Rows,
@@ -60,6 +61,18 @@ cdef void find_upcoming(Block* block, const Coordinate* axis, intp plane) noexce
         block.upcoming_step = axis.index.entries.strides[0] * BLOCK // block.count
 
 
+cdef inline bint is_padding(const Coordinate* axis, const Block* block, intp plane) noexcept nogil:
+    """Whether every index is the ignored one. A few at the start usually say that it is not."""
+    cdef Extent seen = Extent(0, 0, False)
+    if not axis.bounds.ignoring or axis.binning or not is_packed(&axis.index):
+        return False
+    cdef const char* indices = indices_from(axis, plane, block.start)
+    loops.extent[<int>axis.index.kind](indices, min(block.size, 32), &axis.bounds, &seen)
+    if not seen.found:
+        loops.extent[<int>axis.index.kind](indices, block.size, &axis.bounds, &seen)
+    return not seen.found
+
+
 cdef bint decode_block(
     const Plan* plan, const Share* share, Block* block, intp plane
 ) noexcept nogil:
@@ -68,12 +81,14 @@ cdef bint decode_block(
     if plan.unscreened and owns_all(plan, share):
         block.picks = <const intp*>read_block(
             &plan.decoder.coordinates.index, 0, block.start, block.size, table.I64, block.slots)
+    elif is_padding(plan.decoder.coordinates, block, plane):
+        block.count = 0
     else:
         found = decode(
             &plan.decoder, plane, block.start, block.size, block.slots, block.source.offsets)
     if found == SOME_BAD:
         return False
-    if found != ALL_KEPT or not owns_all(plan, share):
+    if block.count and (found != ALL_KEPT or not owns_all(plan, share)):
         block.kept = block.positions
         block.count = loops.compact(block.slots, block.positions, block.size,
                                     share.first_slot, share.end_slot - share.first_slot)

@@ -1,7 +1,7 @@
 """Reductions, scans and softmax over segments, which are given as ids or as offsets."""
 cimport cython
 cimport numpy as cnp
-from libc.math cimport INFINITY
+from libc.math cimport INFINITY, NAN
 
 from cyops._core.base.arguments cimport as_index_array, as_mode, as_size, shape_of
 from cyops._core.base.conversions cimport converted
@@ -15,13 +15,14 @@ from cyops._core.base.dtypes cimport (
     is_inexact,
     rank_of,
 )
+from cyops._core.base.walking cimport extent_of
 from cyops._core.bincount.api cimport count_small
 from cyops._core.scatter.stages cimport Recipe, plain_recipe
 from cyops._core.scatter.strategy cimport scatter_into
 from cyops._core.segment.binding cimport reduce_vector
 from cyops._core.segment.by_ids cimport close_table, walk_ids
 from cyops._core.segment.by_offsets cimport walk_offsets
-from cyops._core.segment.offsets cimport offsets_if_sorted
+from cyops._core.segment.offsets cimport edge_places, end_to_end, offsets_if_sorted
 from cyops._core.segment.reducing cimport (
     Reducer,
     Wish,
@@ -31,7 +32,7 @@ from cyops._core.segment.reducing cimport (
     reducer_for,
 )
 from cyops._core.segment.reductions cimport Reduction, reduction_for
-from cyops._core.segment.segments cimport Segments, read_segments
+from cyops._core.segment.segments cimport FEWEST_TURNED, Segments, read_segments
 from cyops._core.segment.sorting cimport sort_entries
 from cyops._core.segment.tracks cimport (
     LOG_SHARING,
@@ -45,7 +46,7 @@ from cyops._core.segment.tracks cimport (
 )
 from cyops._loops.base cimport table
 from cyops._loops.base.support cimport intp
-from cyops._loops.base.table cimport BOOL, RAISE
+from cyops._loops.base.table cimport BLOCK, BOOL, RAISE
 from cyops._loops.segment.table cimport MOST_FIELDS
 
 import numpy as np
@@ -57,27 +58,60 @@ cdef enum:
     WIDEST_SCANNED_APART = 8
     WIDEST_REDUCED_APART = 7
     WIDEST_MOMENTS_APART = 15
+    FEWEST_SKIPPED = 512  # values, of which only the first or last in each segment are read
     FEWEST_TAKEN = 4096  # values, which repay a second call
 
 cdef cnp.ndarray ONE = np.ones((), np.int64)
 cdef Reduction LOG_SUM = reduction_for("logsumexp", None, None)
 
 
-cdef inline bint is_vector(object value, Rank highest) noexcept:
-    return (cnp.PyArray_CheckExact(value) and (<cnp.ndarray>value).ndim == 1
+cdef inline bint is_plain(object value, int ndim, Rank highest) noexcept:
+    return (cnp.PyArray_CheckExact(value) and (<cnp.ndarray>value).ndim == ndim
             and cnp.PyArray_ISBEHAVED_RO(<cnp.ndarray>value)
             and rank_of(array_kind(<cnp.ndarray>value)) <= highest)
 
 
-cdef cnp.ndarray reduce_small(object values, object ids, object size, str op, object offsets):
-    """A vector by offsets, or the sums or means of a short one by ids. None for anything else."""
-    if not is_vector(values, REAL):
+cdef cnp.ndarray reduce_rows(Reduction reduction, cnp.ndarray values, cnp.ndarray offsets):
+    """Those of a small matrix, laid end to end as `simplify` would. None for a larger one."""
+    cdef intp[2] shape = [values.shape[0], offsets.shape[0] - 1]
+    cdef cnp.PyArray_Dims dims
+    dims.ptr, dims.len = <cnp.npy_intp*>&shape[0], 2
+    if reduction.is_placed or not (0 < shape[0] < FEWEST_TURNED
+                                   and max(values.shape[1], shape[1]) <= BLOCK // shape[0]):
         return None
-    if (ids is size is None and is_vector(offsets, INTEGER) and len(offsets) > 1
+    offsets = end_to_end(offsets, shape[0], values.shape[1])
+    flat = None if offsets is None else reduce_vector(
+        reduction, cnp.PyArray_Ravel(values, cnp.NPY_CORDER), offsets)
+    return None if flat is None else cnp.PyArray_Newshape(flat, &dims, cnp.NPY_CORDER)
+
+
+cdef cnp.ndarray take_items(cnp.ndarray values, cnp.ndarray places):
+    cdef cnp.ndarray items = values[places]
+    if extent_of(places, NULL).low < 0:
+        cnp.PyArray_PutMask(items, NAN if is_inexact(array_kind(values)) else False, places < 0)
+    return items
+
+
+cdef cnp.ndarray reduce_small(
+    object values, object ids, object size, str op, object offsets, int axis
+):
+    """A vector or a few rows by offsets, or the sums or means of a short vector by ids.
+
+    None for anything else.
+    """
+    cdef Reduction reduction
+    if not is_plain(values, axis + 1, REAL):
+        return None
+    if (ids is size is None and is_plain(offsets, 1, INTEGER) and len(offsets) > 1
             and array_kind(<cnp.ndarray>offsets) != BOOL):
-        return reduce_vector(reduction_for(op, None, None), values, offsets)
+        reduction = reduction_for(op, None, None)
+        if axis:
+            return reduce_rows(reduction, values, offsets)
+        if len(values) > FEWEST_SKIPPED and "edge" in reduction.traits:
+            return take_items(values, edge_places(offsets, len(values), op == "last"))
+        return reduce_vector(reduction, values, offsets)
     cdef bint averaged = op == "mean"
-    if not (offsets is None and type(size) is int and 0 < size < 1 << 16
+    if not (axis == 0 and offsets is None and type(size) is int and 0 < size < 1 << 16
             and (averaged or op == "sum")):
         return None
     cdef intp i, length = size
@@ -108,22 +142,23 @@ cdef cnp.ndarray of_nothing(Reducer reducer):
 
 cdef bint has_long_rows(Segments segments) except -1:
     """Whether the values lie along one axis, with enough to an entry to repay finding it first."""
-    return (segments.before * segments.width >= (2 if segments.offsets_given else 4)
+    return (segments.before * segments.width >= (1 if segments.offsets_given else 4)
             and segments.ndim == segments.values.ndim and not segments.ids.tupled
-            and cnp.PyArray_SIZE(segments.values) >= FEWEST_TAKEN)
+            and cnp.PyArray_SIZE(segments.values) >= FEWEST_TAKEN * (
+                1 if segments.offsets_given else 2))
 
 
-cdef cnp.ndarray take_rows(Reducer reducer, cnp.ndarray numbers):
-    """Each segment's row of the values. They count from 1, and 0 stands for an empty segment."""
+cdef cnp.ndarray take_rows(Reducer reducer, cnp.ndarray places):
+    """Each segment's row of the values. A place of -1 stands for an empty segment."""
     cdef Segments segments = reducer.segments
     cdef Recipe copying = plain_recipe(table.ASSIGN, array_kind(segments.values), True, True)
     cdef cnp.ndarray rows = segments.new_result(segments.values.descr, False)
-    held = np.flatnonzero(numbers != 0)
-    if len(held) < len(numbers):
+    held = np.flatnonzero(places >= 0)
+    if len(held) < len(places):
         rows.fill(of_nothing(reducer))
-    cdef Indices places = new_indices("segments", held, False, False, RAISE, None)
+    cdef Indices targets = new_indices("segments", held, False, False, RAISE, None)
     scatter_into(&copying, rows, segments.axis,
-                 places.with_gather(numbers.take(held) - 1, segments.entries), segments.values,
+                 targets.with_gather(places.take(held), segments.entries), segments.values,
                  segments.name, None)
     return rows.view(segments.dtype)
 
@@ -214,8 +249,9 @@ def segment_reduce(
     cdef bint plain = (
         type(op) is str and skipna is False and type(ddof) is int and ddof == 0
         and weights is q is gather is scale is fill_value is dtype is None)
-    if plain and type(axis) is int and axis == 0 and ignore is None and as_mode(mode) == RAISE:
-        small = reduce_small(values, segment_ids, num_segments, op, offsets)
+    if plain and type(axis) is int and 0 <= axis <= 1 and ignore is None and (
+            as_mode(mode) == RAISE):
+        small = reduce_small(values, segment_ids, num_segments, op, offsets, axis)
         if small is not None:
             return small
     cdef list reductions = read_ops(op, scale is not None, weights is not None, q is not None)
@@ -232,10 +268,11 @@ def segment_reduce(
         segments.simplify(placed, widest_turned(segments, reductions, skipna))
     cdef Reducer reducer = reducer_for(
         segments, reductions, one_for_each(dtype, "dtype", op), fill_values, skipna, ddof, q, True)
-    if taken:
-        return take_rows(reducer, segment_reduce(
-            np.arange(1, segments.entries + 1), segment_ids, num_segments, op, offsets=offsets,
-            mode=mode, ignore=ignore))
+    if taken and segments.offsets_given:
+        return take_rows(reducer, edge_places(segments.offsets, segments.entries, op == "last"))
+    if taken:  # an empty segment gives 0
+        return take_rows(reducer, segment_reduce(np.arange(1, segments.entries + 1), segment_ids,
+                                                 num_segments, op, mode=mode, ignore=ignore) - 1)
     cdef intp k, count = len(reductions)
     fills = [reducer.read_fill(reducer.wishes[k], fill_values[k]) for k in range(count)]
     cdef cnp.ndarray quantiles = reducer.quantiles()

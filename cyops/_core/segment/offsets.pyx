@@ -40,6 +40,33 @@ cpdef cnp.ndarray checked_offsets(cnp.ndarray offsets, intp entries):
         refuse_offset(offsets, i, items[i], items[i - 1] if i else 0, entries)
 
 
+cdef cnp.ndarray end_to_end(cnp.ndarray offsets, intp planes, intp entries):
+    """The offsets of so many planes, as if they were one. None if some entries are skipped."""
+    cdef cnp.ndarray own = checked_offsets(offsets, entries)
+    cdef const intp* starts = <intp*>own.data
+    cdef intp plane, k, length = own.shape[0] - 1, count = planes * length + 1
+    if starts[0] != 0 or starts[length] != entries:
+        return None
+    cdef cnp.ndarray joined = allocate(
+        1, &count, dtype_of(table.I64), False, "there are {} segments", count - 1)
+    for plane in range(planes):
+        for k in range(length + 1):
+            (<intp*>joined.data)[plane * length + k] = plane * entries + starts[k]
+    return joined
+
+
+cdef cnp.ndarray edge_places(cnp.ndarray offsets, intp entries, bint last):
+    """Of each segment's first entry, or its last. -1 for an empty one."""
+    cdef cnp.ndarray own = checked_offsets(offsets, entries)
+    cdef const intp* bounds = <intp*>own.data
+    cdef intp k, length = own.shape[0] - 1
+    cdef cnp.ndarray places = allocate(
+        1, &length, dtype_of(table.I64), False, "there are {} segments", length)
+    for k in range(length):
+        (<intp*>places.data)[k] = bounds[k + last] - last | -<intp>(bounds[k] == bounds[k + 1])
+    return places
+
+
 cdef cnp.ndarray lengths_of(cnp.ndarray offsets, intp entries):
     cdef intp[BLOCK] buffer
     cdef Operand given
@@ -85,7 +112,7 @@ cdef cnp.ndarray offsets_if_sorted(Indices ids, intp size, double cells_of_an_en
     cdef SortedSearch search
     cdef intp i
     search.count, search.size = cnp.PyArray_SIZE(<cnp.ndarray>ids.arrays[0]), size
-    if search.count < max(size, <intp>PROBES) or search.count * cells_of_an_entry < max(
+    if search.count < max(size // 4, <intp>PROBES) or search.count * cells_of_an_entry < max(
             SHORTEST_MEAN_RUN * size, <intp>FEWEST_SOUGHT):
         return None
     attach_flat(&search.ids, ids.arrays[0])

@@ -7,6 +7,10 @@ from cyops._loops.base.support cimport intp
 from cyops._loops.base.table cimport MAX_DIMS, Kind
 
 
+cdef enum:
+    FEWEST_TURNED = 64  # planes
+
+
 @cython.final
 @cython.no_gc
 cdef class Segments:

@@ -24,7 +24,7 @@ from cyops._core.base.walking cimport extent_of
 from cyops._core.scatter.counting cimport count_into
 from cyops._core.scatter.planning cimport attach_all, take_row
 from cyops._core.scatter.stages cimport Plan
-from cyops._core.segment.offsets cimport checked_offsets, lengths_of, offsets_if_sorted
+from cyops._core.segment.offsets cimport checked_offsets, end_to_end, lengths_of, offsets_if_sorted
 from cyops._loops.base cimport table
 from cyops._loops.base.support cimport intp
 from cyops._loops.base.table cimport MAX_DIMS, Bounds, Extent, Mode
@@ -46,10 +46,8 @@ cdef extern from "numpy/arrayobject.h":
 
 cdef enum:
     LARGEST_TURNED = 24  # cells; a plane costs about as much to start as these do to transpose
-    FEWEST_TURNED = 64  # planes
     SHORTEST_TURNED = 8  # rows in the mean run
     LARGEST_JOINED = 2048  # cells; a larger plane repays its start
-    FEWEST_JOINED = 16  # planes
 
 cdef cnp.dtype INT64 = np.dtype(np.int64), BYTES = np.dtype(np.uint8)
 cdef char zero = 0
@@ -192,15 +190,15 @@ cdef class Segments:
         cdef int after = self.ndim - self.axis - <int>len(self.ids.arrays)
         if self.factors is not None and not self.weighted:
             return 0
-        if self.before >= FEWEST_TURNED and plane <= LARGEST_TURNED:
+        cdef bint joinable = not (placed or self.weighted or self.ids.gather is not None)
+        if self.before >= FEWEST_TURNED and plane <= LARGEST_TURNED * (1 if joinable else 3):
             self.turn(self.axis)
         elif self.offsets is None:
             pass
         elif 1 < self.width <= widest_turned and self.entries >= SHORTEST_TURNED * (
                 self.length + 16):  # each plane takes as long to start as some runs do
             self.turn(-after)
-        elif self.before >= FEWEST_JOINED and 0 < plane <= LARGEST_JOINED and not (
-                placed or self.weighted or self.ids.gather is not None):
+        elif self.before > 1 and 0 < plane <= LARGEST_JOINED and joinable:
             self.join_planes(after)
         return 0
 
@@ -221,17 +219,12 @@ cdef class Segments:
 
     cdef int join_planes(self, int after) except -1:
         """Lay them end to end, unless the offsets skip some entries."""
-        cdef cnp.ndarray own = checked_offsets(self.offsets, self.entries)
-        cdef const intp* starts = <intp*>own.data
+        cdef cnp.ndarray joined = end_to_end(self.offsets, self.before, self.entries)
         cdef intp[MAX_DIMS] still
-        cdef intp plane, k, length = self.length, count = self.before * length + 1
-        if starts[0] != 0 or starts[length] != self.entries:
+        cdef intp k, length = self.length
+        if joined is None:
             return 0
-        self.offsets = allocate(1, &count, INT64, False, self.cause, self.cause_value)
-        cdef intp* joined = <intp*>self.offsets.data
-        for plane in range(self.before):
-            for k in range(length + 1):
-                joined[plane * length + k] = plane * self.entries + starts[k]
+        self.offsets = joined
         memset(still, 0, sizeof(still))
         self.offsets_given, self.ids = True, new_indices(
             "offsets", phantom(self.values.ndim - after, <intp*>self.values.shape, still), False,

@@ -39,6 +39,7 @@ import numpy as np
 cnp.import_array()
 
 cdef enum:
+    CURSOR_GAP = 16  # two lines
     SELECTIONS_A_THREAD = 16  # tasks, so that segments of unequal length even out
 
 cdef struct Sorter:
@@ -49,6 +50,7 @@ cdef struct Sorter:
     const intp* offsets
     intp kept  # entries
     intp chunks  # of the entries; each has its own cursor for every segment
+    intp spacing  # of those lists, which must not share a line
     intp* cursors  # NULL if the entries are in order already
     Quantiles quantiles
     char* out
@@ -118,9 +120,9 @@ cdef void walk_chunk(void* context, intp chunk, Turn* turn) noexcept nogil:
     cdef const Sorter* sorter = column.sorter
     cdef intp entries = sorter.plan.decoder.count
     cdef Placing placing = Placing(
-        Share(<char*>(column.cursors + chunk * sorter.length), cut(entries, chunk, sorter.chunks),
-              cut(entries, chunk + 1, sorter.chunks), column.plane, column.plane + 1, 0, 1, 0,
-              sorter.plan.decoder.slots, NULL),
+        Share(<char*>(column.cursors + chunk * sorter.spacing),
+              cut(entries, chunk, sorter.chunks), cut(entries, chunk + 1, sorter.chunks),
+              column.plane, column.plane + 1, 0, 1, 0, sorter.plan.decoder.slots, NULL),
         column.items)
     run_share(&sorter.plan, &placing.share, turn)
 
@@ -146,11 +148,12 @@ cdef void copy_chunk(void* context, intp chunk, Turn* turn) noexcept nogil:
 cdef void count_to_cursors(void* context, intp task, Turn* turn) noexcept nogil:
     cdef Sorter* sorter = <Sorter*>context
     cdef intp* cursors = sorter.cursors
-    cdef intp at, segment, total = 0, length = sorter.length, end = sorter.chunks * length
+    cdef intp at, segment, total = 0, length = sorter.length
+    cdef intp spacing = sorter.spacing, end = sorter.chunks * spacing
     for segment in range(length):
-        cursors[segment], total, at = total, total + cursors[segment], segment + length
+        cursors[segment], total, at = total, total + cursors[segment], segment + spacing
         while not usually(at >= end):
-            cursors[at], total, at = total, total + cursors[at], at + length
+            cursors[at], total, at = total, total + cursors[at], at + spacing
     if cursors != sorter.offsets + 1:
         memcpy(<intp*>sorter.offsets, cursors, length * sizeof(intp))
         (<intp*>sorter.offsets)[length] = total
@@ -177,10 +180,11 @@ cdef tuple prepare(Sorter* sorter, Segments segments, int threads, intp fewest):
         sorter.kept = sorter.offsets[segments.length] - sorter.offsets[0]
     else:
         sorter.chunks = min(threads, 1 + segments.entries // fewest // items)
+        sorter.spacing = segments.length + (sorter.chunks > 1) * CURSOR_GAP
         in_place = sorter.of_positions and sorter.chunks == 1  # each cursor ends at the next offset
         offsets = allocate(1, &items, INT64, in_place, segments.cause, segments.cause_value)
         cursors = offsets[1:] if in_place else scratch(
-            sorter.chunks * segments.length * sizeof(intp), True)
+            sorter.chunks * sorter.spacing * sizeof(intp), True)
         sorter.offsets = <intp*>offsets.data
         sorter.cursors = column.cursors = <intp*>cursors.data
         sorter.plan.consume = count_block
@@ -243,7 +247,7 @@ cdef void select_segments(void* context, intp task, Turn* turn) noexcept nogil:
 cdef inline intp cursor_bytes(const Sorter* sorter) noexcept nogil:
     """Of a column's own cursors. A lone column uses up the first ones."""
     if sorter.cursors and sorter.plan.planes > 1:
-        return sorter.chunks * sorter.length * sizeof(intp)
+        return sorter.chunks * sorter.spacing * sizeof(intp)
     return 0
 
 

@@ -68,6 +68,12 @@ cdef inline double log1p_positive(double x) noexcept nogil:
     return log_positive(total) + (x - (total - 1.0)) / total
 
 
+cdef inline double signed_double(uint64_t bits) noexcept nogil:
+    """An int64, rounded once. AVX2 has no such conversion, so each half gets a mantissa."""
+    return ((as_double(bits >> 32 ^ 0x4530000080000000ULL) - as_double(0x4530000080100000ULL))
+            + as_double(bits & 0xffffffffULL | 0x4330000000000000ULL))
+
+
 cdef inline double exact_double(uint64_t number) noexcept nogil:
     """A number up to 2**53, in two halves that each fit a mantissa."""
     return ((as_double(number >> 32 | 0x4530000000000000ULL) - 19342813118337666422669312.0)

@@ -71,18 +71,20 @@ cdef inline void bin_by_search(
 cdef inline intp bin_values(
     Binning b, const measure_t* values, intp count, intp* out
 ) noexcept nogil:
-    cdef intp[BINNED] slots
+    cdef intp[BINNED] spare
+    cdef intp* slots
     cdef intp i, n, marks = 0
     cdef int doubted = 0 if b.sure > 0 else 2  # rounded data is often on an edge, and stays so
     while count:
-        n = min(count, <intp>BINNED)
+        n, slots = min(count, <intp>BINNED), &spare[0] if <intp*>values == out else out
         prefetch_span(<char*>values + <intp>fetching.STREAM_AHEAD, BINNED * 8)
         if doubted >= 2 or not bin_by_width(&b, values, n, slots):
-            doubted += 1
-            bin_by_search(&b, values, n, slots)
+            doubted, slots = doubted + 1, spare  # which the tables cannot overlap
+            bin_by_search(&b, values, n, spare)
         for i in range(n):
-            out[i] = slots[i]
             marks |= slots[i]
+        for i in range(0 if slots == out else n):
+            out[i] = spare[i]
         values, out, count = values + n, out + n, count - n
     return marks & SKIPPED
 

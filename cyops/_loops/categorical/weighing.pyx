@@ -6,7 +6,8 @@ from cyops._loops.base cimport table
 from cyops._loops.base.elementary cimport log_double
 from cyops._loops.base.fetching cimport prefetch_span
 from cyops._loops.base.lanes cimport SUM_LANES, lane_total, sum_lanes
-from cyops._loops.base.numbers cimport either, real_t
+from cyops._loops.base.numbers cimport real_t
+from cyops._loops.base.peaks cimport SHORTEST_PEAKED, first_place, peak_of
 from cyops._loops.base.support cimport ceil_div, float_bits, intp
 from cyops._loops.base.table cimport CLASS_BLOCK, Law, loops
 from cyops._loops.categorical.weights cimport largest, linear_weight, logit_weight, rate_at
@@ -88,35 +89,20 @@ cdef double survey_roughly(
 
 
 cdef intp find_top(const real_t* values, intp count, bint logits, double* top) noexcept nogil:
-    """The first largest value and its place. A bad value makes it +inf."""
-    cdef real_t[SUM_LANES] peaks, places, nans
+    """Raise `top` to the largest value, or to +inf for a bad one. Returns its first place if so."""
     cdef real_t value, peak = -INFINITY
     cdef int j, first = 0, negative = 0
-    cdef intp at = 0
-    for at in range(0 if logits else count):
-        negative |= values[at] < 0
-    if count < SUM_LANES:
+    for j in range(0 if logits else <int>count):
+        negative |= values[j] < 0
+    if count < SHORTEST_PEAKED:
         for j in range(count):
             value = values[j] if values[j] == values[j] else INFINITY
             first, peak = max(first, j & -<int>(value > peak)), value if value > peak else peak
     else:
-        for j in range(SUM_LANES):
-            peaks[j], places[j], nans[j], at = values[j], 0, values[j], 0
-        while at + SUM_LANES < count:
-            at = min(at + SUM_LANES, count - SUM_LANES)  # the last window may overlap
-            for j in range(SUM_LANES):
-                value = values[at + j]
-                places[j] = either(value > peaks[j], <real_t>at, places[j])
-                peaks[j] = value if value > peaks[j] else peaks[j]
-                nans[j] = either(value != value, value, nans[j])
-        for j in range(SUM_LANES):
-            peaks[j] = peaks[j] if nans[j] == nans[j] else <real_t>INFINITY
-        peak, first = largest(&peaks[0], SUM_LANES), <int>count - 1
-        for j in range(SUM_LANES):
-            places[j] = places[j] + j if peaks[j] == peak else <real_t>first
-        for j in range(SUM_LANES):
-            first = min(first, <int>places[j])
-    top[0] = INFINITY if negative else peak
+        peak = peak_of(values, count, False)
+        if peak > top[0]:
+            first = <int>first_place(values, count, peak)
+    top[0] = INFINITY if negative or peak != peak else max(top[0], peak)
     return first
 
 

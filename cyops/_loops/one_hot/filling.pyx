@@ -18,6 +18,7 @@ ctypedef fused label_t:
 
 cdef void fill(char* out, const char* value, intp size, intp count) noexcept nogil:
     cdef char[PATTERN] pattern
+    cdef uint64_t low, high
     cdef intp i, total = size * count
     cdef Rows same = Rows(<char*>value, counting_numbers, 0, 0)
     cdef bint uniform = True
@@ -34,8 +35,11 @@ cdef void fill(char* out, const char* value, intp size, intp count) noexcept nog
             memcpy(pattern + 16 * i, pattern, 16)
         i = min(<intp>(-<size_t>out % PATTERN) & -size, total)  # so that no store straddles lines
         out, total = <char*>memcpy(out, pattern, i) + i, total - i
-        for i in range(total // PATTERN):
-            memcpy(out + i * PATTERN, pattern, PATTERN)
+        memcpy(&low, pattern, 8)
+        memcpy(&high, pattern + 8, 8)
+        for i in range(total // PATTERN * (PATTERN // 16)):  # gcc would copy only 16 bytes at once
+            memcpy(out + 16 * i, &low, 8)
+            memcpy(out + 16 * i + 8, &high, 8)
         memcpy(out + total - total % PATTERN, pattern, total % PATTERN)
     elif count:
         memcpy(out, value, size)
@@ -115,8 +119,11 @@ cdef bint saturate(
 ) noexcept nogil:
     """Labels as bytes, of which 255 is no class. Says whether all were below the depth."""
     cdef uint8_t highest = 0
+    cdef uint64_t bits = 0
     cdef intp i
-    for i in range(count):
+    for i in range(count if sizeof(unsigned_t) == 8 else 0):  # AVX2 has no minimum of these
+        out[i], bits = <uint8_t>labels[i], bits | labels[i]
+    for i in range(count if sizeof(unsigned_t) < 8 or bits > 255 else 0):
         out[i] = <uint8_t>min(labels[i], <unsigned_t>255)
     for i in range(count):
         highest = max(highest, out[i])
@@ -137,6 +144,17 @@ cdef void mark(
         memcpy(<char*>out + i * sizeof(item), &item, sizeof(item))
 
 
+cdef void mark_pairs(
+    char* out, const uint8_t* labels, intp count, uint8_t label, const char* on, const char* off
+) noexcept nogil:
+    cdef Complex128[2] items
+    cdef intp i
+    memcpy(&items[0], off, sizeof(Complex128))
+    memcpy(&items[1], on, sizeof(Complex128))
+    for i in range(count):
+        memcpy(out + i * sizeof(Complex128), &items[labels[i] == label], sizeof(Complex128))
+
+
 cdef void enter_marks(unsigned_t* item) noexcept:
     loops.saturate[sizeof(unsigned_t)] = <table.saturate_loop>saturate[unsigned_t]
     loops.mark[sizeof(unsigned_t)] = <table.mark_loop>mark[unsigned_t]
@@ -147,6 +165,7 @@ cdef void install_filling() noexcept:
     enter_marks(<uint16_t*>NULL)
     enter_marks(<uint32_t*>NULL)
     enter_marks(<uint64_t*>NULL)
+    loops.mark[sizeof(Complex128)] = <table.mark_loop>mark_pairs
     loops.fill = fill
     loops.poke = poke
     enter_pokes(<uint8_t*>NULL)

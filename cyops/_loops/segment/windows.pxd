@@ -6,6 +6,7 @@ from libc.string cimport memcpy, memset
 from cyops._loops.base.fetching cimport LINE
 from cyops._loops.base.lanes cimport SUM_LANES
 from cyops._loops.base.numbers cimport real_t, unsigned_t
+from cyops._loops.base.peaks cimport peak_of
 from cyops._loops.base.support cimport (
     as_double,
     as_float,
@@ -23,7 +24,6 @@ from cyops._loops.segment.table cimport Feed, segment_loops
 cdef enum:
     FOLDED_RUNS = 64
     SHORT_WINDOW = 16
-    SHORTEST_PLAIN = 1024  # values; floats take fewer steps than keys, but are slower to merge
 
 # From a number's bits to an unsigned key that is highest for the one that wins.
 cdef struct Keying:
@@ -153,27 +153,6 @@ cdef inline unsigned_t winning_bits(
     return peak ^ -(peak >> 8 * sizeof(peak) - 1) & <unsigned_t>keying.negative
 
 
-cdef inline real_t plain_peak(const real_t* values, intp count, bint least) noexcept nogil:
-    """Of at least three windows. NaN where that may be wrong: the values' sum is NaN."""
-    cdef real_t[SUM_LANES] peaks, sums
-    cdef real_t a, b, peak = values[0], total = 0
-    # Windows may overlap: the second starts a cache line, and the last ends with the values.
-    cdef intp j, at = -<size_t>values % LINE // sizeof(real_t)
-    for j in range(SUM_LANES):
-        peaks[j] = sums[j] = values[j]
-    while at < count:
-        at = min(at, count - 2 * SUM_LANES)
-        for j in range(SUM_LANES):
-            a, b = values[at + j], values[at + SUM_LANES + j]
-            sums[j] += a + b
-            a = min(a, b) if least else max(a, b)
-            peaks[j] = min(peaks[j], a) if least else max(peaks[j], a)
-        at += 2 * SUM_LANES
-    for j in range(SUM_LANES):
-        peak, total = min(peak, peaks[j]) if least else max(peak, peaks[j]), total + sums[j]
-    return peak if total == total else total
-
-
 cdef inline double run_peak(
     const real_t* values, intp first, intp end, intp readable, real_t* spare, bint least
 ) noexcept nogil:
@@ -181,12 +160,8 @@ cdef inline double run_peak(
     cdef uint64_t sign = <uint64_t>1 << 8 * sizeof(real_t) - 1
     cdef Keying keying = Keying(
         sign - 1, sign - least, (<uint64_t>1 << (23 if real_t is float else 52)) - 1)
-    cdef real_t peak
-    if not usually(end - first < SHORTEST_PLAIN):
-        peak = (plain_peak(values + first, end - first, True) if least
-                else plain_peak(values + first, end - first, False))
-        if peak == peak:
-            return peak
+    if end - first >= SUM_LANES:
+        return peak_of(values + first, end - first, least)
     if real_t is float:
         return as_float(winning_bits(<const uint32_t*>values, first, end, readable, spare, keying))
     else:
