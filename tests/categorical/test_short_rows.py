@@ -3,7 +3,6 @@
 import numpy as np
 import pytest
 
-import cyops
 from cyops import categorical, top_logprobs
 from tests.inputs import seeded
 from tests.laws import assert_enumerated, assert_law, filtered, log
@@ -90,8 +89,8 @@ def test_a_bad_value_is_named(classes, options, kind, bad):
 def test_greedy_finds_the_first_top_or_a_nan_at_any_place(classes, dtype):
     places = np.arange(classes)
     for tops in places == places[:, None], places >= places[:, None]:
-        assert (cyops.categorical(tops.astype(dtype), temperature=0) == places).all()
+        assert (categorical(tops.astype(dtype), temperature=0) == places).all()
     for place in places[-70:]:
         logits = np.where(places == place, np.nan, 0).astype(dtype)
-        with pytest.raises(ValueError, match=rf"logits\[{place}\]"):
-            cyops.categorical(logits, temperature=0)
+        with pytest.raises(ValueError, match=f"nan at class {place},"):
+            categorical(logits, temperature=0)

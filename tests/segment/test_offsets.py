@@ -224,3 +224,11 @@ def test_bad_gather(op):
         cyops.segment_reduce([1, 2], offsets=[1, 2, 4], gather=[9, 0, 1, 2], op=op)
     with pytest.raises(ValueError, match="with offsets it must have one axis"):
         cyops.segment_reduce([1, 2], offsets=[0, 1], gather=[[0]], op=op)
+
+
+@pytest.mark.parametrize("op", OPS)
+def test_a_lone_column_and_packed_ones(op):
+    rng = seeded("columns", op)
+    for shape in (40, 1), (700, 1), (700, 20):
+        values = np.asfortranarray(make_values(rng, op, shape, np.dtype("f4")))
+        Case(values, offsets=np.array([0, 9, 9, shape[0]]), op=op).check()

@@ -23,9 +23,9 @@ def unique(
     ):
         return None
     kind = keys.dtype.kind
-    if kind == "T" and hasattr(keys.dtype, "na_object"):
-        return None
     if kind in "SUT" and keys.size < _FEWEST_TEXTS and not (index or inverse or counts):
+        return None
+    if kind == "T" and hasattr(keys.dtype, "na_object"):
         return None
     if (kind == "c" or (not equal_nan and kind in "fMm")) and np.isnan(keys).any():
         return None

@@ -5,6 +5,7 @@ those that are absent. One thread then adds these, in input order.
 """
 cimport cython
 cimport numpy as cnp
+from libc.math cimport log2, pow
 from libc.stdint cimport int64_t, uint32_t, uint64_t
 from libc.string cimport memcpy
 
@@ -218,7 +219,7 @@ cdef class Coder:
         cdef intp known, count = cnp.PyArray_SIZE(<cnp.ndarray>self.reader.arrays[0])
         cdef intp width = self.reader.keys.width
         cdef intp longest = min(longest_round(&self.reader.keys), count)
-        cdef double new_share = 1, expected = count
+        cdef double before, new_share = 1, expected = count
         cdef int threads
         if codes is None:
             buffer = allocate(1, &longest, dtype_of(table.I64), False, None, None)
@@ -254,8 +255,10 @@ cdef class Coder:
             r.start += r.size
             if r.start < count:
                 new_share = share_of_new(&r, known)
-                expected = keys_expected(&r, known, count - r.start)
-                if expected > most and 8 * r.book.table.count > most and 3 * r.start < count:
+                before, expected = expected, keys_expected(&r, known, count - r.start)
+                # Under a long tail, the estimate rises alike each time that the entries double.
+                if 8 * r.book.table.count > most and 3 * r.start < count and most < expected * pow(
+                        max(expected / before, 1), log2(count / <double>r.start)):
                     return False
                 if r.book.table.count < SPARSE_KEYS and count - r.start > 64 * r.book.capacity:
                     self.codebook.reserve(3 * r.book.table.count, 0)

@@ -100,6 +100,11 @@ cdef cnp.ndarray reduce_small(
     None for anything else.
     """
     cdef Reduction reduction
+    cdef cnp.ndarray column
+    if axis == 0 and offsets is not None and is_plain(values, 2, REAL) and (
+            (<cnp.ndarray>values).shape[1] == 1):
+        column = reduce_small(values[:, 0], ids, size, op, offsets, 0)
+        return None if column is None else column[:, None]
     if not is_plain(values, axis + 1, REAL):
         return None
     if (ids is size is None and is_plain(offsets, 1, INTEGER) and len(offsets) > 1
@@ -170,6 +175,10 @@ cdef intp widest_turned(Segments segments, list reductions, bint skipna) except 
             skipna or segments.weighted) and (
             reduction.name == "mean" or reduction.name == "sum" and is_inexact(segments.kind)):
         return 0
+    if all([(<Reduction>each).is_extreme for each in reductions]) and (
+            segments.axis < segments.values.ndim) and (
+            segments.values.strides[segments.axis] == cnp.PyArray_ITEMSIZE(segments.values)):
+        return segments.width  # the columns are packed, and an extreme is the same in any order
     for reduction in reductions:
         if reduction.has_moments:
             return WIDEST_MOMENTS_APART

@@ -27,7 +27,7 @@ from cyops._core.scatter.stages cimport Plan
 from cyops._core.segment.offsets cimport checked_offsets, end_to_end, lengths_of, offsets_if_sorted
 from cyops._loops.base cimport table
 from cyops._loops.base.support cimport intp
-from cyops._loops.base.table cimport MAX_DIMS, Bounds, Extent, Mode
+from cyops._loops.base.table cimport BLOCK, MAX_DIMS, Bounds, Extent, Mode
 
 import numpy as np
 
@@ -47,7 +47,8 @@ cdef extern from "numpy/arrayobject.h":
 cdef enum:
     LARGEST_TURNED = 24  # cells; a plane costs about as much to start as these do to transpose
     SHORTEST_TURNED = 8  # rows in the mean run
-    LARGEST_JOINED = 2048  # cells; a larger plane repays its start
+    LARGEST_JOINED = 512  # cells; a larger plane repays its start
+    FEWEST_JOINED = 16  # planes, unless they fit one block
 
 cdef cnp.dtype INT64 = np.dtype(np.int64), BYTES = np.dtype(np.uint8)
 cdef char zero = 0
@@ -198,7 +199,8 @@ cdef class Segments:
         elif 1 < self.width <= widest_turned and self.entries >= SHORTEST_TURNED * (
                 self.length + 16):  # each plane takes as long to start as some runs do
             self.turn(-after)
-        elif self.before > 1 and 0 < plane <= LARGEST_JOINED and joinable:
+        elif self.before > 1 and 0 < plane <= LARGEST_JOINED and joinable and (
+                self.before >= FEWEST_JOINED or self.before * plane <= BLOCK):
             self.join_planes(after)
         return 0
 

@@ -68,10 +68,11 @@ cdef inline double log1p_positive(double x) noexcept nogil:
     return log_positive(total) + (x - (total - 1.0)) / total
 
 
-cdef inline double signed_double(uint64_t bits) noexcept nogil:
-    """An int64, rounded once. AVX2 has no such conversion, so each half gets a mantissa."""
-    return ((as_double(bits >> 32 ^ 0x4530000080000000ULL) - as_double(0x4530000080100000ULL))
-            + as_double(bits & 0xffffffffULL | 0x4330000000000000ULL))
+cdef inline double whole_distance(uint64_t a, uint64_t b) noexcept nogil:
+    """Of two int64, a - b rounded once. Each half gets a mantissa: AVX2 cannot convert them."""
+    cdef uint64_t high = 0x4530000080000000ULL, low = 0x4330000000000000ULL
+    return ((as_double(a >> 32 ^ high) - as_double(b >> 32 ^ high))
+            + (as_double(a & 0xffffffffULL | low) - as_double(b & 0xffffffffULL | low)))
 
 
 cdef inline double exact_double(uint64_t number) noexcept nogil:

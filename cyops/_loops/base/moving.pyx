@@ -12,7 +12,7 @@ from libc.stdint cimport (
 from libc.string cimport memcpy
 
 from cyops._loops.base cimport table
-from cyops._loops.base.elementary cimport signed_double
+from cyops._loops.base.elementary cimport whole_distance
 from cyops._loops.base.fetching cimport Lookahead, fetch_ahead, fetch_row, look_ahead
 from cyops._loops.base.numbers cimport (
     BFloat16,
@@ -109,7 +109,7 @@ cdef inline double real_part(const from_t* value) noexcept nogil:
     elif from_t is Complex64 or from_t is Complex128:
         return value.re
     elif from_t is int64_t:
-        return signed_double(value[0])
+        return whole_distance(value[0], 0)
     else:
         return <double>value[0]
 

@@ -3,7 +3,7 @@ from libc.math cimport INFINITY, NAN, fabs, isfinite
 from libc.stdint cimport int64_t, uint64_t
 from libc.string cimport memcpy, memset
 
-from cyops._loops.base.elementary cimport exp_double
+from cyops._loops.base.elementary cimport exp_double, whole_distance
 from cyops._loops.base.numbers cimport NAT
 from cyops._loops.base.support cimport as_double, double_bits, intp, unfused, usually
 from cyops._loops.segment.table cimport Rules
@@ -124,12 +124,6 @@ cdef inline void start(state_t* state) noexcept nogil:
             state.key = NAN
     elif state_t is Exps:
         state.peak = -INFINITY
-
-
-cdef inline double whole_distance(int64_t a, int64_t b) noexcept nogil:
-    """a - b, by halves, so that it cannot overflow and is rounded once."""
-    return (<double>((a >> 32) - (b >> 32)) * 4294967296.0
-            + <double>((a & 0xffffffffLL) - (b & 0xffffffffLL)))
 
 
 cdef inline int64_t whole_key(int64_t value, const Rules* rules) noexcept nogil:
