@@ -58,7 +58,7 @@ cdef enum:
     WIDEST_SCANNED_APART = 8
     WIDEST_REDUCED_APART = 7
     WIDEST_MOMENTS_APART = 15
-    FEWEST_SKIPPED = 512  # values, of which only the first or last in each segment are read
+    SHORTEST_SKIPPED = 16  # values in the mean segment, of which only the first or last is read
     FEWEST_TAKEN = 4096  # values, which repay a second call
 
 cdef cnp.ndarray ONE = np.ones((), np.int64)
@@ -104,7 +104,7 @@ cdef cnp.ndarray reduce_small(
     if axis == 0 and offsets is not None and is_plain(values, 2, REAL) and (
             (<cnp.ndarray>values).shape[1] == 1):
         column = reduce_small(values[:, 0], ids, size, op, offsets, 0)
-        return None if column is None else column[:, None]
+        return None if column is None else column.reshape(-1, 1)
     if not is_plain(values, axis + 1, REAL):
         return None
     if (ids is size is None and is_plain(offsets, 1, INTEGER) and len(offsets) > 1
@@ -112,7 +112,7 @@ cdef cnp.ndarray reduce_small(
         reduction = reduction_for(op, None, None)
         if axis:
             return reduce_rows(reduction, values, offsets)
-        if len(values) > FEWEST_SKIPPED and "edge" in reduction.traits:
+        if len(values) >= SHORTEST_SKIPPED * (len(offsets) + 32) and "edge" in reduction.traits:
             return take_items(values, edge_places(offsets, len(values), op == "last"))
         return reduce_vector(reduction, values, offsets)
     cdef bint averaged = op == "mean"
@@ -147,10 +147,12 @@ cdef cnp.ndarray of_nothing(Reducer reducer):
 
 cdef bint has_long_rows(Segments segments) except -1:
     """Whether the values lie along one axis, with enough to an entry to repay finding it first."""
-    return (segments.before * segments.width >= (1 if segments.offsets_given else 4)
-            and segments.ndim == segments.values.ndim and not segments.ids.tupled
-            and cnp.PyArray_SIZE(segments.values) >= FEWEST_TAKEN * (
-                1 if segments.offsets_given else 2))
+    cdef intp cells = cnp.PyArray_SIZE(segments.values), row = segments.before * segments.width
+    if segments.ndim != segments.values.ndim or segments.ids.tupled:
+        return False
+    if segments.offsets_given:
+        return cells >= FEWEST_TAKEN and (row > 1 or cells >= SHORTEST_SKIPPED * segments.length)
+    return cells >= 2 * FEWEST_TAKEN and row >= 4
 
 
 cdef cnp.ndarray take_rows(Reducer reducer, cnp.ndarray places):
