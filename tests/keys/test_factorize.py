@@ -309,3 +309,13 @@ def test_variable_width_text_sorts_as_python_does(odd):
     words = ["b", odd, "\uffff", "b ", "a", "\xe9", "b"]
     uniques, _ = cyops.value_counts(np.array(words, "T"), sort=True)
     assert uniques.tolist() == sorted(set(words))
+
+
+@pytest.mark.parametrize("common", [0.0, 7.0, np.nan])
+def test_sorted_counts_of_mostly_one_value(common):
+    keys = np.where(np.arange(30_000) % 11, common, np.arange(30_000) % 500)
+    got, want = cyops.value_counts(keys, sort=True, dropna=False), np.unique_counts(keys)
+    present = ~np.isnan(want.values)
+    assert np.array_equal(got[0][: present.sum()], want.values[present])
+    assert np.array_equal(got[1][: present.sum()], want.counts[present])
+    assert got[1].sum() == len(keys)

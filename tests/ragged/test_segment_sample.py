@@ -236,3 +236,16 @@ def test_long_segments_that_are_chosen_again_and_again(count, force):
     probs[4000] = -1
     with pytest.raises(ValueError, match=r"probs\[4000\]"):
         cyops.segment_sample(offsets, count, probs=probs, rows=rows)
+
+
+@pytest.mark.parametrize("draws", [2, 33, 64, 117, 128, 129])
+@pytest.mark.parametrize("replace", [True, False])
+def test_segments_that_take_other_methods_than_the_longest(draws, replace):
+    for longest in [*range(1, 40), 64, 65, 128, 129, 513, 600]:
+        offsets = np.r_[0, np.arange(1, longest + 1).cumsum()]
+        drawn = cyops.segment_sample(
+            offsets, draws, probs=np.ones(offsets[-1]), replace=replace, seed=0
+        )
+        wanted = np.arange(draws) < (draws if replace else np.diff(offsets)[:, None])
+        inside = (offsets[:-1, None] <= drawn) & (drawn < offsets[1:, None])
+        assert np.where(wanted, inside, drawn == -1).all()

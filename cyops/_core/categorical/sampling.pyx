@@ -367,7 +367,8 @@ cdef intp workspace_for_any(Draws* job) noexcept:
     job.classes = max(job.classes, 1)
     choose_method(job)
     cdef intp tabled = min(job.classes, 80 * min(job.count, job.classes))  # no more repay a table
-    return lay_out_workspace(job) + (<intp>16 << bit_length(tabled) if job.method == SEARCH else 0)
+    # Whatever method the longest row takes, a shorter one may take a table.
+    return lay_out_workspace(job) + (0 if job.method == ALIAS else <intp>16 << bit_length(tabled))
 
 
 cdef Fault draw_rows(Draws* job) except *:

@@ -164,6 +164,15 @@ cdef bint seems_in_order(cnp.ndarray keys) except -1:
     return count >= FEWEST_PROBED and are_numbers(keys) and ascends(keys.flat[::count // 32])
 
 
+cdef bint sorts_quickly(cnp.ndarray keys) except -1:
+    """Whether they are few, or seem to be mostly one value, which a sort sets aside at once."""
+    cdef intp count = cnp.PyArray_SIZE(keys)
+    if count < 4 * FEWEST_HASHED or cnp.PyArray_NBYTES(keys) > MOST_COPIED:
+        return count < 4 * FEWEST_HASHED
+    sample = np.sort(keys.flat[::count // 32])
+    return keys.itemsize >= 4 and sample[6] == sample[25]  # narrower ones may lack a vector sort
+
+
 cdef tuple distinct_by_any_means(
     list arrays, list names, bint sort, bint dropna, cnp.ndarray codes
 ):
@@ -177,9 +186,9 @@ cdef tuple distinct_by_any_means(
         in_order = seems_in_order(keys)
         most = count // (ORDERED_ENTRIES_FOR_A_KEY if in_order else
                          COUNTED_ENTRIES_FOR_A_KEY if codes is None else ENTRIES_FOR_A_KEY)
-        if (cnp.PyArray_NBYTES(keys) > MOST_COPIED if in_order
-                else sort and count >= FEWEST_HASHED * (4 if codes is None else 1)) and (
-                tuning.strategy == pool.FREE):
+        if tuning.strategy == pool.FREE and (
+                cnp.PyArray_NBYTES(keys) > MOST_COPIED if in_order else
+                sort and (not sorts_quickly(keys) if codes is None else count >= FEWEST_HASHED)):
             found = distinct(arrays, names, sort, dropna, codes, totals, None, most)
         if in_order:
             found = found or from_runs(keys, False, dropna, codes)

@@ -159,6 +159,9 @@ cdef cnp.ndarray take_rows(Reducer reducer, cnp.ndarray places):
     """Each segment's row of the values. A place of -1 stands for an empty segment."""
     cdef Segments segments = reducer.segments
     cdef Recipe copying = plain_recipe(table.ASSIGN, array_kind(segments.values), True, True)
+    if cnp.PyArray_IS_C_CONTIGUOUS(segments.values) and extent_of(places, NULL).low >= 0 and (
+            cnp.PyArray_SIZE(segments.values) // segments.entries * len(places) <= FEWEST_TAKEN):
+        return segments.values.take(places, segments.axis).view(segments.dtype)  # it needs no plan
     cdef cnp.ndarray rows = segments.new_result(segments.values.descr, False)
     held = np.flatnonzero(places >= 0)
     if len(held) < len(places):
