@@ -49,8 +49,8 @@ cdef intp enter_block(
     loops.gumbels(words, noise, n)
     for i in range(n):
         at = hopeful[i]
-        items[i] = keyed((<float*>values)[at] if row.kind == table.F32 else (<double*>values)[at],
-                         row.law.temperature * noise[i], block * CLASS_BLOCK + at)
+        items[i] = keyed(item_at(values, row.kind, at), row.law.temperature * noise[i],
+                         block * CLASS_BLOCK + at)
     return n
 
 

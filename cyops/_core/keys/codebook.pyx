@@ -46,6 +46,7 @@ cdef void move_buckets(void* context, intp task, Turn* turn) noexcept nogil:
         n = 0
         for i in range(start, min(start + MOVED, end)):
             taken[n] = growth.old.buckets[i & growth.old.mask]
+            # Not from `taken`, which would wait for that store.
             n += growth.old.buckets[i & growth.old.mask].stored != 0
         for i in range(n):
             bucket_for(&growth.new, taken[i].word)[0] = taken[i]

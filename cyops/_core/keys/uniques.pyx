@@ -167,10 +167,13 @@ cdef bint seems_in_order(cnp.ndarray keys) except -1:
 cdef bint sorts_quickly(cnp.ndarray keys) except -1:
     """Whether they are few, or seem to be mostly one value, which a sort sets aside at once."""
     cdef intp count = cnp.PyArray_SIZE(keys)
-    if count < 4 * FEWEST_HASHED or cnp.PyArray_NBYTES(keys) > MOST_COPIED:
-        return count < 4 * FEWEST_HASHED
+    if count < 4 * FEWEST_HASHED:
+        return True
+    # Narrow keys may lack a vector sort.
+    if cnp.PyArray_ITEMSIZE(keys) < 4 or cnp.PyArray_NBYTES(keys) > MOST_COPIED:
+        return False
     sample = np.sort(keys.flat[::count // 32])
-    return keys.itemsize >= 4 and sample[6] == sample[25]  # narrower ones may lack a vector sort
+    return sample[6] == sample[25]
 
 
 cdef tuple distinct_by_any_means(
