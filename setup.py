@@ -22,7 +22,7 @@ class Flags(NamedTuple):
 # Contraction and fast-math would make the bits depend on the instruction set. Without
 # -fno-trapping-math, gcc does not vectorise a select between floats.
 FLOAT_RULES = ["-ffp-contract=off", "-fno-trapping-math", "-fno-math-errno"]
-AVX2 = ["-mavx2", "-mbmi", "-mbmi2", "-mpopcnt"]
+AVX2 = ["-mavx2", "-mbmi", "-mbmi2", "-mpopcnt", "-mf16c"]
 GNU = Flags(
     ["-O2", "-g0", *FLOAT_RULES, "-Wno-unused-function"],
     ["-O3", "-DCYTHON_INLINE=inline __attribute__((always_inline))"],

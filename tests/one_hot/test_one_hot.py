@@ -271,3 +271,12 @@ def test_channels_of_wide_labels(dtype, stray):
 def test_a_large_sparse_out():
     labels, out = np.arange(2200) * 7 % 2100 - 5, np.full((2200, 2000), 9, np.float32)
     assert (cyops.one_hot(labels, 2000, out=out) == (labels[:, None] == np.arange(2000))).all()
+
+
+@pytest.mark.parametrize("dtype", ["?", "i2", "f4", "f8", "c16"])
+@pytest.mark.parametrize("mode", inputs.MODES)
+def test_one_or_two_classes(dtype, mode, threads):
+    rng, (on, off) = seeded("binary", dtype, mode), np.array([7, 0]).astype(dtype)
+    for depth, axis, kind in itertools.product([1, 2], [0, 1, 2], ["i1", "i4", "i8"]):
+        indices, ignore = inputs.labels(rng, (3, 1501), depth, mode, np.dtype(kind))
+        check(indices, depth, np.array(on), np.array(off), axis, mode=mode, ignore=ignore)

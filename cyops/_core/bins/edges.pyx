@@ -2,6 +2,7 @@
 cimport numpy as cnp
 from libc.math cimport floor, isfinite
 from libc.stdint cimport INT64_MAX, INT64_MIN, int64_t, uint64_t
+from libc.string cimport memset
 
 from cyops._core.base cimport cyops_pool as pool
 from cyops._core.base.arguments cimport allocate, as_array, scratch, shape_of
@@ -185,16 +186,14 @@ cdef void fit_line(Binning* b) noexcept:
 
 cdef intp list_first_bins(const Binning* b, intp* first_bins) noexcept:
     """Returns the most bins that start within one zone."""
-    cdef intp j, zone, listed = 0, crowd = 0
-    for j in range(1, b.last + 1):
-        zone = (zone_of_value(b, real_of_rank(b.starts[j])) if b.by_value
-                else zone_of_rank(b, b.starts[j]))
-        while listed <= zone:
-            first_bins[listed] = j - 1
-            listed += 1
-        crowd = max(crowd, j - first_bins[zone])
-    for zone in range(listed, b.last_zone + 1):
-        first_bins[zone] = b.last
+    cdef intp j, zone, starting, listed = 0, crowd = 0
+    memset(first_bins, 0, (b.last_zone + 1) * sizeof(intp))
+    for j in range(1, b.last + 1):  # for now, the last bin that starts in each
+        first_bins[zone_of_value(b, real_of_rank(b.starts[j])) if b.by_value
+                   else zone_of_rank(b, b.starts[j])] = j
+    for zone in range(b.last_zone + 1):
+        starting, first_bins[zone] = first_bins[zone] - listed, listed
+        crowd, listed = max(crowd, starting), max(listed, listed + starting)
     return crowd
 
 
@@ -259,5 +258,5 @@ cdef object prepare_binning(
         b.low = max(b.low, INT64_MIN + 1)
     if planned and tuning.direct:
         fit_line(b)
-    cut_zones(b, <intp*>storage.data, zones)
+    cut_zones(b, <intp*>storage.data, 1 if b.sure and values < 4 * bins else zones)  # few in doubt
     return storage

@@ -114,22 +114,24 @@ cdef object read_setting(Setting* setting, object value, str name, Limits limits
         raise TypeError(
             f"{name} has dtype {given.dtype}, but must be {'an integer' if whole else 'real'}")
     batch = shape_of(rows)[:rows.ndim - 1]
-    numbers = given.astype(np.float64)
-    if whole:
-        numbers[(numbers == 0) | (numbers == -1)] = INFINITY
-    outside = ~((numbers >= limits.low) & (numbers <= limits.high))
-    if outside.any():
-        where = np.argwhere(outside)[0].tolist()
-        needed = "from 0 to 1" if limits.high == 1 else f"finite and at least {limits.low:g}"
-        needed = "at least 1, or 0 or -1 for no limit" if whole else needed
-        raise about_item(ValueError, name, where, f"= {given[tuple(where)]}, but must be {needed}")
+    cdef cnp.ndarray numbers = given.astype(np.float64, "C")
+    cdef double* each = <double*>numbers.data
+    cdef intp i
+    for i in range(cnp.PyArray_SIZE(numbers)):
+        each[i] = INFINITY if whole and each[i] in (0, -1) else each[i]
+        if not limits.low <= each[i] <= limits.high:
+            where = np.unravel_index(i, shape_of(given))
+            needed = "from 0 to 1" if limits.high == 1 else f"finite and at least {limits.low:g}"
+            needed = "at least 1, or 0 or -1 for no limit" if whole else needed
+            raise about_item(ValueError, name, where, f"= {given[where]}, but must be {needed}")
     if given.ndim == 0:
-        setting.scalar = numbers
+        setting.scalar = each[0]
         return None
-    check_broadcast(name, numbers.shape, batch, "broadcast to the batch shape")
-    given = np.ascontiguousarray(np.broadcast_to(numbers, batch))
-    setting.values, setting.scalar = <double*>given.data, 0
-    return given
+    if shape_of(numbers) != batch:
+        check_broadcast(name, shape_of(numbers), batch, "broadcast to the batch shape")
+        numbers = np.ascontiguousarray(np.broadcast_to(numbers, batch))
+    setting.values, setting.scalar = <double*>numbers.data, 0
+    return numbers
 
 
 cdef object read_seeds(Draws* job, object seed, cnp.ndarray values, str name):

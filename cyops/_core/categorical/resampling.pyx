@@ -11,7 +11,7 @@ from cyops._loops.base.support cimport intp
 from cyops._loops.base.table cimport BLOCK, CLASS_BLOCK, loops
 
 cdef struct ClassRuns:
-    double sums[CLASS_BLOCK + 1]
+    double sums[CLASS_BLOCK + 2]
     intp starts[CLASS_BLOCK + 1]  # the first draw of each class, and the end of the last
     int64_t ids[BLOCK]
 
@@ -19,16 +19,18 @@ cdef struct ClassRuns:
 cdef intp find_runs(const Resampling* job, intp block, ClassRuns* runs) noexcept nogil:
     """Returns the number of classes."""
     cdef const Row* row = job.row
-    cdef double whole = row.cumulative[row.blocks - 1] if row.blocks > 1 else 1, total = 0
+    cdef double whole = row.cumulative[row.blocks - 1] if row.blocks > 1 else 1
+    cdef double first, both, total = 0
     cdef double low = row.cumulative[block - 1] if block else 0
     cdef double high = row.cumulative[block] if row.blocks > 1 else 1
     if not low < high:
         return 0
     cdef intp j, count = weigh_block(row, block, row.tops[block], runs.sums + 1)
     runs.sums[0] = 0
-    for j in range(1, count + 1):
-        total += runs.sums[j]
-        runs.sums[j] = total
+    runs.sums[count + 1] = 0
+    for j in range(1, count + 1, 2):  # in pairs, which halves the chain of additions
+        first, both = runs.sums[j], runs.sums[j] + runs.sums[j + 1]
+        runs.sums[j], runs.sums[j + 1], total = total + first, total + both, total + both
     loops.count_strata(&job.strata, runs.sums, count + 1, low / whole * job.count,
                        high / whole * job.count, runs.starts)
     return count

@@ -1,6 +1,7 @@
 """Writes a one-hot array: by a fill and a poke that meet in the cache, or a channel at a time."""
 cimport numpy as cnp
 from libc.stdint cimport uint8_t
+from libc.string cimport memcpy
 
 from cyops._core.base.arguments cimport allocate
 from cyops._core.base.cyops_pool cimport (
@@ -74,6 +75,7 @@ cdef struct Writing:
     intp inner  # entries in one channel
     intp tasks
     table.label_loop direct
+    const char* given  # to that loop
 
 
 cdef inline Kind poked_kind(Kind labels) noexcept nogil:
@@ -93,7 +95,7 @@ cdef inline bint poke_directly(Writing* job, intp start, intp count, void* buffe
     cdef const char* labels = read_block(
         &axis.index, 0, start, count, poked_kind(axis.index.kind), buffer)
     return job.direct(job.out.data + start * job.depth * job.out.size, labels, count, job.depth,
-                      job.on) or axis.bounds.mode == table.DROP
+                      job.given) or axis.bounds.mode == table.DROP
 
 
 cdef void poke_entries(Writing* job, intp start, intp end, Turn* turn) noexcept nogil:
@@ -225,10 +227,19 @@ cdef int write_into(
     attach_strides(&job.out, &frame, frame.ndim, frame.ndim, frame.shape, strides)
     prepare_decoder(&job.decoder, indices, &frame, &job.depth, <intp*>out.strides + axis)
     cdef Coordinate* labels = job.decoder.coordinates
-    job.direct = NULL
-    if (inner == 1 and cnp.PyArray_IS_C_CONTIGUOUS(out) and job.depth < 1LL << 31
-            and not is_ignored_inside(labels)):
-        job.direct = direct_loop_for(labels.index.kind, job.out.size)
+    cdef char[16] pair
+    cdef Kind kind = labels.index.kind
+    cdef table.label_loop whole_rows = NULL
+    job.direct, job.given = NULL, job.on
+    if ((inner == 1 or job.depth == 1) and cnp.PyArray_IS_C_CONTIGUOUS(out)
+            and job.depth < 1LL << 31 and not is_ignored_inside(labels)):
+        job.direct = direct_loop_for(kind, job.out.size)
+    if job.direct and job.depth <= 2 and job.depth * job.out.size > 1:
+        whole_rows = loops.mark_rows[job.out.size][poked_kind(kind) == table.I64]
+    if whole_rows:
+        memcpy(pair, job.off, job.out.size)
+        memcpy(pair + job.out.size, job.on, job.out.size)
+        job.direct, job.given, filled = whole_rows, pair, True
     cdef double cost = 0.02 * size + job.decoder.count  # a fill at 50 GB/s, and a poke for each
     cdef int threads = threads_for(cost)
     cdef bint failed

@@ -137,7 +137,7 @@ cdef void fold_spans(
     for r in range(rows):
         whole = Span(0, spans[r].end - spans[r].start)
         fold(read_span(job, spans[r], own) if 0 < whole.end <= CLASS_BLOCK else <char*>own.values,
-             whole.end, &whole, 1, used, <char*>own.lanes + r * row_size)
+             min(whole.end, <intp>CLASS_BLOCK), &whole, 1, used, <char*>own.lanes + r * row_size)
 
 
 cdef bint draw_tile(WeightedDraws* job, intp first, intp rows, Turn* turn) noexcept nogil:

@@ -3,7 +3,16 @@
 from libc.math cimport INFINITY, NAN
 from libc.stdint cimport uint64_t
 
-from cyops._loops.base.support cimport as_double, as_float, double_bits, float_bits
+from cyops._loops.base.support cimport as_double, as_float, double_bits, float_bits, intp
+
+
+cdef extern from *:
+    const double ROUNDER "6755399441055744.0"  # 1.5 * 2**52: a sum with it has no fraction
+
+
+cdef inline intp whole_part(double plus_rounder) noexcept nogil:
+    """Without a conversion, which only AVX-512 has for vectors."""
+    return <intp>(double_bits(plus_rounder) - double_bits(ROUNDER))
 
 
 cdef inline float exp2_float(float x) noexcept nogil:

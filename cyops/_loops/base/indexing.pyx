@@ -66,8 +66,8 @@ cdef void extent(
 ) noexcept nogil:
     """Widen `seen` to cover the values that are not ignored."""
     cdef integer_t value, low = 0, high = 0, ignore = <integer_t>bounds.ignore
-    cdef integer_t found = 0
-    cdef intp i
+    cdef integer_t a, b, c, d, found = 0
+    cdef intp i, quarter
     if bounds.ignoring:
         for i in range(count):
             value = values[i] & <integer_t>-<integer_t>(values[i] != ignore)
@@ -76,7 +76,14 @@ cdef void extent(
             high = max(high, value)
     else:
         found = count > 0
-        for i in range(count):
+        # Four stretches share each step, since a 64-bit minimum takes several cycles.
+        quarter = count // 4 if sizeof(integer_t) == 8 else 0
+        for i in range(quarter):
+            a, b = values[i], values[i + quarter]
+            c, d = values[i + 2 * quarter], values[i + 3 * quarter]
+            low = min(low, min(min(a, b), min(c, d)))
+            high = max(high, max(max(a, b), max(c, d)))
+        for i in range(4 * quarter, count):
             low = min(low, values[i])
             high = max(high, values[i])
     seen.low = min(seen.low, <int64_t>low)

@@ -12,7 +12,7 @@ from libc.stdint cimport (
 from libc.string cimport memcpy
 
 from cyops._loops.base cimport table
-from cyops._loops.base.elementary cimport whole_distance
+from cyops._loops.base.elementary cimport ROUNDER, whole_distance
 from cyops._loops.base.fetching cimport Lookahead, fetch_ahead, fetch_row, look_ahead
 from cyops._loops.base.numbers cimport (
     BFloat16,
@@ -25,12 +25,19 @@ from cyops._loops.base.numbers cimport (
     float_to_half,
     half_to_float,
     item_t,
+    real_t,
     round_to_odd,
     unsigned_t,
 )
 from cyops._loops.base.striding cimport copy_strided
-from cyops._loops.base.support cimport intp, magnitude
+from cyops._loops.base.support cimport as_double, double_bits, intp, magnitude
 from cyops._loops.base.table cimport Rows, are_evenly_spaced, loops, row_at
+
+
+cdef extern from "cyops/_loops/base/halves.h" nogil:
+    const bint CONVERTS_HALVES "CYOPS_CONVERTS_HALVES"
+    void from_halves "cyops_from_halves"(float* out, const Float16* values)
+    void to_halves "cyops_to_halves"(Float16* out, const float* values)
 
 ctypedef fused from_t:
     Bool
@@ -121,10 +128,45 @@ cdef inline float toward_half(const from_t* value) noexcept nogil:
         return <float>real_part(value)
 
 
+cdef inline intp convert_halves(to_t* out, const from_t* values, intp count) noexcept nogil:
+    """As many as the CPU's own instructions take. Returns that number."""
+    cdef float[8] singles
+    cdef intp j, i = 0
+    while CONVERTS_HALVES and (to_t is Float16 or from_t is Float16 and to_t in real_t) and (
+            i + 8 <= count):
+        if to_t is Float16:
+            for j in range(8):
+                singles[j] = toward_half(values + i + j)
+            to_halves(out + i, singles)
+        elif from_t is Float16 and to_t in real_t:
+            from_halves(singles, values + i)
+            for j in range(8):
+                out[i + j] = singles[j]
+        i += 8
+    return i
+
+
+cdef inline bint convert_if_small(to_t* out, const int64_t* values, intp count) noexcept nogil:
+    """Within 51 bits an integer is the low end of a mantissa, which saves half the steps."""
+    cdef uint64_t bits, strays = 0
+    cdef intp i
+    if count == 0 or magnitude(values[0] >> 51) > 1:
+        return False
+    for i in range(count):
+        bits = <uint64_t>values[i] + double_bits(ROUNDER)
+        strays |= bits ^ double_bits(ROUNDER)
+        if to_t in real_t:
+            out[i] = <to_t>(as_double(bits) - ROUNDER)
+    return strays >> 52 == 0
+
+
 cdef void convert(to_t* out, const from_t* values, intp count) noexcept nogil:
     """Integers wrap, and floats round once."""
     cdef intp i
-    for i in range(count):
+    if to_t in real_t and from_t is int64_t:
+        if <void*>out != values and convert_if_small(out, values, count):
+            return
+    for i in range(convert_halves(out, values, count), count):
         if to_t is Float16:
             out[i].bits = float_to_half(toward_half(values + i))
         elif to_t is BFloat16:

@@ -88,12 +88,19 @@ typedef double cyops_vector_pd;
         return nans ? (real)NAN : peak;                                                            \
     }
 
-/* The first place of a value, or some place if it is not there. */
+/* The first place of the largest value, or some place if it is not there. */
 #define CYOPS_DEFINE_PLACE(real, t)                                                                \
     static inline Py_ssize_t cyops_place_##t(const real *values, Py_ssize_t count, real value) {   \
         enum { LANES = sizeof(cyops_vector_##t) / sizeof(real) };                                  \
         cyops_vector_##t sought = CYOPS_OP(set1, t)(value);                                        \
         Py_ssize_t at = 0, place = 0;                                                              \
+        for (; at + 4 * LANES < count; at += 4 * LANES) {                                          \
+            cyops_vector_##t low = CYOPS_OP(max, t)(CYOPS_OP(loadu, t)(values + at),               \
+                                                    CYOPS_OP(loadu, t)(values + at + LANES));      \
+            cyops_vector_##t high = CYOPS_OP(max, t)(CYOPS_OP(loadu, t)(values + at + 2 * LANES),  \
+                                                     CYOPS_OP(loadu, t)(values + at + 3 * LANES)); \
+            if (CYOPS_EQUAL(t, CYOPS_OP(max, t)(low, high), sought)) break;                        \
+        }                                                                                          \
         while (at + 2 * LANES < count &&                                                           \
                !(CYOPS_EQUAL(t, CYOPS_OP(loadu, t)(values + at), sought) |                         \
                  CYOPS_EQUAL(t, CYOPS_OP(loadu, t)(values + at + LANES), sought)))                 \

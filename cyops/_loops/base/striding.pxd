@@ -18,6 +18,9 @@ cdef inline void copy_strided(
 ) noexcept nogil:
     """`items` only gives the type."""
     cdef intp _, size = sizeof(item_t)
+    if out_step == -size and count:
+        out, out_step = out + (count - 1) * out_step, size
+        source, step = source + (count - 1) * step, -step
     # A scalar, a reversed array and one of two columns move in vectors, once the step is constant.
     if out_step == size and step == 0:
         copy_items(items, out, size, source, 0, count)

@@ -227,6 +227,7 @@ cdef struct Loops:
     saturate_loop saturate[9]
     mark_loop mark[17]
     label_loop poke_labels[17][2]  # int32, int64
+    label_loop mark_rows[17][2]
     void (*fill)(char*, const char*, intp, intp) noexcept nogil
     void (*poke)(const Rows*, const intp*, intp, intp, const char*, intp) noexcept nogil
 

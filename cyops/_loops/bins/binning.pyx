@@ -3,17 +3,15 @@ from libc.math cimport fabs
 from libc.stdint cimport INT64_MAX, INT64_MIN, int64_t, uint64_t
 
 from cyops._loops.base cimport fetching, table
-from cyops._loops.base.elementary cimport exact_double
+from cyops._loops.base.elementary cimport ROUNDER, exact_double, whole_part
 from cyops._loops.base.fetching cimport prefetch_span
 from cyops._loops.base.support cimport double_bits, intp
 from cyops._loops.base.table cimport SKIPPED, Binning, Kind, loops
 from cyops._loops.bins.places cimport (
     INFINITE_RANK,
-    ROUNDER,
     measure_t,
     place_of,
     rank_of_measure,
-    whole_part,
     zone_of_rank,
     zone_of_value,
 )

@@ -2,13 +2,13 @@
 # same maps as the values. So however they round, they cannot put a value on the wrong side.
 from libc.stdint cimport INT64_MAX, INT64_MIN, int64_t, uint64_t
 
+from cyops._loops.base.elementary cimport ROUNDER, whole_part
 from cyops._loops.base.support cimport as_double, double_bits, intp
 from cyops._loops.base.table cimport Binning, Kind
 
 
 cdef extern from *:
     const int64_t INFINITE_RANK "INT64_C(0x7ff0000000000000)"
-    const double ROUNDER "6755399441055744.0"  # 1.5 * 2**52: a sum with it has no fraction
 
 ctypedef fused measure_t:
     double
@@ -43,11 +43,6 @@ cdef inline double clamped(double place, double low, double high) noexcept nogil
     """NaN becomes `low`."""
     place = place if place > low else low
     return place if place < high else high
-
-
-cdef inline intp whole_part(double plus_rounder) noexcept nogil:
-    """Without a conversion, which only AVX-512 has for vectors."""
-    return <intp>(double_bits(plus_rounder) - double_bits(ROUNDER))
 
 
 cdef inline double place_of(const Binning* b, double value) noexcept nogil:

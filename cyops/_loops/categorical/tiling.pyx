@@ -19,7 +19,13 @@ from cyops._loops.base.table cimport (
     loops,
 )
 from cyops._loops.base.xoroshiro cimport Stream, row_stream, step
-from cyops._loops.categorical.weights cimport largest, linear_weight, logit_weight, rate_at
+from cyops._loops.categorical.weights cimport (
+    largest,
+    logit_weight,
+    rate_at,
+    scale_below,
+    valid_or_nan,
+)
 
 
 cdef extern from "cyops/_loops/categorical/transpose.h" nogil:
@@ -46,7 +52,7 @@ cdef inline void cumulate_rows(
     const real_t* values, intp rows, const Law* law, const Tile* tile
 ) noexcept nogil:
     cdef real_t[TILE_ROWS] peaks, rates, weights
-    cdef double[TILE_ROWS] totals
+    cdef double[TILE_ROWS] totals, scales
     cdef real_t* columns = <real_t*>tile.columns
     cdef double* sums = tile.sums
     cdef real_t rate = <real_t>rate_at(law.temperature)
@@ -61,13 +67,17 @@ cdef inline void cumulate_rows(
     for c in range(1, classes):
         for r in range(rows):
             peaks[r] = max(peaks[r], columns[c * rows + r])
+    for r in range(0 if logits else rows):
+        scales[r] = scale_below(peaks[r])
     for c in range(classes):
         if values:
             prefetch_span(values + rows * (classes + c), rows * sizeof(real_t))
         for r in range(rows if logits else 0):
             weights[r] = logit_weight(columns[c * rows + r], peaks[r], rates[r])
+        for r in range(0 if logits else rows):
+            weights[r] = valid_or_nan(columns[c * rows + r])
         for r in range(rows):
-            totals[r] += weights[r] if logits else linear_weight(columns[c * rows + r], peaks[r])
+            totals[r] += weights[r] if logits else weights[r] * scales[r]
             sums[c * rows + r] = totals[r]
     for r in range(rows):
         tile.tops[r] = peaks[r]
@@ -250,14 +260,45 @@ cdef void search_tile(
         search_rows(tile, tile.rows, key, row_keys, first, made, count, out)
 
 
-cdef inline void fold_window(real_t* lanes, const real_t* values, int count) noexcept nogil:
+cdef inline void fold_window(
+    real_t* lanes, const real_t* values, int count, int width
+) noexcept nogil:
     """Reads a whole window, of which only `count` values are added. A negative one gives NaN."""
     cdef real_t value
     cdef int j
-    for j in range(FOLDED_LANES):
+    for j in range(width):
         value = values[j]
         value = value if value >= <real_t>0 else <real_t>NAN
-        lanes[j] += value if j < count else <real_t>0
+        lanes[j] += value if <real_t>j < <real_t>count else <real_t>0
+
+
+cdef inline void fold_rows(
+    const real_t* values, intp entries, const Span* spans, intp rows, intp used, real_t* out,
+    int width
+) noexcept nogil:
+    cdef real_t[FOLDED_LANES] lanes, last
+    cdef intp r, j, at, end
+    for r in range(rows):
+        if r + 8 < rows:
+            prefetch_span(values + spans[r + 8].start, width * sizeof(real_t))
+        at, end = spans[r].start, spans[r].end
+        prefetch(<char*>(values + at) + <intp>STREAM_AHEAD)
+        for j in range(width):
+            lanes[j] = 0
+        if end - at > CLASS_BLOCK:
+            lanes[0], end = NAN, at
+        while True:  # once for an empty span too, which then is no surprise
+            if usually(at + width <= entries):
+                fold_window(&lanes[0], values + at, <int>(end - at), width)
+            else:
+                memset(last, 0, sizeof(last))
+                memcpy(last, values + at, (end - at) * sizeof(real_t))
+                fold_window(&lanes[0], &last[0], width, width)
+            at += width
+            if at >= end:
+                break
+        for j in range(width):
+            out[r * used + j] = lanes[j]
 
 
 cdef void fold(
@@ -267,26 +308,10 @@ cdef void fold(
 
     The rows are `used` apart, which no span exceeds unless that is all the lanes.
     """
-    cdef real_t[FOLDED_LANES] lanes, last
-    cdef intp r, j, at, end
-    for r in range(rows):
-        if r + 8 < rows:
-            prefetch_span(values + spans[r + 8].start, FOLDED_LANES * sizeof(real_t))
-        at, end = spans[r].start, spans[r].end
-        prefetch(<char*>(values + at) + <intp>STREAM_AHEAD)
-        for j in range(FOLDED_LANES):
-            lanes[j] = 0
-        if end - at > CLASS_BLOCK:
-            lanes[0], at = NAN, end
-        while at < end:
-            if usually(at + FOLDED_LANES <= entries):
-                fold_window(&lanes[0], values + at, <int>(end - at))
-            else:
-                memset(last, 0, sizeof(last))
-                memcpy(last, values + at, (end - at) * sizeof(real_t))
-                fold_window(&lanes[0], &last[0], FOLDED_LANES)
-            at += FOLDED_LANES
-        memcpy(out + r * used, lanes, sizeof(lanes))
+    if used <= 8:
+        fold_rows(values, entries, spans, rows, used, out, 8)
+    else:
+        fold_rows(values, entries, spans, rows, used, out, FOLDED_LANES)
 
 
 cdef void enter_tiling(real_t* types, int kind) noexcept:

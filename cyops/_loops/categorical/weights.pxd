@@ -41,8 +41,15 @@ cdef inline float logit_weight(real_t value, real_t top, real_t rate) noexcept n
         return exp2_float(<float>((0.5 * value - 0.5 * top) * rate) * <float>2.0)
 
 
-cdef inline double linear_weight(double value, double top) noexcept nogil:
-    """The value over a power of two near the top: exact, and safe from overflow in a sum."""
+cdef inline double scale_below(double top) noexcept nogil:
+    """One over a power of two near the top. It scales exactly, and a sum then cannot overflow."""
     cdef int64_t exponent = min(<int64_t>(double_bits(top) >> 52 & 0x7ff), <int64_t>2045)
-    cdef double weight = value * as_double(<uint64_t>(2046 - exponent) << 52)
-    return weight if (value >= 0.0) & (value < INFINITY) else NAN
+    return as_double(<uint64_t>(2046 - exponent) << 52)
+
+
+cdef inline real_t valid_or_nan(real_t weight) noexcept nogil:
+    return weight if (weight >= <real_t>0) & (weight < <real_t>INFINITY) else <real_t>NAN
+
+
+cdef inline double linear_weight(double value, double top) noexcept nogil:
+    return valid_or_nan(value) * scale_below(top)

@@ -144,6 +144,32 @@ cdef void mark(
         memcpy(<char*>out + i * sizeof(item), &item, sizeof(item))
 
 
+cdef inline bint mark_each_row(
+    unsigned_t* out, const label_t* labels, intp count, label_t depth, const char* values
+) noexcept nogil:
+    cdef unsigned_t[2] items
+    cdef unsigned_t item
+    cdef label_t k, label, bits = 0
+    cdef intp i
+    memcpy(items, values, sizeof(items))
+    for i in range(count):
+        label = labels[i]
+        bits |= label
+        for k in range(depth):
+            item = items[0] ^ (items[0] ^ items[1]) & -<unsigned_t>(label == k)
+            memcpy(<char*>out + (i * depth + k) * sizeof(item), &item, sizeof(item))
+    return bits < depth
+
+
+cdef bint mark_rows(
+    unsigned_t* out, const label_t* labels, intp count, uint64_t depth, const char* values
+) noexcept nogil:
+    """Write rows of 1 or 2 items, from the pair off and on. Says whether all were in range."""
+    if depth == 1:
+        return mark_each_row(out, labels, count, <label_t>1, values)
+    return mark_each_row(out, labels, count, <label_t>2, values)
+
+
 cdef void mark_pairs(
     char* out, const uint8_t* labels, intp count, uint8_t label, const char* on, const char* off
 ) noexcept nogil:
@@ -158,6 +184,8 @@ cdef void mark_pairs(
 cdef void enter_marks(unsigned_t* item) noexcept:
     loops.saturate[sizeof(unsigned_t)] = <table.saturate_loop>saturate[unsigned_t]
     loops.mark[sizeof(unsigned_t)] = <table.mark_loop>mark[unsigned_t]
+    loops.mark_rows[sizeof(unsigned_t)][0] = <table.label_loop>mark_rows[unsigned_t, uint32_t]
+    loops.mark_rows[sizeof(unsigned_t)][1] = <table.label_loop>mark_rows[unsigned_t, uint64_t]
 
 
 cdef void install_filling() noexcept:

@@ -1,8 +1,8 @@
 # Random words in bulk, and the draws that both kinds of sampler make from them.
 from libc.stdint cimport int64_t, uint64_t
 
-from cyops._loops.base.elementary cimport log_positive
-from cyops._loops.base.support cimport intp
+from cyops._loops.base.elementary cimport ROUNDER, log_positive, whole_part
+from cyops._loops.base.support cimport double_bits, intp
 from cyops._loops.base.table cimport CLASS_BLOCK, Strata, loops, next_word
 from cyops._loops.base.xoroshiro cimport Stream, exponential, step, substream, unit_interval
 
@@ -53,18 +53,19 @@ cdef void count_strata(
 ) noexcept nogil:
     """Stretch running sums, the first of them 0, over [low, high]; count the draws below each."""
     cdef double[CLASS_BLOCK + 1] fractions
-    cdef double place, uniform = strata.uniform, total = sums[count - 1]
+    cdef double place, whole, uniform = strata.uniform, total = sums[count - 1]
     cdef double scale = (high - low) / total
     cdef Stream stream, key = strata.key
     cdef intp i
     for i in range(count):
         place = low + sums[i] * scale
         place = place if (place < high) & (sums[i] < total) else high
-        out[i] = <intp>place
-        fractions[i] = place - <double>out[i]
+        whole = (place + ROUNDER) - ROUNDER
+        whole -= 1.0 if whole > place else 0.0
+        out[i], fractions[i] = whole_part(whole + ROUNDER), place - whole
     if strata.shared or loops.pinned:
         for i in range(count):
-            out[i] += uniform < fractions[i]
+            out[i] += double_bits(uniform - fractions[i]) >> 63
         return
     for i in range(count):
         stream = substream(key, out[i])
