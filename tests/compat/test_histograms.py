@@ -139,6 +139,7 @@ def test_unique(dtype):
             keys = np.where(keys != keys, np.nan, keys) if dtype.kind == "f" else keys
         for flags in np.ndindex(2, 2, 2):
             few_texts = dtype.kind in "SUT" and keys.size < 500 and not any(flags)
+            few_texts |= dtype.kind == "T" and keys.size < 100
             check("unique", keys.T, *flags, on_kernels=not few_texts)
 
 

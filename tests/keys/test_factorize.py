@@ -319,3 +319,23 @@ def test_sorted_counts_of_mostly_one_value(common):
     assert np.array_equal(got[0][: present.sum()], want.values[present])
     assert np.array_equal(got[1][: present.sum()], want.counts[present])
     assert got[1].sum() == len(keys)
+
+
+@pytest.mark.parametrize("dtype", ["?", "u1", "i2", "i4", "u8", "f4", "f8", "M8[s]"])
+@pytest.mark.parametrize(("distinct", "common"), [(3, 0), (60, 0), (3000, 0.85), (3000, 0.97)])
+def test_counts_of_keys_that_repeat(dtype, distinct, common, must_take):
+    must_take("seats")
+    rng = seeded("repeats", dtype, distinct, common)
+    for layout, sort in (inputs.contiguous, True), (inputs.backwards, False), (np.transpose, False):
+        keys = some_keys(rng, (9000,), np.dtype(dtype), distinct)
+        keys[rng.random(9000) < common] = keys[-1]
+        keys = layout(keys.reshape(90, 100) if layout is np.transpose else keys)
+        check(keys, sort=sort, dropna=chance(rng, 0.5))
+
+
+@pytest.mark.parametrize("start", [0, 700, 8000])
+def test_counts_of_keys_that_stop_repeating(start):
+    keys = seeded("stop", start).integers(2**40, size=30_000)
+    keys[:start] %= 3
+    check(keys, sort=False)
+    check(keys, sort=True)

@@ -64,6 +64,7 @@ cdef enum Path:
     BY_PATTERNS
     BY_LOOKUPS
     BY_SORTING
+    BY_SEATS
     BY_COLLIDING
     BY_CROSSING
     BY_RACE

@@ -11,6 +11,7 @@ from cyops._core.keys.api import unique_parts
 
 _KEYS = f"{REALS}FDMmSUT"
 _FEWEST_TEXTS = 500  # NumPy hashes strings too, and starts sooner
+_FEWEST_INTERNED = 100  # and it sorts so few sooner
 
 
 def unique(
@@ -25,7 +26,7 @@ def unique(
     kind = keys.dtype.kind
     if kind in "SUT" and keys.size < _FEWEST_TEXTS and not (index or inverse or counts):
         return None
-    if kind == "T" and hasattr(keys.dtype, "na_object"):
+    if kind == "T" and (keys.size < _FEWEST_INTERNED or hasattr(keys.dtype, "na_object")):
         return None
     if (kind == "c" or (not equal_nan and kind in "fMm")) and np.isnan(keys).any():
         return None

@@ -120,6 +120,7 @@ cdef void add_keys(void* context, intp task, Turn* turn) noexcept nogil:
     cdef uint64_t* words = own.words
     cdef uint64_t* records = r.records
     cdef intp* codes = own.codes
+    cdef bint mostly_new = False
     while r.part < max(r.parts, 1) and not stopped(turn, BLOCK):
         n = min((r.absent[r.part] if r.parts else r.size) - r.done, r.keys.block)
         if n == 0:
@@ -134,7 +135,8 @@ cdef void add_keys(void* context, intp task, Turn* turn) noexcept nogil:
             at, codes = r.done, r.codes + r.done
             read_keys(r.keys, r.start + at, n, words, records, own.places)
         new = add_words(book.table, words, n, codes, own.places, <const char*>words if r.parts
-                        else upcoming_keys(r.keys, r.start + at + n, words))
+                        else upcoming_keys(r.keys, r.start + at + n, words), mostly_new)
+        mostly_new = 8 * new > 7 * n
         for i in range(new):
             place = own.places[i]
             book.firsts[book.table.count + i] = r.start + (
@@ -232,7 +234,7 @@ cdef class Coder:
             threads = min(threads_for(round_cost(&r)), <int>PARTS)
             _records = make_records(&r, threads) if width else None
             # An absent key is looked for twice.
-            if tuning.strategy == pool.BY_LOOKUPS or new_share + 1.0 / threads < 0.9:
+            if tuning.strategy == pool.BY_LOOKUPS or new_share + 1.0 / threads < 0.75:
                 if aside is None:
                     aside = scratch(longest * (8 * width + 12), False)
                 r.absent_words = <uint64_t*>aside.data

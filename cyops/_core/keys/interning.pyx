@@ -54,7 +54,7 @@ cdef class Interner:
         loops.scramble(hashes, hashes, count, self.salt)
         if self.colliding:
             collide(hashes, count)
-        return add_words(self.codebook.book.table, hashes, count, out, added, <char*>hashes)
+        return add_words(self.codebook.book.table, hashes, count, out, added, <char*>hashes, False)
 
     cdef int intern(
         self, cnp.ndarray keys, const Operand* items, intp start, intp count, int64_t* out

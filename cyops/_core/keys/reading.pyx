@@ -16,7 +16,7 @@ from cyops._loops.base cimport fetching, table
 from cyops._loops.base.numbers cimport NAT
 from cyops._loops.base.support cimport ceil_div, intp, prefetch
 from cyops._loops.base.table cimport BLOCK, Kind, Rows, loops, row_at
-from cyops._loops.keys.probing cimport hash_record
+from cyops._loops.keys.probing cimport absorb
 
 from collections.abc import Iterator, MappingView
 
@@ -145,24 +145,62 @@ cdef const uint64_t* read_numbers(
     return buffer
 
 
-cdef void read_strings(
-    const KeyColumn* column, intp start, intp count, uint64_t* out, intp width, intp* offsets
+cdef inline uint64_t mixed(uint64_t state) noexcept nogil:
+    """After one multiply, keys in even steps may still crowd into some homes."""
+    return (state ^ state >> 32) * 0x9e3779b97f4a7c15ULL
+
+
+cdef inline uint64_t last_word(const char* text, intp size) noexcept nogil:
+    """A longer text's last word overlaps the one before."""
+    cdef uint64_t word = 0
+    cdef intp j
+    if size >= 8:
+        memcpy(&word, text + size - 8, 8)
+    for j in range(size if size < 8 else 0):
+        word |= <uint64_t><unsigned char>text[j] << 8 * j
+    return word
+
+
+cdef inline Rows texts_at(
+    const KeyColumn* column, intp start, intp count, void* spare
 ) noexcept nogil:
     cdef Rows rows = Rows(column.items.data, NULL, 0, 0)
-    cdef intp i, size = column.items.size, last = column.words - 1
-    locate(&rows, &column.items.entries, start, count, offsets)
-    for i in range(count):
-        prefetch(row_at(rows, i) + <intp>fetching.STREAM_AHEAD)
-        out[i * width + last] = 0
-        memcpy(out + i * width, row_at(rows, i), size)
+    locate(&rows, &column.items.entries, start, count, <intp*>spare)
+    return rows
 
 
-cdef inline void hash_records(
-    const uint64_t* records, intp count, intp width, uint64_t salt, uint64_t* words
+cdef void record_texts(
+    Rows rows, intp size, intp count, Keys keys, uint64_t* records, uint64_t* words
 ) noexcept nogil:
+    """Copy one column into the records, and hash it into the words."""
+    cdef uint64_t[2] pair
+    cdef uint64_t state
+    cdef const char* text
+    cdef intp i, j, last = max(size - 1, 0) // 8
+    for i in range(count):
+        text, state = row_at(rows, i), words[i]
+        prefetch(text + <intp>fetching.STREAM_AHEAD)
+        for j in range(last // 2):
+            memcpy(pair, text + 16 * j, 16)
+            memcpy(records + 2 * j, text + 16 * j, 16)
+            state = absorb(state, pair[0], pair[1], keys.salt)
+        pair[0], pair[1] = last_word(text, size), 0
+        if last % 2:
+            pair[1] = records[last - 1] = last_word(text, 8 * last)
+        records[last], words[i] = pair[0], mixed(absorb(state, pair[0], pair[1], keys.salt))
+        records += keys.width
+
+
+cdef void record_numbers(
+    const uint64_t* bits, intp count, Keys keys, uint64_t* records, uint64_t* words
+) noexcept nogil:
+    """The same for numbers."""
+    cdef uint64_t word
     cdef intp i
     for i in range(count):
-        words[i] = hash_record(records + i * width, width, salt)
+        prefetch(<char*>(bits + i) + <intp>fetching.STREAM_AHEAD)
+        word = records[i * keys.width] = bits[i]
+        words[i] = mixed(absorb(words[i], word, 0, keys.salt))
 
 
 cdef void read_keys(
@@ -171,26 +209,27 @@ cdef void read_keys(
     """`spare` has room for a word for each entry."""
     cdef const KeyColumn* column = keys.columns
     cdef const uint64_t* bits = words
+    cdef uint64_t seed = mixed(keys.salt)
     cdef intp i, k, width = keys.width
+    cdef Rows rows
     if not width:
         if column.items.kind == table.OPAQUE:
-            read_strings(column, start, count, words, 1, <intp*>spare)
+            rows = texts_at(column, start, count, spare)
+            for i in range(count):
+                words[i] = last_word(row_at(rows, i), column.items.size)
         else:
             bits = read_numbers(column, start, count, words)
         loops.scramble(words, bits, count, keys.salt)
         return
+    loops.fill(<char*>words, <char*>&seed, 8, count)
     for k in range(keys.column_count):
         column = &keys.columns[k]
         if column.items.kind == table.OPAQUE:
-            read_strings(column, start, count, records + column.first_word, width, <intp*>spare)
+            record_texts(texts_at(column, start, count, spare), column.items.size, count, keys[0],
+                         records + column.first_word, words)
         else:
-            spread_out(records + column.first_word, read_numbers(column, start, count, words),
-                       count, width)
-    if width == 2:
-        hash_records(records, count, 2, keys.salt, words)
-    else:
-        hash_records(records, count, width, keys.salt, words)
-    loops.scramble(words, words, count, keys.salt)
+            record_numbers(read_numbers(column, start, count, <uint64_t*>spare), count, keys[0],
+                           records + column.first_word, words)
     for i in range(count if keys.dropping else 0):
         words[i] |= 1
     if keys.colliding:
@@ -199,13 +238,3 @@ cdef void read_keys(
         for i in range(count if keys.columns[k].nullable else 0):
             words[i] &= -<uint64_t>(
                 records[i * width + keys.columns[k].first_word] != <uint64_t>NAT)
-
-
-cdef inline void spread_out(
-    uint64_t* records, const uint64_t* bits, intp count, intp width
-) noexcept nogil:
-    cdef intp i
-    for i in range(count):
-        if i % 8 == 0:
-            prefetch(<char*>(bits + i) + <intp>fetching.STREAM_AHEAD)
-        records[i * width] = bits[i]

@@ -3,7 +3,7 @@ cimport numpy as cnp
 from libc.stdint cimport INT64_MAX, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 
 from cyops._core.base cimport cyops_pool as pool
-from cyops._core.base.arguments cimport allocate, shape_of
+from cyops._core.base.arguments cimport allocate, scratch, shape_of
 from cyops._core.base.cyops_pool cimport tuning
 from cyops._core.base.dtypes cimport array_kind, is_integer, is_time
 from cyops._core.keys.coding cimport Coder, new_coder, renumber
@@ -11,6 +11,7 @@ from cyops._core.keys.reading cimport new_reader
 from cyops._loops.base cimport table
 from cyops._loops.base.numbers cimport NAT
 from cyops._loops.base.support cimport intp
+from cyops._loops.keys.repeats cimport SPARED, Seats, drop_repeats
 from cyops._loops.keys.runs cimport squeeze_runs
 
 import numpy as np
@@ -27,6 +28,8 @@ cdef enum:
     ORDERED_ENTRIES_FOR_A_KEY = 64  # and where they seem to be sorted already
     FEWEST_HASHED = 4096  # entries; four times as many with no codes
     MOST_COPIED = 8 << 20  # bytes of keys in order, whose runs are found without a try of the table
+    FEWEST_SEATED = 2048  # entries, whose repeats are set aside before they are counted
+    MOST_SEATED = 1 << 20  # more are better shared between threads
     FEWEST_PROBED = 4096  # entries, which repay a look at whether they are sorted
 
 cdef cnp.dtype INT64 = np.dtype(np.int64)
@@ -113,16 +116,19 @@ cdef tuple from_runs(cnp.ndarray keys, bint sort, bint dropna, cnp.ndarray codes
     cdef bint floats = keys.descr.kind == c"f", coding = codes is not None
     cdef intp n = 0, count = values.shape[0], present = count, size = cnp.PyArray_ITEMSIZE(keys)
     cdef cnp.ndarray out = codes if coding else new_codes(values)
-    # For narrow keys the stable sort is by radix. Only the plain sort of 16 bits is vectorised.
-    cdef cnp.NPY_SORTKIND way = cnp.NPY_MERGESORT if size <= 1 + coding else cnp.NPY_QUICKSORT
+    # For narrow keys the stable sort is by radix.
+    cdef cnp.NPY_SORTKIND way = cnp.NPY_MERGESORT if size <= 2 else cnp.NPY_QUICKSORT
+    cdef cnp.ndarray sortable = values
+    if sort and is_time(keys.descr) and count > 64 and values.view(INT64).min() != NAT:
+        sortable = values.view(INT64)  # whose sort is vectorised
     if not sort:
         if not ascends(values):
             return None
     elif coding:
-        order = cnp.PyArray_ArgSort(values, 0, way)
+        order = cnp.PyArray_ArgSort(sortable, 0, way)
         values = keys_at(values, order)
     else:
-        cnp.PyArray_Sort(values, 0, way)
+        cnp.PyArray_Sort(sortable, 0, way)
     pool.note(pool.BY_SORTING)
     last = values[count - 1]
     if (<int64_t*>values.data)[count - 1] == NAT if is_time(keys.descr) else last != last:
@@ -176,6 +182,31 @@ cdef bint sorts_quickly(cnp.ndarray keys) except -1:
     return sample[6] == sample[25]
 
 
+cdef tuple count_repeated(cnp.ndarray keys, list names, bint sort, bint dropna):
+    """The table counts only what is left once repeats are set aside. None if that is too much."""
+    keys = keys if keys.ndim == 1 else cnp.PyArray_Ravel(keys, cnp.NPY_CORDER)
+    cdef int rarity = 4 if sort else 2  # the order of many keys is better found by sorting all
+    cdef intp n, count = keys.shape[0], step = keys.strides[0], room = SPARED + (count >> rarity)
+    cdef intp size = cnp.PyArray_ITEMSIZE(keys)
+    cdef cnp.ndarray kept = allocate(1, &room, keys.descr, False, None, None)
+    cdef cnp.ndarray weights = new_codes(kept), memory = scratch(sizeof(Seats), True)
+    cdef int64_t* each = <int64_t*>weights.data
+    cdef Seats* seats = <Seats*>memory.data
+    with nogil:
+        if size == 8:
+            n = drop_repeats(<uint64_t*>kept.data, each, keys.data, step, count, rarity, seats)
+        elif size == 4:
+            n = drop_repeats(<uint32_t*>kept.data, each, keys.data, step, count, rarity, seats)
+        elif size == 2:
+            n = drop_repeats(<uint16_t*>kept.data, each, keys.data, step, count, rarity, seats)
+        else:
+            n = drop_repeats(<uint8_t*>kept.data, each, keys.data, step, count, rarity, seats)
+    if n < 0:
+        return None
+    pool.note(pool.BY_SEATS)
+    return distinct([kept[:n]], names, sort, dropna, None, INT64, weights[:n], INT64_MAX)
+
+
 cdef tuple distinct_by_any_means(
     list arrays, list names, bint sort, bint dropna, cnp.ndarray codes
 ):
@@ -189,7 +220,10 @@ cdef tuple distinct_by_any_means(
         in_order = seems_in_order(keys)
         most = count // (ORDERED_ENTRIES_FOR_A_KEY if in_order else
                          COUNTED_ENTRIES_FOR_A_KEY if codes is None else ENTRIES_FOR_A_KEY)
-        if tuning.strategy == pool.FREE and (
+        if tuning.strategy == pool.FREE and codes is None and not in_order and (
+                FEWEST_SEATED * (4 if sort else 1) <= count <= MOST_SEATED):
+            found = count_repeated(keys, names, sort, dropna)
+        if found is None and tuning.strategy == pool.FREE and (
                 cnp.PyArray_NBYTES(keys) > MOST_COPIED if in_order else
                 sort and (not sorts_quickly(keys) if codes is None else count >= FEWEST_HASHED)):
             found = distinct(arrays, names, sort, dropna, codes, totals, None, most)

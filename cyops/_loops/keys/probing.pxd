@@ -48,7 +48,7 @@ cdef inline intp find_words(
     each that are worth fetching.
     """
     cdef intp j, k, left, i = 0, n = 0, step = 0
-    cdef bint far = table.count > MOST_NEAR_KEYS
+    cdef bint far = table.count > MOST_NEAR_KEYS // 4
     cdef Bucket bucket
     for j in range(min(count, <intp>BUCKETS_AHEAD) if far else 0):
         prefetch(table.buckets + (words[j] >> table.shift))
@@ -71,6 +71,8 @@ cdef inline intp find_words(
     for j in range(n):
         left_places[left] = places[j]
         left += codes[places[j]] != ABSENT
+    for j in range(left if table.count > MOST_NEAR_KEYS else 0):
+        prefetch(table.buckets + ((words[left_places[j]] >> table.shift) + 2 & table.mask))
     while left:
         step, k = step + 1, 0
         for j in range(left):
@@ -88,13 +90,18 @@ cdef inline intp find_words(
 
 cdef inline intp add_words(
     HashTable table, const uint64_t* words, intp count, intp* codes, intp* places,
-    const char* upcoming
+    const char* upcoming, bint mostly_new
 ) noexcept nogil:
     """Lists the places of the words that got new codes, and returns how many."""
     cdef intp i, j, n = 0
     cdef Bucket* bucket
-    for j in range(find_words(table, words, count, codes, places, upcoming)):
-        i = places[j]
+    for j in range(min(count, <intp>KEYS_AHEAD) if mostly_new else 0):
+        prefetch(table.buckets + (words[j] >> table.shift))
+    for j in range(count if mostly_new else find_words(
+            table, words, count, codes, places, upcoming)):
+        i = j if mostly_new else places[j]
+        if mostly_new and i + KEYS_AHEAD < count:
+            prefetch(table.buckets + (words[i + KEYS_AHEAD] >> table.shift))
         bucket = bucket_for(&table, words[i])
         if bucket.stored == 0:
             bucket.word, bucket.stored, places[n] = words[i], table.count + n - ABSENT, i
@@ -110,20 +117,14 @@ cdef inline uint64_t absorb(uint64_t state, uint64_t a, uint64_t b, uint64_t sal
     return a * b ^ multiply_high(a, b)
 
 
-cdef inline uint64_t hash_record(const uint64_t* record, intp width, uint64_t salt) noexcept nogil:
-    cdef uint64_t state = salt * 0x9e3779b97f4a7c15ULL
-    cdef intp j
-    for j in range(width // 2):
-        state = absorb(state, record[2 * j], record[2 * j + 1], salt)
-    return absorb(state, record[width - 1], 0, salt) if width % 2 else state
-
-
 cdef inline bint records_differ(
     const uint64_t* records, const uint64_t* known, intp width, const intp* codes, intp count,
     bint far
 ) noexcept nogil:
     """Whether any record is not the one that its code stands for."""
-    cdef uint64_t differences = 0
+    cdef uint64_t[2] differences = [0, 0]
+    cdef const uint64_t* own
+    cdef const uint64_t* other
     cdef intp i, j
     for i in range(count):
         if far and i + KEYS_AHEAD < count:
@@ -131,6 +132,10 @@ cdef inline bint records_differ(
             prefetch(known + j)
             prefetch(known + j + width - 1)
         if codes[i] >= 0:
-            for j in range(width):
-                differences |= records[i * width + j] ^ known[codes[i] * width + j]
-    return differences != 0
+            own, other = records + i * width, known + codes[i] * width
+            for j in range(width // 2):
+                differences[0] |= own[2 * j] ^ other[2 * j]
+                differences[1] |= own[2 * j + 1] ^ other[2 * j + 1]
+            if width % 2:
+                differences[0] |= own[width - 1] ^ other[width - 1]
+    return differences[0] | differences[1] != 0
