@@ -55,7 +55,8 @@ def test_a_long_segment_is_shared_in_pieces(op, threads, must_take):
     for shape, axis in ((90_000,), 0), ((2, 40_000), 1), ((20_000, 3), 0):
         values, n = make_values(rng, op, shape, pick(rng, inputs.REALS[1:])), shape[axis]
         offsets, reads_all = [1, 5, n // 2, n // 2, n - 9, n], op in ("first", "last")
-        Case(values, offsets=offsets, op=op, axis=axis, skipna=reads_all).check()
+        for layout in inputs.contiguous, inputs.backwards:  # packed extremes come in longer pieces
+            Case(layout(values), offsets=offsets, op=op, axis=axis, skipna=reads_all).check()
 
 
 @pytest.mark.parametrize("op", ["first", "last"])

@@ -141,3 +141,58 @@ def test_a_running_count_of_any_values(dtype):
     want = [(ids[: i + 1] == ids[i]).sum() * (ids[i] >= 0) for i in range(3000)]
     got = cyops.segment_scan(values, ids, op="count", axis=1, ignore=-1)
     assert_same_bits(got, np.array([want, want], np.int64))
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+@pytest.mark.parametrize("length", [10, 40, 200, 3000])
+def test_sums_have_the_same_bits_at_any_stride(dtype, length, every_setup):
+    rng = seeded("strides", dtype, length)
+    offsets, _ = runs_of(rng, length, 20_000)
+    values = rng.standard_normal(offsets[-1]).astype(dtype)
+    Case(values, offsets=offsets, op="sum").check()
+    want = cyops.segment_reduce(values, offsets=offsets, dtype="f8")
+    for step in -3, -1, 2, 5:
+        view = np.full(abs(step) * len(values), np.nan, dtype)[::step]
+        view[:] = values
+        for setup in every_setup():
+            assert_same_bits(cyops.segment_reduce(view, offsets=offsets, dtype="f8"), want, setup)
+
+
+@pytest.mark.parametrize("op", ["sum", "mean"])
+@pytest.mark.parametrize("dtype", ["f4", "f8", "i8"])
+def test_long_runs_of_rows_have_the_same_bits_in_either_order(op, dtype):
+    rng = seeded("orders", op, dtype)
+    offsets, _ = runs_of(rng, 400, 4000)
+    for width, wanted in itertools.product([2, 4, 7, 20], [None, "f8"]):
+        values = (rng.random((offsets[-1], width)) * 2**62).astype(dtype)
+        got = [
+            cyops.segment_reduce(layout(values), offsets=offsets, op=op, dtype=wanted)
+            for layout in (inputs.contiguous, inputs.fortran)
+        ]
+        assert_same_bits(*got)
+        Case(inputs.fortran(values), offsets=offsets, op=op).check()
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+def test_wide_rows_with_gaps_are_added_in_the_order_of_the_loop(dtype, every_setup):
+    rng = seeded("gaps", dtype)
+    ids = np.arange(12).repeat(rng.integers(1, 11, 12)) % 5
+    values = inputs.values(rng, (len(ids), 203), np.dtype(dtype), specials=0.02)
+    totals, counts = np.zeros((2, 5, 203))
+    with np.errstate(all="ignore"):
+        for k, row in zip(ids, values, strict=True):
+            totals[k] += np.where(np.isnan(row), 0, row)
+            counts[k] += ~np.isnan(row)
+        want = totals / counts
+    for setup in every_setup():
+        got = cyops.segment_reduce(values, ids, 5, "mean", skipna=True, dtype="f8")
+        assert_same_bits(got, want, setup)
+
+
+@pytest.mark.parametrize("entries", [8, 9, 26, 31])
+def test_few_sorted_ids_in_many_planes(entries, must_take):
+    must_take("offsets")
+    rng = seeded("few", entries)
+    for op in "mean", "max", "argmin":
+        ids, values = np.sort(rng.integers(4, size=entries)), rng.standard_normal((400, entries))
+        Case(values, segment_ids=ids, num_segments=5, op=op, axis=1).check()

@@ -3,9 +3,8 @@ cimport cython
 cimport numpy as cnp
 from libc.math cimport INFINITY, NAN
 
-from cyops._core.base.arguments cimport as_index_array, as_mode, as_size, shape_of
+from cyops._core.base.arguments cimport allocate, as_index_array, as_mode, as_size, shape_of
 from cyops._core.base.conversions cimport converted
-from cyops._core.base.decoding cimport Indices, new_indices
 from cyops._core.base.dtypes cimport (
     INTEGER,
     REAL,
@@ -17,12 +16,11 @@ from cyops._core.base.dtypes cimport (
 )
 from cyops._core.base.walking cimport extent_of
 from cyops._core.bincount.api cimport count_small
-from cyops._core.scatter.stages cimport Recipe, plain_recipe
-from cyops._core.scatter.strategy cimport scatter_into
+from cyops._core.scatter.api cimport scatter_small
 from cyops._core.segment.binding cimport reduce_vector
 from cyops._core.segment.by_ids cimport close_table, walk_ids
 from cyops._core.segment.by_offsets cimport walk_offsets
-from cyops._core.segment.offsets cimport edge_places, end_to_end, offsets_if_sorted
+from cyops._core.segment.offsets cimport edge_places, end_to_end, lengths_of, offsets_if_sorted
 from cyops._core.segment.reducing cimport (
     Reducer,
     Wish,
@@ -58,10 +56,12 @@ cdef enum:
     WIDEST_SCANNED_APART = 8
     WIDEST_REDUCED_APART = 7
     WIDEST_MOMENTS_APART = 15
-    SHORTEST_SKIPPED = 16  # values in the mean segment, of which only the first or last is read
-    FEWEST_TAKEN = 4096  # values, which repay a second call
+    LONG_RUN = 256
+    SHORTEST_SKIPPED = 3  # values in the mean segment, of which only the first or last is read
+    FEWEST_TAKEN = 8192  # values, which repay a second call
 
 cdef cnp.ndarray ONE = np.ones((), np.int64)
+cdef frozenset EDGES = frozenset(["first", "last"])
 cdef Reduction LOG_SUM = reduction_for("logsumexp", None, None)
 
 
@@ -85,17 +85,45 @@ cdef cnp.ndarray reduce_rows(Reduction reduction, cnp.ndarray values, cnp.ndarra
     return None if flat is None else cnp.PyArray_Newshape(flat, &dims, cnp.NPY_CORDER)
 
 
-cdef cnp.ndarray take_items(cnp.ndarray values, cnp.ndarray places):
-    cdef cnp.ndarray items = values[places]
+cdef cnp.ndarray take_rows(cnp.ndarray values, cnp.ndarray places, int axis):
+    """Each segment's row of the values. A place of -1 stands for an empty segment."""
+    cdef cnp.ndarray rows
+    before = (slice(None),) * axis
+    if cnp.PyArray_IS_C_CONTIGUOUS(values):  # `take` would copy any others whole
+        rows = cnp.PyArray_TakeFrom(values, places, axis, <cnp.ndarray>NULL, cnp.NPY_WRAP)
+    else:
+        rows = np.ascontiguousarray(values[before + (places,)])
     if extent_of(places, NULL).low < 0:
-        cnp.PyArray_PutMask(items, NAN if is_inexact(array_kind(values)) else False, places < 0)
-    return items
+        rows[before + (places < 0,)] = NAN if is_inexact(array_kind(values)) else False
+    return rows
+
+
+cdef inline bint are_plain_offsets(object offsets) except -1:
+    return (is_plain(offsets, 1, INTEGER) and len(offsets) > 1
+            and array_kind(<cnp.ndarray>offsets) != BOOL)
+
+
+cdef cnp.ndarray take_edges(values, ids, size, str op, offsets, int axis):
+    """The first or last row of each segment, with no look at the others. None where that is slower.
+    """
+    if not (cnp.PyArray_CheckExact(values) and axis < (<cnp.ndarray>values).ndim
+            and is_plain(values, (<cnp.ndarray>values).ndim, REAL)):
+        return None
+    cdef intp entries = (<cnp.ndarray>values).shape[axis], cells = cnp.PyArray_SIZE(values)
+    if cells and ids is size is None and are_plain_offsets(offsets) and (
+            cells > entries or entries >= SHORTEST_SKIPPED * len(offsets) + 512):
+        return take_rows(values, edge_places(offsets, entries, op == "last"), axis)
+    if (offsets is None and cells >= max(<intp>FEWEST_TAKEN, 4 * entries)
+            and is_plain(ids, 1, INTEGER) and len(ids) == entries and not isinstance(size, tuple)):
+        # An empty segment gives 0.
+        return take_rows(values, segment_reduce(np.arange(1, entries + 1), ids, size, op) - 1, axis)
+    return None
 
 
 cdef cnp.ndarray reduce_small(
     object values, object ids, object size, str op, object offsets, int axis
 ):
-    """A vector or a few rows by offsets, or the sums or means of a short vector by ids.
+    """A vector or a few rows by offsets, or the sum, mean or last of a short vector by ids.
 
     None for anything else.
     """
@@ -107,19 +135,23 @@ cdef cnp.ndarray reduce_small(
         return None if column is None else column.reshape(-1, 1)
     if not is_plain(values, axis + 1, REAL):
         return None
-    if (ids is size is None and is_plain(offsets, 1, INTEGER) and len(offsets) > 1
-            and array_kind(<cnp.ndarray>offsets) != BOOL):
+    if ids is size is None and are_plain_offsets(offsets):
         reduction = reduction_for(op, None, None)
         if axis:
             return reduce_rows(reduction, values, offsets)
-        if len(values) >= SHORTEST_SKIPPED * (len(offsets) + 32) and "edge" in reduction.traits:
-            return take_items(values, edge_places(offsets, len(values), op == "last"))
+        if op == "count":
+            return lengths_of(offsets, len(values))
         return reduce_vector(reduction, values, offsets)
-    cdef bint averaged = op == "mean"
-    if not (axis == 0 and offsets is None and type(size) is int and 0 < size < 1 << 16
-            and (averaged or op == "sum")):
+    if not (axis == 0 and offsets is None and type(size) is int and 0 < size < 1 << 16):
         return None
     cdef intp i, length = size
+    cdef bint averaged = op == "mean"
+    if op == "last" and len(values) <= BLOCK and array_kind(<cnp.ndarray>values) != BOOL:
+        column = allocate(1, &length, (<cnp.ndarray>values).descr, False, None, None)
+        cnp.PyArray_FillWithScalar(column, NAN if is_inexact(array_kind(column)) else False)
+        return column if scatter_small(table.ASSIGN, column, ids, values) else None
+    if not (averaged or op == "sum"):
+        return None
     cdef cnp.ndarray counts, sums = count_small(ids, values, length, length, averaged)
     if sums is None:
         return None
@@ -145,45 +177,21 @@ cdef cnp.ndarray of_nothing(Reducer reducer):
     return value
 
 
-cdef bint has_long_rows(Segments segments) except -1:
-    """Whether the values lie along one axis, with enough to an entry to repay finding it first."""
-    cdef intp cells = cnp.PyArray_SIZE(segments.values), row = segments.before * segments.width
-    if segments.ndim != segments.values.ndim or segments.ids.tupled:
-        return False
-    if segments.offsets_given:
-        return cells >= FEWEST_TAKEN and (row > 1 or cells >= SHORTEST_SKIPPED * segments.length)
-    return cells >= 2 * FEWEST_TAKEN and row >= 4
-
-
-cdef cnp.ndarray take_rows(Reducer reducer, cnp.ndarray places):
-    """Each segment's row of the values. A place of -1 stands for an empty segment."""
-    cdef Segments segments = reducer.segments
-    cdef Recipe copying = plain_recipe(table.ASSIGN, array_kind(segments.values), True, True)
-    if cnp.PyArray_IS_C_CONTIGUOUS(segments.values) and extent_of(places, NULL).low >= 0 and (
-            cnp.PyArray_SIZE(segments.values) // segments.entries * len(places) <= FEWEST_TAKEN):
-        return segments.values.take(places, segments.axis).view(segments.dtype)  # it needs no plan
-    cdef cnp.ndarray rows = segments.new_result(segments.values.descr, False)
-    held = np.flatnonzero(places >= 0)
-    if len(held) < len(places):
-        rows.fill(of_nothing(reducer))
-    cdef Indices targets = new_indices("segments", held, False, False, RAISE, None)
-    scatter_into(&copying, rows, segments.axis,
-                 targets.with_gather(places.take(held), segments.entries), segments.values,
-                 segments.name, None)
-    return rows.view(segments.dtype)
-
-
-cdef intp widest_turned(Segments segments, list reductions, bint skipna) except -1:
-    """The widest row whose columns are better taken apart. Float sums keep rows in registers."""
+cdef intp widest_turned(Segments segments, list reductions, bint skipna, dtype) except -1:
+    """The widest row whose columns are better taken apart."""
     cdef Reduction reduction = reductions[0]
-    if segments.ids.gather is not None or len(reductions) == 1 and not (
-            skipna or segments.weighted) and (
-            reduction.name == "mean" or reduction.name == "sum" and is_inexact(segments.kind)):
+    cdef bint sums = len(reductions) == 1 and not (skipna or segments.weighted) and (
+        reduction.name in ("sum", "mean"))
+    cdef bint rounds = reduction.name == "mean" or is_inexact(segments.kind) or dtype is not None
+    if segments.ids.gather is not None:
         return 0
-    if all([(<Reduction>each).is_extreme for each in reductions]) and (
+    if sums and rounds and (  # such rows are kept in registers, best if they fill them
+            segments.width == 4 or segments.entries < LONG_RUN * segments.length):
+        return 0
+    if (sums and not rounds or all([(<Reduction>each).is_extreme for each in reductions])) and (
             segments.axis < segments.values.ndim) and (
             segments.values.strides[segments.axis] == cnp.PyArray_ITEMSIZE(segments.values)):
-        return segments.width  # the columns are packed, and an extreme is the same in any order
+        return segments.width  # the columns are packed, and the result is the same in any order
     for reduction in reductions:
         if reduction.has_moments:
             return WIDEST_MOMENTS_APART
@@ -265,7 +273,11 @@ def segment_reduce(
         and weights is q is gather is scale is fill_value is dtype is None)
     if plain and type(axis) is int and 0 <= axis <= 1 and ignore is None and (
             as_mode(mode) == RAISE):
-        small = reduce_small(values, segment_ids, num_segments, op, offsets, axis)
+        small = None
+        if op in EDGES:
+            small = take_edges(values, segment_ids, num_segments, op, offsets, axis)
+        if small is None:
+            small = reduce_small(values, segment_ids, num_segments, op, offsets, axis)
         if small is not None:
             return small
     cdef list reductions = read_ops(op, scale is not None, weights is not None, q is not None)
@@ -277,16 +289,10 @@ def segment_reduce(
     cdef Segments segments = read_segments(
         "values", values, True, segment_ids, num_segments, offsets, axis, mode, ignore, gather)
     segments.take_factors(scale, weights)
-    cdef bint taken = plain and "edge" in reduction.traits and has_long_rows(segments)
-    if not (taken or plain and op == "count" and segments.before > 1):  # planes share their counts
-        segments.simplify(placed, widest_turned(segments, reductions, skipna))
+    if not (plain and op == "count" and segments.before > 1):  # planes share their counts
+        segments.simplify(placed, widest_turned(segments, reductions, skipna, dtype))
     cdef Reducer reducer = reducer_for(
         segments, reductions, one_for_each(dtype, "dtype", op), fill_values, skipna, ddof, q, True)
-    if taken and segments.offsets_given:
-        return take_rows(reducer, edge_places(segments.offsets, segments.entries, op == "last"))
-    if taken:  # an empty segment gives 0
-        return take_rows(reducer, segment_reduce(np.arange(1, segments.entries + 1), segment_ids,
-                                                 num_segments, op, mode=mode, ignore=ignore) - 1)
     cdef intp k, count = len(reductions)
     fills = [reducer.read_fill(reducer.wishes[k], fill_values[k]) for k in range(count)]
     cdef cnp.ndarray quantiles = reducer.quantiles()

@@ -180,6 +180,33 @@ cdef void accumulate(
         feed_entries(tracks, REDUCING, records, bounds, count, columns, turn)
 
 
+cdef inline intp count_fitting(const intp* bounds, intp count) noexcept nogil:
+    """How many of the first segments fit one block together. The very first counts anyway."""
+    cdef intp taken = count if bounds[count] - bounds[0] <= BLOCK else 1
+    while taken < count and bounds[taken + 1] - bounds[0] <= BLOCK:
+        taken += 1
+    return taken
+
+
+cdef void reduce_batch(
+    const Tracks* tracks, Records records, intp* bounds, intp count, Patch columns, intp cell,
+    intp* counts, Turn* turn
+) noexcept nogil:
+    cdef Records results = records
+    cdef intp taken
+    while count:
+        taken = count_fitting(bounds, count) if tracks.sums_at_once else count
+        if tracks.sums_at_once and 0 < bounds[taken] - bounds[0] <= BLOCK:
+            results.data = tracks.outputs.data + cell * tracks.plan.source.size
+            feed_entries(tracks, SUMMING_AT_ONCE, results, bounds, taken, columns, turn)
+        else:
+            accumulate(tracks, records, bounds, taken, columns, turn)
+            finish_records(tracks, records, taken, columns.width, cell, counts,
+                           <char*>room_for(turn, 16 * STAGED))
+        bounds, counts, count = bounds + taken, counts + taken, count - taken
+        cell += taken * tracks.width
+
+
 cdef void share_out(
     const Tracks* tracks, Records records, const intp* bounds, intp count, Patch columns, Turn* turn
 ) noexcept nogil:
@@ -188,9 +215,7 @@ cdef void share_out(
         tracks.purpose == SHARING and tracks.in_runs and bounds[count] - bounds[0] >= 2 * count)
     cdef intp taken
     while count:
-        taken = 1 if at_once else count
-        while taken < count and bounds[taken + 1] - bounds[0] <= BLOCK:
-            taken += 1
+        taken = count_fitting(bounds, count) if at_once else count
         if at_once and bounds[taken] - bounds[0] <= BLOCK:
             start_records(tracks, records, taken, 1)
             feed_entries(tracks, SHARING_AT_ONCE, records, bounds, taken, columns, turn)
@@ -222,13 +247,9 @@ cdef void walk_batch(
             feed_entries(tracks, tracks.purpose, records, bounds, 1, columns, turn)
         else:
             accumulate(tracks, records, bounds, 1, columns, turn)
-    elif tracks.sums_at_once and 0 < bounds[count] - bounds[0] <= BLOCK:
-        records.data = tracks.outputs.data + (cell + first * tracks.width) * tracks.plan.source.size
-        feed_entries(tracks, SUMMING_AT_ONCE, records, bounds, count, columns, turn)
     elif tracks.purpose == REDUCING:
-        accumulate(tracks, records, bounds, count, columns, turn)
-        finish_records(tracks, records, count, columns.width, cell + first * tracks.width, counts,
-                       <char*>room_for(turn, 16 * STAGED))
+        reduce_batch(
+            tracks, records, bounds, count, columns, cell + first * tracks.width, counts, turn)
     elif tracks.purpose == SCANNING:
         accumulate(tracks, records, bounds, count, columns, turn)
     else:
@@ -308,7 +329,10 @@ cdef int walk_offsets(Tracks* tracks, cnp.ndarray offsets, intp entries) except 
     if not 0 <= start <= last <= entries:
         return 1
     cdef intp total = weight_of(last - start, tracks.length)
-    cdef intp weight = max(ceil_div(total, EVEN_STRETCHES), ceil_div(FEWEST_CELLS, tracks.width))
+    cdef intp fewest = FEWEST_CELLS
+    if tracks.in_place and last - start > 64 * tracks.length:  # these take a tenth of the time
+        fewest *= 32 // tracks.plan.source.size
+    cdef intp weight = max(ceil_div(total, EVEN_STRETCHES), ceil_div(fewest, tracks.width))
     cdef intp room = 3 * ceil_div(total, weight)
     cdef cnp.ndarray stretches = scratch(room * sizeof(Stretch), False) if room > 3 else None
     walker.stretches = &few_stretches[0] if stretches is None else <Stretch*>stretches.data

@@ -35,6 +35,7 @@ from cyops._loops.segment.table cimport (
     IN_RUNS,
     REPEATING,
     SPREAD,
+    SUM,
     TRAILING,
     TRAILING_RUNS,
     WHOLE_ROWS,
@@ -44,6 +45,7 @@ from cyops._loops.segment.table cimport (
 
 cdef enum:
     GLANCES = 16  # pairs of neighbours that show whether a block is made of runs
+    SHORTEST_SPACED = 128  # in the mean; the last window of each is a copy
     SHORTEST_RUN = 4  # in the mean; shorter ones take less time entry by entry
 
 
@@ -80,6 +82,15 @@ cdef void choose_walk(
             TRAILING_RUNS if is_repeating(feed.batch.target.picks, block.count) else TRAILING)
 
 
+cdef inline bint is_read_spaced(
+    const Tracks* tracks, const Feed* feed, const Block* block
+) noexcept nogil:
+    """Long runs of a strided column are summed where they lie."""
+    return (feed.walk == IN_RUNS and feed.batch.count >= SHORTEST_SPACED * feed.runs
+            and tracks.count == 1 and block.source.consecutive and not tracks.plan.scale.data
+            and feed.kind == tracks.plan.source.kind)
+
+
 cdef void load_values(
     const Tracks* tracks, const Track* track, Kind loaded, Feed* feed, Block* block,
     const Patch* patch
@@ -92,6 +103,10 @@ cdef void load_values(
         feed.batch.source = rows_of(&plan.source, block.source.rows, patch)
         if plan.scale.data:
             feed.batch.factors = rows_of(&plan.scale, block.scale.rows, patch)
+        return
+    if track.state == SUM and is_read_spaced(tracks, feed, block):
+        feed.batch.source = rows = rows_of(&plan.source, block.source.rows, patch)
+        feed.batch.source.data, feed.batch.lead = row_at(rows, 0), BLOCK * rows.step
         return
     if track.product != table.OPAQUE:
         values = load_product(plan, block, patch, track.product, loaded)

@@ -110,15 +110,16 @@ cdef void search_stretch(void* context, intp task, Turn* turn) noexcept nogil:
 cdef cnp.ndarray offsets_if_sorted(Indices ids, intp size, double cells_of_an_entry):
     """None if the ids are not sorted, or if offsets cannot say what becomes of each."""
     cdef SortedSearch search
-    cdef intp i
+    cdef intp i, before
     search.count, search.size = cnp.PyArray_SIZE(<cnp.ndarray>ids.arrays[0]), size
-    if search.count < max(size // 4, <intp>PROBES) or search.count * cells_of_an_entry < max(
+    if search.count < max(size // 4, 8) or search.count * cells_of_an_entry < max(
             SHORTEST_MEAN_RUN * size, <intp>FEWEST_SOUGHT):
         return None
     attach_flat(&search.ids, ids.arrays[0])
     search.probes[0] = -1
     for i in range(1, PROBES + 1):
-        search.probes[i] = clamped_id(&search, cut(search.count, i, PROBES) - 1)
+        before = cut(search.count, i, PROBES)
+        search.probes[i] = clamped_id(&search, before - 1) if before else -1
         if search.probes[i] < search.probes[i - 1]:
             return None
     cdef Bounds bounds = ids.bounds(0, size)

@@ -257,7 +257,6 @@ cdef class Reduction:
     wraps: its integer result may wrap at 64 bits.
     highest, lowest: an empty segment has that value of the result's dtype.
     placed: it depends on the positions of the entries.
-    edge: it is the value of one entry, which their positions alone choose.
     """
 
     cdef int require_takes(self, Segments segments) except -1:
@@ -292,8 +291,8 @@ define("min", least, as_values, "mM", "scan highest")
 define("max", greatest, as_values, "mM", "scan lowest")
 define("argmin", place_of_least, as_int64, "mM", "placed")
 define("argmax", place_of_greatest, as_int64, "mM", "placed")
-define("first", first, as_values, "mM", "placed edge")
-define("last", last, as_values, "mM", "placed edge scan")
+define("first", first, as_values, "mM", "placed")
+define("last", last, as_values, "mM", "placed scan")
 define("median", ranked, as_mean, "mM", "")
 define("quantile", ranked, as_mean, "mM", "q")
 define("logsumexp", log_sum, as_mean, "", "")

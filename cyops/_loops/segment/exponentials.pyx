@@ -1,17 +1,15 @@
 # The sums of exponentials behind logsumexp and softmax. Each loop leaves the exponentials to a
 # pass of their own, which vectorises.
 from libc.math cimport INFINITY, NAN
-from libc.string cimport memset
 
 from cyops._loops.base.elementary cimport exp2_float, exp_double
 from cyops._loops.base.fetching cimport Lookahead, fetch_ahead, look_ahead
-from cyops._loops.base.lanes cimport SUM_LANES
 from cyops._loops.base.numbers cimport either, real_t
 from cyops._loops.base.support cimport as_float, float_bits, intp, prefetch, unaliased, usually
 from cyops._loops.base.table cimport F32, apply_loop, loops, row_at
 from cyops._loops.segment.states cimport Exps, below, mask_of, masked
 from cyops._loops.segment.table cimport EXPS, IN_RUNS, Feed, Reading, segment_loops
-from cyops._loops.segment.windows cimport add_runs, fill_run, run_peak
+from cyops._loops.segment.windows cimport fill_run, run_peak
 
 cdef enum:
     CLOSED = 256  # totals at a time
@@ -104,8 +102,16 @@ cdef inline void split_rises(
         (<real_t*>terms)[i] = 1 if rise > slack_of(types) else power
 
 
+cdef inline bint rise_often(const real_t* values, const Feed* feed) noexcept nogil:
+    """In one column, by a few entries. A branch would then be mispredicted."""
+    cdef intp i, rises = 0
+    for i in range(min(feed.batch.count, 32)):
+        rises += values[i] - (<double*>row_at(feed.batch.target, i))[0] > slack_of(values)
+    return rises > 4
+
+
 cdef inline void spread_exps(const real_t* values, Feed feed, intp width) noexcept nogil:
-    if width == 1 and feed.rules.sparse:
+    if width == 1 and rise_often(values, &feed):
         raise_peaks(values, feed, width, True)
     else:
         raise_peaks(values, feed, width, False)
@@ -124,14 +130,12 @@ cdef inline void add_exps_in_runs(const real_t* values, Feed feed) noexcept nogi
     cdef Exps* records = <Exps*>feed.batch.target.data
     cdef Exps* record
     cdef real_t* terms = <real_t*>feed.spare[0]
-    cdef real_t[SUM_LANES] spare
     cdef real_t term
     cdef double peak
     cdef intp i, k, first = 0, count = feed.batch.count
-    memset(spare, 0, sizeof(spare))
     for k in range(feed.runs):
         record = records + feed.batch.target.picks[k]
-        peak = run_peak(values, first, feed.ends[k], count, &spare[0], False)
+        peak = run_peak(values, first, feed.ends[k], count, False)
         if peak != peak:
             peak = highest_number(values, first, feed.ends[k])
         if record.total != 0:
@@ -145,25 +149,23 @@ cdef inline void add_exps_in_runs(const real_t* values, Feed feed) noexcept nogi
         terms[i] = 1 if values[i] == terms[i] else term  # equal infinities too
     for i in range(count if feed.rules.skipna else 0):
         terms[i] = terms[i] if values[i] == values[i] else 0
-    add_runs(&records.total, 2, <const real_t*>terms, feed)
+    segment_loops.add_runs[real_t is double](&records.total, 2, terms, 1, &feed)
 
 
 cdef inline void share_whole_runs(const real_t* values, Feed feed) noexcept nogil:
     cdef real_t* terms = <real_t*>feed.spare[0]
     cdef real_t* norms = <real_t*>feed.spare[1]
     cdef Exps* records = <Exps*>feed.batch.target.data
-    cdef real_t[SUM_LANES] spare
     cdef real_t share
     cdef intp i, k, first = 0, count = feed.batch.count
-    memset(spare, 0, sizeof(spare))
     for k in range(feed.runs):
         prefetch(<const char*>(values + first) + feed.batch.lead)
-        share = <real_t>run_peak(values, first, feed.ends[k], count, &spare[0], False)
+        share = <real_t>run_peak(values, first, feed.ends[k], count, False)
         fill_run(norms, first, feed.ends[k], count, share)
         first = feed.ends[k]
     for i in range(count):
         terms[i] = exp_below(values[i], norms[i])
-    add_runs(&records.total, 2, <const real_t*>terms, feed)
+    segment_loops.add_runs[real_t is double](&records.total, 2, terms, 1, &feed)
     first = 0
     for k in range(feed.runs):
         share = <real_t>(1 / records[feed.batch.target.picks[k]].total)

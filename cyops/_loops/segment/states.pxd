@@ -240,7 +240,7 @@ cdef inline void update_one(state_t* state, Entry entry, const Rules* rules) noe
             state.weight += entry.weight
             state.total += term
             return
-    elif state_t in moments_t and rules.sparse:
+    elif (state_t in moments_t or state_t is Best or state_t is WholeBest) and rules.sparse:
         pass
     elif state_t is WholeMoments:
         if usually(state.shift != NO_SHIFT) & (entry.weight != 0) and not rules.skipna:

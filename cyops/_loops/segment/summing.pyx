@@ -1,32 +1,68 @@
 # Sums of runs, whose totals stay in registers. Rows are added in the order of a scatter.
-from cyops._loops.base.fetching cimport prefetch_span, prefetch_span_near
+from libc.string cimport memset
+
+from cyops._loops.base.fetching cimport LINE, prefetch_span, prefetch_span_near
 from cyops._loops.base.lanes cimport SUM_LANES
 from cyops._loops.base.numbers cimport real_t
-from cyops._loops.base.support cimport intp, prefetch, prefetch_near
+from cyops._loops.base.support cimport (
+    as_double,
+    as_float,
+    double_bits,
+    float_bits,
+    intp,
+    prefetch,
+    prefetch_near,
+    usually,
+)
 from cyops._loops.base.table cimport F32, Batch, apply_loop, row_at
-from cyops._loops.segment.table cimport WHOLE_ROWS, Feed, segment_loops, windows_loop
+from cyops._loops.segment.table cimport WHOLE_ROWS, Feed, runs_loop, segment_loops, windows_loop
+from cyops._loops.segment.windows cimport window_at
+
+
+cdef extern from "cyops/_loops/segment/widening.h" nogil:
+    const bint ADDS_FOURS "CYOPS_ADDS_FOURS"
+    void add_four "cyops_add_four"(double* totals, const float* values, const float* factor)
 
 cdef enum:
     HELD_COLUMNS = 64  # eight AVX-512 registers
-    FAR_ROWS = 64  # ahead, into L2; from a sweep on Zen 4
+    FAR_ROWS = 32  # ahead, into L2; from sweeps on Zen 3 and 4
     NEAR_ROWS = 8  # into L1
+    FOLDED_RUNS = 64
+    SHORT_WINDOW = 16
 
 cdef double[HELD_COLUMNS] no_totals
+cdef double[2 * SUM_LANES] run_masks  # all bits are set up to the middle, and then none
+
+
+cdef inline void add_row(
+    double* totals, const real_t* values, intp count, const real_t* factor
+) noexcept nogil:
+    cdef intp j
+    if real_t is float and ADDS_FOURS and count % 4 == 0:
+        for j in range(count // 4):
+            add_four(totals + 4 * j, values + 4 * j, factor)
+    elif factor:
+        for j in range(count):
+            totals[j] += values[j] * factor[0]
+    else:
+        for j in range(count):
+            totals[j] += values[j]
 
 
 cdef inline intp add_columns(
-    real_t* types, const Feed* feed, intp k, intp column, intp count
+    real_t* types, const Feed* feed, intp k, intp column, intp count, bint scaled
 ) noexcept nogil:
     """Those of run k. Returns the column after them."""
     cdef double[HELD_COLUMNS] held
     cdef const Batch* b = &feed.batch
     cdef char* record = row_at(b.target, k)
     cdef const real_t* row
+    cdef real_t factor = 1
     cdef intp i, j
     cdef const double* before = (
         &no_totals[0] if feed.walk == WHOLE_ROWS else <double*>record + column)
     for j in range(count):
-        held[j] = before[j]
+        held[j] = before[j] + 0.0  # a mere copy would go through memory
     for i in range(feed.ends[k - 1] if k else 0, feed.ends[k]):
         if i + FAR_ROWS < b.source.reach:
             row = <const real_t*>row_at(b.source, i + FAR_ROWS) + column
@@ -37,12 +73,9 @@ cdef inline intp add_columns(
             prefetch_span_near(row, count * sizeof(real_t))
             prefetch_near(row + count - 1)
         row = <const real_t*>row_at(b.source, i) + column
-        if b.factors.data:
-            for j in range(count):
-                held[j] += row[j] * (<const real_t*>row_at(b.factors, i))[0]
-        else:
-            for j in range(count):
-                held[j] += row[j]
+        if scaled:
+            factor = (<const real_t*>row_at(b.factors, i))[0]
+        add_row(held, row, count, &factor if scaled else <real_t*>NULL)
     if feed.walk == WHOLE_ROWS:
         for j in range(count):
             (<real_t*>record)[column + j] = <real_t>held[j]
@@ -52,53 +85,162 @@ cdef inline intp add_columns(
     return column + count
 
 
-cdef inline void add_runs_of_rows(real_t* types, Feed feed) noexcept nogil:
+cdef inline void add_runs_of_rows(real_t* types, Feed feed, bint scaled) noexcept nogil:
     cdef intp k, column, width = feed.batch.width
     for k in range(feed.runs):
         column = 0
         while column + HELD_COLUMNS <= width:
-            column = add_columns(types, &feed, k, column, HELD_COLUMNS)
+            column = add_columns(types, &feed, k, column, HELD_COLUMNS, scaled)
         if width & 32:
-            column = add_columns(types, &feed, k, column, 32)
+            column = add_columns(types, &feed, k, column, 32, scaled)
         while column + 8 <= width:
-            column = add_columns(types, &feed, k, column, 8)
+            column = add_columns(types, &feed, k, column, 8, scaled)
         if width & 4:
-            column = add_columns(types, &feed, k, column, 4)
+            column = add_columns(types, &feed, k, column, 4, scaled)
         if width & 2:
-            column = add_columns(types, &feed, k, column, 2)
+            column = add_columns(types, &feed, k, column, 2, scaled)
         if width & 1:
-            add_columns(types, &feed, k, column, 1)
+            add_columns(types, &feed, k, column, 1, scaled)
 
 
 cdef void add_rows(void* unused, void* also_unused, const Feed* feed) noexcept nogil:
-    if feed.kind == F32:
-        add_runs_of_rows(<float*>NULL, feed[0])
+    cdef bint scaled = feed.batch.factors.data != NULL
+    if feed.kind != F32:
+        add_runs_of_rows(<double*>NULL, feed[0], scaled)
+    elif scaled:
+        add_runs_of_rows(<float*>NULL, feed[0], True)
     else:
-        add_runs_of_rows(<double*>NULL, feed[0])
+        add_runs_of_rows(<float*>NULL, feed[0], False)
 
 
 cdef inline void fetch_window(const real_t* values, intp lead) noexcept nogil:
     prefetch_span_near(<const char*>values + lead, SUM_LANES * sizeof(real_t))
 
 
-cdef void add_windows(double* totals, const real_t* values, intp count, intp lead) noexcept nogil:
-    """Called through the table: inlined in a larger loop, its lanes stay out of registers."""
+cdef inline void add_spaced(
+    double* totals, const real_t* values, intp step, intp count, intp lead
+) noexcept nogil:
+    """A reversed window is read forward, and its lanes are turned at the end."""
     cdef double[SUM_LANES] lanes
-    cdef intp j, i = SUM_LANES
+    cdef intp j, i = SUM_LANES, apart = 1 if step == -1 else step
+    values -= SUM_LANES - 1 if step == -1 else 0
     fetch_window(values, lead)
-    fetch_window(values + count, lead)
+    fetch_window(values + count * step, lead)
     for j in range(SUM_LANES):
-        lanes[j] = values[j]
+        lanes[j] = values[j * apart]
     while i < count:
-        fetch_window(values + i, lead)
+        fetch_window(values + i * step, lead)
         for j in range(SUM_LANES):
-            lanes[j] += values[i + j]
+            lanes[j] += values[i * step + j * apart]
         i += SUM_LANES
     for j in range(SUM_LANES):
-        totals[j] = lanes[j]
+        totals[j] = lanes[SUM_LANES - 1 - j if step == -1 else j]
+
+
+cdef void add_windows(
+    double* totals, const real_t* values, intp step, intp count, intp lead
+) noexcept nogil:
+    """Called through the table: inlined in a larger loop, its lanes stay out of registers."""
+    if step == 1:
+        add_spaced(totals, values, 1, count, lead)
+    elif step == -1:
+        add_spaced(totals, values, -1, count, lead)
+    elif step == 2:
+        add_spaced(totals, values, 2, count, lead)
+    else:
+        add_spaced(totals, values, step, count, lead)
+
+
+cdef inline real_t masked_item(const real_t* values, const real_t* masks, int j) noexcept nogil:
+    if real_t is float:
+        return as_float(float_bits(values[j]) & float_bits(masks[j]))
+    else:
+        return as_double(double_bits(values[j]) & double_bits(masks[j]))
+
+
+cdef inline void fold_last(
+    const double* before, const real_t* last, intp count, double* folded, int width
+) noexcept nogil:
+    """Add `count` values to the lanes, which start from any `before`, and fold those into four."""
+    cdef const real_t* masks = <const real_t*>&run_masks[<intp>SUM_LANES] - count
+    cdef double[SUM_LANES] lanes
+    cdef int j
+    for j in range(width):
+        lanes[j] = masked_item(last, masks, j)
+        if before:
+            lanes[j] += before[j]
+    for j in range(4):
+        folded[j] = (lanes[j] + lanes[j + 4]) + (lanes[j + 8] + lanes[j + 12])
+        if width == SUM_LANES:
+            folded[j] += (lanes[j + 16] + lanes[j + 20]) + (lanes[j + 24] + lanes[j + 28])
+
+
+cdef inline void fold_run(
+    const real_t* values, intp step, intp first, intp end, const Batch* batch, double* folded
+) noexcept nogil:
+    """One of any length."""
+    cdef double[SUM_LANES] lanes
+    cdef real_t[SUM_LANES] spare
+    cdef const real_t* last = spare
+    cdef intp j, whole = max(end - first - 1, 0) & -SUM_LANES, left = end - first - whole
+    if step == 1:
+        last = <const real_t*>window_at(
+            values, sizeof(real_t), end - left, SUM_LANES, batch.count, spare)
+    for j in range(0 if step == 1 else left):
+        spare[j] = values[(end - left + j) * step]
+    if whole:
+        segment_loops.add_windows[real_t is double](
+            &lanes[0], values + first * step, step, whole, batch.lead)
+    fold_last(&lanes[0] if whole else &no_totals[0], last, left, folded, SUM_LANES)
+
+
+cdef inline void fold_runs(
+    const real_t* values, intp step, const Feed* feed, intp done, intp count, double* folded,
+    int width
+) noexcept nogil:
+    cdef intp k, end, first = feed.ends[done - 1] if done else 0
+    for k in range(count):
+        prefetch(<const char*>(values + first) + feed.batch.lead)
+        prefetch_near(<const char*>(values + first) + 8 * <intp>LINE)
+        end = feed.ends[done + k]
+        if step != 1 or not usually(first + SUM_LANES <= feed.batch.count):
+            fold_run(values, step, first, end, &feed.batch, folded + 4 * k)
+        elif width == SHORT_WINDOW and usually(end - first <= width):
+            fold_last(<double*>NULL, values + first, end - first, folded + 4 * k, width)
+        elif usually(end - first <= SUM_LANES):
+            fold_last(<double*>NULL, values + first, end - first, folded + 4 * k, SUM_LANES)
+        else:
+            fold_run(values, step, first, end, &feed.batch, folded + 4 * k)
+        first = end
+
+
+cdef void add_runs(
+    double* totals, intp fields, const real_t* values, intp step, const Feed* given
+) noexcept nogil:
+    """Their records follow one another. The last four lanes of many runs are added up at once."""
+    cdef Feed feed = given[0]
+    cdef double[FOLDED_RUNS][4] folded
+    cdef const double* lanes
+    cdef intp k, count, done = 0
+    totals += feed.batch.target.picks[0] * fields
+    while done < feed.runs:
+        count = min(feed.runs - done, <intp>FOLDED_RUNS)
+        if step != 1:
+            fold_runs(values, step, &feed, done, count, folded[0], SUM_LANES)
+        elif 4 * feed.batch.count < 3 * SHORT_WINDOW * feed.runs:
+            fold_runs(values, 1, &feed, done, count, folded[0], SHORT_WINDOW)
+        else:
+            fold_runs(values, 1, &feed, done, count, folded[0], SUM_LANES)
+        for k in range(count):
+            lanes = folded[k]
+            totals[(done + k) * fields] += (lanes[0] + lanes[2]) + (lanes[1] + lanes[3])
+        done += count
 
 
 cdef void install_summing() noexcept:
+    memset(run_masks, 255, sizeof(run_masks) // 2)
+    segment_loops.add_runs[0] = <runs_loop>add_runs[float]
+    segment_loops.add_runs[1] = <runs_loop>add_runs[double]
     segment_loops.add_windows[0] = <windows_loop>add_windows[float]
     segment_loops.add_windows[1] = <windows_loop>add_windows[double]
     segment_loops.add_rows = <apply_loop>add_rows

@@ -107,7 +107,8 @@ cdef struct Quantiles:
 
 ctypedef void (*finish_loop)(void*, const Reading*, char*, intp) noexcept nogil
 ctypedef bint (*recentre_loop)(void*, const Reading*, bint) noexcept nogil
-ctypedef void (*windows_loop)(double*, const void*, intp, intp) noexcept nogil
+ctypedef void (*runs_loop)(double*, intp, const void*, intp, const Feed*) noexcept nogil
+ctypedef void (*windows_loop)(double*, const void*, intp, intp, intp) noexcept nogil
 ctypedef bint (*rises_loop)(const intp*, intp) noexcept nogil
 ctypedef bint (*starts_loop)(const void*, intp*, intp, intp, Sorted*) noexcept nogil
 ctypedef bint (*place_loop)(void*, const void*, const Batch*, size_t, intp) noexcept nogil
@@ -125,7 +126,8 @@ cdef struct SegmentLoops:
     StateLoops states[<int>STATES]
     void (*divide)(double*, const double*, const intp*, intp, intp) noexcept nogil
     apply_loop add_rows  # in runs; it takes a Feed
-    windows_loop add_windows[2]  # of float32, and of float64
+    runs_loop add_runs[2]  # of float32, and of float64
+    windows_loop add_windows[2]
     void (*close_totals)(const Reading*, bint) noexcept nogil
     void (*shares)(const Feed*, bint) noexcept nogil
     void (*share_runs)(const Feed*) noexcept nogil

@@ -1,7 +1,7 @@
 # The loops around a state's `update`: over scattered entries, over rows, and over runs.
 from libc.math cimport fabs
 from libc.stdint cimport int64_t, uint8_t, uint16_t, uint32_t, uint64_t
-from libc.string cimport memchr, memcmp, memcpy, memset
+from libc.string cimport memchr, memcmp, memcpy
 
 from cyops._loops.base.fetching cimport (
     LINE,
@@ -15,9 +15,23 @@ from cyops._loops.base.fetching cimport (
     prefetch_span_near,
 )
 from cyops._loops.base.lanes cimport SUM_LANES
-from cyops._loops.base.numbers cimport real_t, unsigned_t
-from cyops._loops.base.support cimport intp, prefetch, read_once, unaliased, usually
-from cyops._loops.base.table cimport BOOL, F32, I8, I16, I32, I64, U8, U16, U32, apply_loop, row_at
+from cyops._loops.base.numbers cimport either, real_t, unsigned_t
+from cyops._loops.base.support cimport ceil_div, intp, prefetch, read_once, unaliased, usually
+from cyops._loops.base.table cimport (
+    BOOL,
+    F32,
+    I8,
+    I16,
+    I32,
+    I64,
+    U8,
+    U16,
+    U32,
+    Rows,
+    apply_loop,
+    are_evenly_spaced,
+    row_at,
+)
 from cyops._loops.segment cimport states
 from cyops._loops.segment.states cimport (
     Average,
@@ -46,12 +60,13 @@ from cyops._loops.segment.table cimport (
     Rules,
     segment_loops,
 )
-from cyops._loops.segment.windows cimport Keying, add_runs, run_peak, winning_bits
+from cyops._loops.segment.windows cimport Keying, run_peak, winning_bits
 
 cdef enum:
     FETCH_GROUP = 8  # entries between two prefetches of their streams
     RECORDS_AHEAD = ROWS_IN_FLIGHT // (2 * LINE)
     WIDE_PIECE = 64  # cells of a wide row between two prefetches of the next rows
+    STACKED_ROWS = 4
     SHORTEST_LANED = 256  # a shorter run does not repay the merging of the lanes
 
 ctypedef fused weighing_t:
@@ -189,13 +204,53 @@ cdef inline void update_row(
         cells + 5 * gap, <char*>values, <char*>weights, count, position, rules)
 
 
+cdef inline void average_columns(
+    unaliased weights, unaliased totals, const real_t* values, intp step, intp count
+) noexcept nogil:
+    cdef real_t value, present
+    cdef double total
+    cdef intp j, k
+    for j in range(count):
+        present, total = 0, (<double*>totals)[j]
+        for k in range(STACKED_ROWS):
+            value = (<const real_t*>(<const char*>values + k * step))[j]
+            present += either(value == value, <real_t>1, <real_t>0)
+            total += either(value == value, value, <real_t>0)
+        (<double*>weights)[j] += present
+        (<double*>totals)[j] = total
+
+
+cdef inline bint average_stack(const real_t* types, const Feed* feed, intp i) noexcept nogil:
+    """Under skipna, a few rows with one record load and store it once. False for any others."""
+    cdef const Rows* rows = &feed.batch.source
+    cdef const intp* picks = feed.batch.target.picks + i
+    cdef char* record = row_at(feed.batch.target, i)
+    cdef const real_t* values = <const real_t*>row_at(rows[0], i)
+    cdef intp k, j = 0
+    if not (feed.rules.skipna and i + STACKED_ROWS <= feed.batch.count
+            and are_evenly_spaced(rows[0]) and picks[0] == picks[1] == picks[2] == picks[3]):
+        return False
+    while j < feed.batch.width:
+        for k in range(STACKED_ROWS, 2 * STACKED_ROWS):
+            prefetch_span(<const char*>(values + j) + k * rows.step, WIDE_PIECE * sizeof(real_t))
+        average_columns(record + 8 * j, record + 8 * j + feed.gap, values + j, rows.step,
+                        min(feed.batch.width - j, <intp>WIDE_PIECE))
+        j += WIDE_PIECE
+    return True
+
+
 cdef inline void spread_rows(state_t* state, Supply supply, Feed feed) noexcept nogil:
     cdef intp width = feed.batch.width, size = value_size(state, supply)
     cdef Lookahead targets = look_ahead(feed.batch.target, feed.batch.target.step)
     cdef Lookahead sources = look_ahead(feed.batch.source, width * size)
     cdef bint wide = width * size > ROW_PREFIX
-    cdef intp i, j, count
-    for i in range(feed.batch.count):
+    cdef intp j, count, i = 0
+    while i < feed.batch.count:
+        if state_t is Average and wide and supply != WEIGHTED and (
+                average_stack(<float*>NULL, &feed, i) if supply == NARROW
+                else average_stack(<double*>NULL, &feed, i)):
+            i += STACKED_ROWS
+            continue
         fetch_ahead(&targets, i)
         if not wide:
             prefetch(row_at(feed.batch.source, i) + feed.batch.lead)
@@ -211,6 +266,7 @@ cdef inline void spread_rows(state_t* state, Supply supply, Feed feed) noexcept 
                        feed.weights + i * width + j if supply == WEIGHTED else NULL, count,
                        feed.start + feed.kept[i], feed.rules)
             j += count
+        i += 1
 
 
 cdef inline intp add_in_lanes(
@@ -237,11 +293,11 @@ cdef inline intp add_in_lanes(
 
 
 cdef inline void take_best(
-    Best* state, const real_t* values, const Feed* feed, intp i, intp end, real_t* spare
+    Best* state, const real_t* values, const Feed* feed, intp i, intp end
 ) noexcept nogil:
     """Only the first of the run's highest keys can win. It is sought only if its place matters."""
     cdef Entry entry = Entry(0, 0, 0, 1, position_of(feed, i))
-    entry.real = run_peak(values, i, end, feed.batch.count, spare, feed.rules.sign < 0)
+    entry.real = run_peak(values, i, end, feed.batch.count, feed.rules.sign < 0)
     if entry.real != entry.real:
         for i in range(i, end):
             take(state, NARROW if real_t is float else FULL_SIZE, feed, i)
@@ -254,11 +310,11 @@ cdef inline void take_best(
 
 
 cdef inline void take_whole_best(
-    WholeBest* state, const unsigned_t* values, const Feed* feed, intp i, intp end, void* spare
+    WholeBest* state, const unsigned_t* values, const Feed* feed, intp i, intp end
 ) noexcept nogil:
     """The same for integers, which come in their own kind."""
     cdef uint64_t sign = <uint64_t>(feed.kind in (I8, I16, I32, I64)) << 8 * sizeof(unsigned_t) - 1
-    cdef unsigned_t bits = winning_bits(values, i, end, feed.batch.count, spare, Keying(
+    cdef unsigned_t bits = winning_bits(values, i, end, feed.batch.count, Keying(
         0, sign ^ feed.rules.flip, feed.rules.bias & (sizeof(unsigned_t) == 8)))
     cdef Entry entry = Entry(0, 0, (bits ^ sign) - sign, 1, 0)
     while feed.rules.placed and i < end - 1 and values[i] != bits:
@@ -301,27 +357,27 @@ cdef inline intp multiply_in_parts(
 
 
 cdef inline void take_run(
-    state_t* state, Supply supply, const Feed* feed, intp i, intp end, double* spare
+    state_t* state, Supply supply, const Feed* feed, intp i, intp end
 ) noexcept nogil:
     cdef const void* values = feed.batch.source.data
     if state_t is Best:
         if supply == NARROW:
-            take_best(state, <const float*>values, feed, i, end, <float*>spare)
+            take_best(state, <const float*>values, feed, i, end)
         else:
-            take_best(state, <const double*>values, feed, i, end, spare)
+            take_best(state, <const double*>values, feed, i, end)
         i = end
     elif state_t is WholeBest:
         if not feed.rules.skipna:
             if feed.kind == BOOL:
                 take_best_flag(state, <const char*>values, feed, i, end)
             elif feed.kind in (I8, U8):
-                take_whole_best(state, <const uint8_t*>values, feed, i, end, spare)
+                take_whole_best(state, <const uint8_t*>values, feed, i, end)
             elif feed.kind in (I16, U16):
-                take_whole_best(state, <const uint16_t*>values, feed, i, end, spare)
+                take_whole_best(state, <const uint16_t*>values, feed, i, end)
             elif feed.kind in (I32, U32):
-                take_whole_best(state, <const uint32_t*>values, feed, i, end, spare)
+                take_whole_best(state, <const uint32_t*>values, feed, i, end)
             else:
-                take_whole_best(state, <const uint64_t*>values, feed, i, end, spare)
+                take_whole_best(state, <const uint64_t*>values, feed, i, end)
             return
     elif state_t is Product:
         if end - i >= SUM_LANES and feed.walk == IN_RUNS:
@@ -341,10 +397,8 @@ cdef inline void take_run(
 
 
 cdef inline void update_runs(state_t* state, Supply supply, Feed feed) noexcept nogil:
-    cdef double[SUM_LANES] spare
     cdef state_t held
     cdef intp k, first = 0
-    memset(spare, 0, sizeof(spare))
     for k in range(feed.runs):
         if first == feed.ends[k]:
             continue
@@ -352,8 +406,28 @@ cdef inline void update_runs(state_t* state, Supply supply, Feed feed) noexcept 
             return
         fetch_column(state, supply, &feed, first)
         held = state[0]
-        take_run(&held, supply, &feed, first, feed.ends[k], spare)
+        take_run(&held, supply, &feed, first, feed.ends[k])
         state[0], first = held, feed.ends[k]
+
+
+cdef inline void average_runs(Average* state, Supply supply, Feed feed) noexcept nogil:
+    """Each value's own state is laid out, and its two fields are summed like any values."""
+    cdef double* weights = feed.spare[0]
+    cdef double* terms = feed.spare[1]
+    cdef Average own
+    cdef intp i, k
+    for k in range(ceil_div(feed.batch.count, WIDE_PIECE)):
+        i = k * WIDE_PIECE
+        prefetch_span(feed.batch.source.data + i * value_size(state, supply) + feed.batch.lead,
+                      WIDE_PIECE * value_size(state, supply))
+        for i in range(i, min(i + WIDE_PIECE, feed.batch.count)):
+            own.weight = own.total = -0.0
+            states.update(&own, entry_at(
+                state, supply, feed.batch.source.data, feed.weights, i, 0), &feed.rules)
+            weights[i], terms[i] = own.weight, own.total
+    feed.batch.lead = 0
+    for k in range(2):
+        segment_loops.add_runs[1](<double*>feed.batch.target.data + k, 2, feed.spare[k], 1, &feed)
 
 
 cdef inline void update_as(state_t* state, Supply supply, const Feed* feed) noexcept nogil:
@@ -362,9 +436,13 @@ cdef inline void update_as(state_t* state, Supply supply, const Feed* feed) noex
         spread_column(state, supply, feed[0], True, False)
     elif scanned and feed.walk == TRAILING_RUNS:
         trail_runs(state, supply, feed[0])
+    elif state_t is Average and feed.walk == IN_RUNS and (
+            feed.batch.count < SHORTEST_LANED * feed.runs):
+        average_runs(<Average*>state, supply, feed[0])
     elif feed.walk != SPREAD:
         update_runs(state, supply, feed[0])
-    elif state_t in moments_t and feed.gap == 8 and feed.rules.sparse:
+    elif (state_t in moments_t or state_t is Best or state_t is WholeBest) and (
+            feed.gap == 8 and feed.rules.sparse):
         spread_column(state, supply, feed[0], False, True)
     elif feed.gap == 8:
         spread_column(state, supply, feed[0], False, False)
@@ -373,12 +451,10 @@ cdef inline void update_as(state_t* state, Supply supply, const Feed* feed) noex
 
 
 cdef void update_states(state_t* state, void* unused, const Feed* feed) noexcept nogil:
-    cdef double* totals = <double*>feed.batch.target.data
     if state_t is Sum and feed.walk == IN_RUNS:
-        if feed.kind == F32:
-            add_runs(totals, 1, <const float*>feed.batch.source.data, feed[0])
-        else:
-            add_runs(totals, 1, <const double*>feed.batch.source.data, feed[0])
+        segment_loops.add_runs[feed.kind != F32](
+            <double*>feed.batch.target.data, 1, feed.batch.source.data,
+            feed.batch.source.step >> (2 if feed.kind == F32 else 3), feed)
     elif state_t in weighing_t and feed.weights:
         update_as(state, WEIGHTED, feed)
     elif (state_t is Sum or state_t is Average or state_t is Best) and feed.kind == F32:
