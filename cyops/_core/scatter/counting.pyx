@@ -173,7 +173,7 @@ cdef int count_in_tables(Tally* tally, cnp.ndarray totals, int axis, Indices ind
     if tally.direct and first.index.size < 4:  # read as unsigned, a negative value must spill
         tally.bins = min(tally.bins, 1 << (8 * first.index.size - is_signed(first.index.kind)))
     tally.counter_size = 1 if tally.bins > MOST_WORD_BINS else 4
-    cdef bint copied = tally.bins <= MOST_COPIED_BINS and count >= 8 * COUNT_COPIES * tally.bins
+    cdef bint copied = tally.bins <= MOST_COPIED_BINS and count >= 2 * COUNT_COPIES * tally.bins
     # An odd number of cache lines apart, the copies of a bin do not compete for one set.
     tally.copy_step = (tally.bins // 16 + 1 | 1) * 16 if copied else 0
     cdef double each = 0.4 if tally.direct and tally.counter_size == 4 else 1  # ns for an entry

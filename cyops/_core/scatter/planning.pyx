@@ -187,6 +187,11 @@ cdef bint crossing_pays(const Plan* plan) noexcept:
         return tuning.strategy == BY_CROSSING
     if plan.planes < FEWEST_CROSSED or plan.width * plan.target.size > 4 * LINE:
         return False
+    if plan.recipe.op == table.ASSIGN and plan.width == 1 and plan.planes >= 4 * FEWEST_CROSSED:
+        # Across the planes it is a plain copy, which pays while the target stays in the cache.
+        if min(plan.decoder.count * LINE, plan.decoder.slots * plan.target.size) <= 2048 or (
+                plane_step(&plan.target) < LINE):
+            return True
     return plan.decoder.count < min(plan.planes, <intp>FEWEST_CROSSED) or (
         plan.width <= 4 and plane_step(&plan.target) < magnitude(plan.decoder.unit)
         and plane_step(&plan.source) <= magnitude(entry_step))
@@ -234,7 +239,11 @@ cdef int choose_loops(Plan* plan, bint constant) except -1:
         loops.convert[<int>source.kind][<int>recipe.loaded](plan.constant, source.data, 1)
         source.data, source.kind = <char*>plan.constant, recipe.loaded
         source.size = size_of(source.kind)
-    plan.unstaged = lies_ready(plan, recipe.loaded)
+    plan.flat = NULL
+    if plan.width == 1 and (plan.scale.data or plan.decoder.gathering) and tuning.direct and (
+            not plan.far):
+        plan.flat = loops.direct[<int>op][<int>cell][<int>recipe.loaded][1]
+    plan.unstaged = not plan.flat and lies_ready(plan, recipe.loaded)
     if plan.unstaged and plan.scale.data:
         scaled = rules_of(op).scaled
         plan.unstaged = scales_rows(plan, scaled, cell)
@@ -326,6 +335,6 @@ cdef object make_plan(
     plan.lead = source_lead(plan)
     if crossing_pays(plan):
         plan.crossing, plan.far, plan.far_source, plan.lead = True, False, False, 0
-        plan.direct = NULL
+        plan.direct = plan.flat = NULL
         note(BY_CROSSING)
     return storage

@@ -1,4 +1,6 @@
 """One thread's work in a scatter: decode a block of indices, load its updates, apply them."""
+from libc.stdint cimport INT64_MAX
+
 from cyops._core.base.cyops_pool cimport Turn, abandon, room_for, stopped
 from cyops._core.base.decoding cimport ALL_KEPT, SOME_BAD, Coordinate, Decoded, decode
 from cyops._core.base.dtypes cimport size_of, working_kind
@@ -164,6 +166,7 @@ cdef void apply_patch(
     const Plan* plan, const Share* share, Block* block, const Patch* patch
 ) noexcept nogil:
     cdef Batch batch
+    cdef Run run
     cdef Patch distinct = patch[0]
     cdef const char* values
     batch.count, batch.width, batch.lead = patch.count, patch.width, plan.lead
@@ -186,6 +189,10 @@ cdef void apply_patch(
             values, (distinct.count > 1) * patch.width * size_of(plan.recipe.loaded))
     if share.queues:
         loops.enqueue(share.queues, &batch)
+    elif plan.flat:
+        run = Run(batch.target.data, batch.target.step, INT64_MAX, <char*>batch.target.picks,
+                  sizeof(intp), batch.source.data, batch.source.step, batch.count, False)
+        plan.flat(NULL, NULL, NULL, &run)
     else:
         plan.apply(NULL, NULL, &batch)
 
@@ -297,6 +304,8 @@ cdef bint cross_planes(
     cdef char* target
     cdef char* source
     cdef char* scale = NULL
+    cdef bint lone_cells = plan.width == 1 and plan.unstaged and not plan.scale.data
+    cdef Batch batch
     for i in range(entries):
         cells[i] = row_at(block.target, i) - share.target
         sources[i] = row_at(block.source.rows, i) - plan.source.data
@@ -308,11 +317,15 @@ cdef bint cross_planes(
         if plan.scale.data:
             scale = pick_planes(&block.scale, &plan.scale, plan.scale.data, plane, block.count)
         block.target = block.sink.rows  # a scatter has no sink of its own
-        for i in range(entries):
+        batch = plain_batch(block.target, block.source.rows, block.count, 1)
+        for i in range(entries if lone_cells else 0):  # they need no patches
+            batch.target.data, batch.source.data = target + cells[i], source + sources[i]
+            plan.apply(NULL, NULL, &batch)
+        for i in range(0 if lone_cells else entries):
             block.target.data, block.source.rows.data = target + cells[i], source + sources[i]
             block.scale.rows.data = scale + factors[i] if scale else NULL
             apply_block(plan, share, block, 0, turn)
-        if stopped(turn, 0):
+        if stopped(turn, entries * block.count):
             return False
         plane += block.count
     return True

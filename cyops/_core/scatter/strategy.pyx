@@ -136,7 +136,8 @@ cdef void weigh_direct(Plan* plan) except *:
         magnitude(plan.decoder.unit), plan.target.size * plan.group)
     cdef bint cold = span > CACHED_TARGET_BYTES and (
         plan.decoder.count < BLOCK or cold_share(&plan.decoder) > 0.25)
-    if cold and (span > DIRECT_BYTES or plan.width > 1):  # the direct loop fetches no rows
+    cdef bint shared = span > DIRECT_BYTES and plan.decoder.count > 32 * BLOCK
+    if cold and (shared or plan.width > 1):  # the direct loop fetches no rows
         plan.direct = NULL
     else:  # prefetches cost a fifth while the target stays in L3, and save up to 4x once it leaves
         plan.far, plan.far_direct = False, cold
@@ -169,7 +170,7 @@ cdef void choose_split(Schedule* schedule) except *:
     cdef pool.Path forced = tuning.strategy
     if forced == pool.BY_PLANES or forced == pool.FREE and (
         apart and 2 * plan.planes > min(<double>threads, owners) + 1 and plan.planes > 1
-        or plan.decoder.batched and plan.planes >= 16 * threads
+        or plan.decoder.batched and plan.planes * plan.target.size >= 4 * LINE * threads
     ):
         schedule.parts = min(plan.planes, threads)
     elif forced == pool.BY_COLUMNS or (
@@ -180,6 +181,9 @@ cdef void choose_split(Schedule* schedule) except *:
         # Light entries in the cache take less time than picking them out does.
         owners >= 2 and (plan.far or entry_cost(plan) * plan.planes > 3.4)
         and schedule.size >= 16 << 10
+        # A light state is updated straight from the ids, in one pass that beats a few owners.
+        and not (plan.unscreened and plan.planes == 1 and plan.target.size <= 16 and threads < 4
+                 and schedule.size <= DIRECT_BYTES)
     ):
         schedule.split, schedule.parts = pool.BY_OWNERS, min(threads, <int>MAX_OWNERS)
         if forced != pool.BY_OWNERS:

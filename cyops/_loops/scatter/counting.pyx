@@ -36,7 +36,7 @@ cdef inline bint is_awkward(const unsigned_t* values, uint64_t spill, bint copie
     for j in range(STRETCH):
         spills += values[j] > last
         repeats += values[j] == values[j + 1]
-    return spills > 1 or repeats > (3 if copied else STRETCH - 4)
+    return spills > 1 or repeats > (3 if copied else STRETCH // 2)
 
 
 cdef inline void count_stretches(
@@ -46,7 +46,7 @@ cdef inline void count_stretches(
     cdef const unsigned_t* end = values + count
     # Shown a minimum, gcc takes it in an AVX-512 register, which can cost several times as much.
     cdef uint64_t value, spill_again = read_once(&spill, 0, 8)
-    cdef intp j, k
+    cdef intp j, k, at
     while values < end:
         if manner != PLAIN and values[0] == values[STRETCH - 1] and is_run(values):
             bins[min(read_once(values, 0, sizeof(unsigned_t)), spill)] += STRETCH
@@ -56,7 +56,9 @@ cdef inline void count_stretches(
                 if sizeof(unsigned_t) == 8:
                     prefetch(<char*>(values + 16 * j + 8) + <intp>fetching.STREAM_AHEAD)
                 for k in range(16):
-                    value = read_once(values + 16 * j, k, sizeof(unsigned_t))
+                    # Far apart, the entries of a short run need not wait for each other either.
+                    at = 16 * j + k if manner == PLAIN else 4 * j + k // 4 + 16 * (k % 4)
+                    value = read_once(values, at, sizeof(unsigned_t))
                     if manner != PLAIN:
                         value = value if manner == BYTES or value < spill else spill_again
                         (bins + k % COUNT_COPIES * copy_step)[value] += 1
