@@ -1,9 +1,9 @@
 """Quickselect and quicksort of keyed items, on one partition without branches.
 
-The sort finishes short stretches by dealing them into buckets, where their keys are even enough.
+The sort deals the items into buckets instead, wherever their keys are even enough.
 """
 from libc.math cimport INFINITY
-from libc.stdint cimport int64_t, uint16_t
+from libc.stdint cimport UINT32_MAX, int64_t, uint16_t, uint32_t
 from libc.string cimport memcpy, memset
 
 from cyops._core.base.cyops_pool cimport Turn, cut, room_for, spread, stopped
@@ -15,13 +15,19 @@ cdef enum:
     SAMPLE = 48  # items that a pivot is chosen from
     MOST_DEALT = 1024  # items; with their copy they take 48 KiB, about an L1
     BUCKETS_AN_ITEM = 2  # two items in one are a branch that is hard to predict
+    PILES = 128  # that more items are dealt into first
     FULLEST_BUCKET = 24  # bounds the insertion sort that follows
     FEWEST_TO_SHARE = 4096  # items, whose sort takes a few grains of the pool
 
 cdef struct Dealing:
     Item items[MOST_DEALT]
+    intp heads[PILES]
     uint16_t buckets[MOST_DEALT]
     uint16_t places[BUCKETS_AN_ITEM * MOST_DEALT]
+
+# Buckets of equal width, from the highest key down.
+cdef struct Grid:
+    double high, scale, last
 
 cdef struct Sorting:
     Item* items
@@ -83,19 +89,50 @@ cdef void move_best_first(Item* items, intp count, intp best, Turn* turn) noexce
             items, count, best = items + place + 1, count - place - 1, best - place - 1
 
 
-cdef bint deal(Item* items, intp count, Dealing* room) noexcept nogil:
-    """Nearly sort the items, into buckets of equal width. False if the keys are too uneven."""
-    cdef double position, low = INFINITY, high = -INFINITY
-    cdef intp i, size, place = 0, buckets = BUCKETS_AN_ITEM * count
+cdef inline Grid grid_over(const Item* items, intp count, intp buckets) noexcept nogil:
+    cdef double low = INFINITY, high = -INFINITY
+    cdef intp i
     for i in range(count):
         low = items[i].key if items[i].key < low else low
         high = items[i].key if items[i].key > high else high
-    cdef double scale = buckets / (high - low)
+    return Grid(high, buckets / (high - low), buckets - 1)
+
+
+cdef inline int bucket_of(const Item* item, Grid grid) noexcept nogil:
+    """Infinite or equal keys give NaN, which goes in the last."""
+    cdef double position = (grid.high - item.key) * grid.scale
+    return <int>(position if position < grid.last else grid.last)
+
+
+cdef bint deal_in_place(Item* items, intp count, uint32_t* ends, intp* heads) noexcept nogil:
+    """Into piles, by swaps that do not wait for each other (Skarupke 2016). False if uneven."""
+    cdef Grid grid = grid_over(items, count, PILES)
+    cdef intp i, pile, own, left = count, place = 0
+    memset(ends, 0, PILES * sizeof(uint32_t))
+    for i in range(count):
+        ends[bucket_of(&items[i], grid)] += 1
+    for pile in range(PILES):
+        if ends[pile] > count // 4:  # which also bounds the depth of the calls
+            return False
+        heads[pile], place = place, place + ends[pile]
+        ends[pile] = <uint32_t>place
+    while left:
+        for pile in range(PILES):
+            left -= ends[pile] - heads[pile]
+            for i in range(heads[pile], <intp>ends[pile]):
+                own = bucket_of(&items[i], grid)
+                place, heads[own] = heads[own], heads[own] + 1
+                items[i], items[place] = items[place], items[i]
+    return True
+
+
+cdef bint deal(Item* items, intp count, Dealing* room) noexcept nogil:
+    """Nearly sort a few items. False if the keys are too uneven."""
+    cdef intp i, size, place = 0, buckets = BUCKETS_AN_ITEM * count
+    cdef Grid grid = grid_over(items, count, buckets)
     memset(room.places, 0, buckets * sizeof(uint16_t))
     for i in range(count):
-        # Infinite or equal keys give NaN, which goes in the last bucket.
-        position = (high - items[i].key) * scale
-        room.buckets[i] = <uint16_t>(position if position < buckets - 1 else buckets - 1)
+        room.buckets[i] = <uint16_t>bucket_of(&items[i], grid)
         room.places[room.buckets[i]] += 1
     for i in range(buckets):
         size, room.places[i] = room.places[i], <uint16_t>place
@@ -111,9 +148,15 @@ cdef bint deal(Item* items, intp count, Dealing* room) noexcept nogil:
 
 cdef void quicksort(Item* items, intp count, Dealing* room, Turn* turn) noexcept nogil:
     cdef Item item
-    cdef intp i, place
+    cdef uint32_t[PILES] ends
+    cdef intp i, place = 0
     while count > SHORT and not (count <= MOST_DEALT and deal(items, count, room)):
         if stopped(turn, count):
+            return
+        if 2 * MOST_DEALT < count < UINT32_MAX and deal_in_place(items, count, ends, room.heads):
+            for i in range(PILES):
+                place = ends[i - 1] if i else 0
+                quicksort(items + place, ends[i] - place, room, turn)
             return
         place = partition(items, count, median_of_three(items, count))
         if place < count // 2:  # recursing into the shorter side bounds the stack

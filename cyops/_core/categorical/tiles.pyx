@@ -35,9 +35,6 @@ cdef enum:
 
 
 cdef struct Tiling:
-    Row row  # the first
-    Tile tile
-    const char* values
     double read[TILE_CELLS]
     double columns[TILE_CELLS]
     double sums[TILE_CELLS]
@@ -45,12 +42,15 @@ cdef struct Tiling:
     double tops[2][TILE_ROWS]  # now, and before any draw
     double totals[TILE_ROWS]
     double filters[3][TILE_ROWS]
+    Row row  # the first
+    Tile tile
+    const char* values
 
 
 cdef inline bint is_scanned(const Draws* job) noexcept nogil:
     """Whether each row's one draw is its top, which needs no weights and no transposition."""
     return (not (job.temperature.values or job.temperature.scalar or job.logprobs)
-            and job.count == 1 and job.classes <= BLOCK)
+            and job.count == 1 and 2 < job.classes <= BLOCK)
 
 
 cdef double tile_cost(const Draws* job) noexcept nogil:

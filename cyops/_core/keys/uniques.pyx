@@ -30,7 +30,7 @@ cdef enum:
     MOST_COPIED = 8 << 20  # bytes of keys in order, whose runs are found without a try of the table
     FEWEST_SEATED = 2048  # entries, whose repeats are set aside before they are counted
     MOST_SEATED = 1 << 20  # more are better shared between threads
-    FEWEST_PROBED = 4096  # entries, which repay a look at whether they are sorted
+    FEWEST_PROBED = 2048  # entries, which repay a look at whether they are sorted
 
 cdef cnp.dtype INT64 = np.dtype(np.int64)
 

@@ -62,22 +62,23 @@ cdef struct Share:
 
 # Where an operand's rows are for the kept entries of a block, relative to its plane.
 cdef struct Picked:
+    intp offsets[BLOCK]
     Rows rows
     bint consecutive
-    intp offsets[BLOCK]
 
+# The arrays come first, so that no vector straddles two lines.
 cdef struct Block:
+    double buffers[3][2 * STAGED]
+    intp slots[BLOCK]
+    intp positions[BLOCK]
+    Picked source, scale, sink
     intp start, size  # the entries that were decoded
     intp count  # those that were kept
     const intp* kept
     const intp* picks  # the slots, or the unscreened indices
     const char* upcoming  # see Batch
     intp upcoming_step
-    intp slots[BLOCK]
-    intp positions[BLOCK]
     Rows target  # relative to the plane
-    Picked source, scale, sink
-    double buffers[3][2 * STAGED]
 
 # A rectangle of a block: some of its kept entries, and some columns of one plane.
 cdef struct Patch:

@@ -10,8 +10,12 @@
 
 typedef char *__restrict cyops_unaliased;
 
-/* gcc 12 fuses a complex multiply-add in spite of -ffp-contract=off, unless kept from it. */
+/* Where it can, gcc 12 fuses a complex multiply-add in spite of -ffp-contract=off. */
+#if defined(__x86_64__) && !defined(__FMA__) && !defined(__FMA4__) && !defined(__AVX512F__)
+#define cyops_unfused(value) (value)
+#else
 static inline double cyops_unfused(volatile double value) { return value; }
+#endif
 
 #ifdef _WIN32
 #include <intrin.h>

@@ -125,8 +125,10 @@ cdef inline bint rank_in_order(
     cdef intp j, falls = 0
     for j in range(count):
         starts[j] = rank_of_measure(edges[j])
-    for j in range(1, count):
-        falls |= (starts[j] < starts[j - 1]) | strict & (starts[j] == starts[j - 1])
+    for j in range(1, count if strict else 0):
+        falls |= -<intp>(starts[j] <= starts[j - 1])
+    for j in range(1, 0 if strict else count):
+        falls |= -<intp>(starts[j] < starts[j - 1])
     return not falls
 
 

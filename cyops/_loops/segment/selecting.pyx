@@ -17,8 +17,8 @@ cdef struct Wanted:
     intp last  # the highest rank
 
 
-cdef inline intp partition(unsigned_t* keys, intp count, unsigned_t pivot) noexcept nogil:
-    """Lomuto's, without a branch. Returns how many are at most the pivot."""
+cdef inline void partition(unsigned_t* keys, intp count, unsigned_t pivot) noexcept nogil:
+    """Lomuto's, without a branch. Those up to the pivot come first."""
     cdef unsigned_t key
     cdef intp i, low = 0
     for i in range(count):
@@ -26,7 +26,24 @@ cdef inline intp partition(unsigned_t* keys, intp count, unsigned_t pivot) noexc
         keys[i] = keys[low]
         keys[low] = key
         low += key <= pivot
+
+
+cdef inline intp count_up_to(const unsigned_t* keys, intp count, unsigned_t pivot) noexcept nogil:
+    cdef intp i, low = 0
+    for i in range(count):
+        low += keys[i] <= pivot
     return low
+
+
+cdef inline void keep_side(
+    unsigned_t* keys, intp count, unsigned_t pivot, bint low
+) noexcept nogil:
+    """As `partition`, but the other side is lost, which halves the moves."""
+    cdef unsigned_t key
+    cdef intp i, at = 0 if low else count - 1
+    for i in range(count):
+        key = keys[at] = keys[i if low else count - 1 - i]
+        at += <intp>(key <= pivot) - (not low)
 
 
 cdef inline unsigned_t middle_of(unsigned_t a, unsigned_t b, unsigned_t c) noexcept nogil:
@@ -65,7 +82,7 @@ cdef void select(unsigned_t* keys, intp low, intp high, Wanted wanted) noexcept 
             if least == greatest:
                 return
             pivot = least + (greatest - least) // 2
-        split = low + partition(keys + low, count, pivot)
+        split = low + count_up_to(keys + low, count, pivot)
         before = Wanted(wanted.first, wanted.first, wanted.last)
         while before.end < wanted.end and <intp>(before.end[0] * wanted.last) < split:
             before.end += 1
@@ -73,15 +90,20 @@ cdef void select(unsigned_t* keys, intp low, intp high, Wanted wanted) noexcept 
             wanted.first += 1
         if split == high:
             wanted = before
-        # The longer side stays in this loop, which bounds the depth of the calls.
-        elif wanted.first == wanted.end or before.first < before.end and 2 * split > low + high:
-            if wanted.first < wanted.end:
-                select(keys, split, high, wanted)
+        elif wanted.first == wanted.end:
+            keep_side(keys + low, count, pivot, True)
             wanted, high = before, split
-        else:
-            if before.first < before.end:
-                select(keys, low, split, before)
+        elif before.first == before.end:
+            keep_side(keys + low, count, pivot, False)
             low = split
+        else:  # the longer side stays in this loop, which bounds the depth of the calls
+            partition(keys + low, count, pivot)
+            if 2 * split > low + high:
+                select(keys, split, high, wanted)
+                wanted, high = before, split
+            else:
+                select(keys, low, split, before)
+                low = split
         poor = 8 * (high - low) > 7 * count
     sort_few(keys + low, high - low if wanted.first < wanted.end else 0)
 
