@@ -239,11 +239,7 @@ cdef int choose_loops(Plan* plan, bint constant) except -1:
         loops.convert[<int>source.kind][<int>recipe.loaded](plan.constant, source.data, 1)
         source.data, source.kind = <char*>plan.constant, recipe.loaded
         source.size = size_of(source.kind)
-    plan.flat = NULL
-    if plan.width == 1 and (plan.scale.data or plan.decoder.gathering) and tuning.direct and (
-            not plan.far):
-        plan.flat = loops.direct[<int>op][<int>cell][<int>recipe.loaded][1]
-    plan.unstaged = not plan.flat and lies_ready(plan, recipe.loaded)
+    plan.unstaged = lies_ready(plan, recipe.loaded)
     if plan.unstaged and plan.scale.data:
         scaled = rules_of(op).scaled
         plan.unstaged = scales_rows(plan, scaled, cell)
@@ -335,6 +331,6 @@ cdef object make_plan(
     plan.lead = source_lead(plan)
     if crossing_pays(plan):
         plan.crossing, plan.far, plan.far_source, plan.lead = True, False, False, 0
-        plan.direct = plan.flat = NULL
+        plan.direct = NULL
         note(BY_CROSSING)
     return storage

@@ -45,7 +45,6 @@ cdef struct Plan:
     # What takes each decoded block, in each plane. A scatter has `apply_block`.
     void (*consume)(const Plan*, const Share*, Block*, intp, Turn*) noexcept nogil
     apply_loop apply
-    direct_loop flat  # if set, it takes the place of `apply`, for lone cells that were staged
     direct_loop direct
     bint far_direct  # as `far`, for the direct loop, which then stays on one thread
     bint decodes_first  # `direct` takes decoded slots, as it cannot read these indices

@@ -1,6 +1,4 @@
 """One thread's work in a scatter: decode a block of indices, load its updates, apply them."""
-from libc.stdint cimport INT64_MAX
-
 from cyops._core.base.cyops_pool cimport Turn, abandon, room_for, stopped
 from cyops._core.base.decoding cimport ALL_KEPT, SOME_BAD, Coordinate, Decoded, decode
 from cyops._core.base.dtypes cimport size_of, working_kind
@@ -166,7 +164,6 @@ cdef void apply_patch(
     const Plan* plan, const Share* share, Block* block, const Patch* patch
 ) noexcept nogil:
     cdef Batch batch
-    cdef Run run
     cdef Patch distinct = patch[0]
     cdef const char* values
     batch.count, batch.width, batch.lead = patch.count, patch.width, plan.lead
@@ -189,10 +186,6 @@ cdef void apply_patch(
             values, (distinct.count > 1) * patch.width * size_of(plan.recipe.loaded))
     if share.queues:
         loops.enqueue(share.queues, &batch)
-    elif plan.flat:
-        run = Run(batch.target.data, batch.target.step, INT64_MAX, <char*>batch.target.picks,
-                  sizeof(intp), batch.source.data, batch.source.step, batch.count, False)
-        plan.flat(NULL, NULL, NULL, &run)
     else:
         plan.apply(NULL, NULL, &batch)
 

@@ -86,9 +86,7 @@ cdef void collect(
     else:
         for i in range(count):
             fetch_ahead(&look, i)
-            if column_step == size and width == 2:
-                memcpy(out + 2 * i, row_at(rows, i), 2 * sizeof(item_t))
-            elif column_step == size and width > 4:
+            if column_step == size and width > 4:
                 memcpy(out + i * width, row_at(rows, i), width * size)
             else:
                 copy_strided(

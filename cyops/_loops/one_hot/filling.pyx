@@ -52,15 +52,10 @@ cdef inline void poke_items(
     Rows rows, const intp* slots, intp count, intp step, const char* value, intp size
 ) noexcept nogil:
     cdef char[16] held  # a copy that no store can change stays in a register
-    cdef intp k, i = 0
+    cdef intp k
     if size <= 16:
         value = <char*>memcpy(held, value, size)
-    if rows.picks == counting_numbers and step == size:
-        while i + 4 <= count and (slots[i] | slots[i + 1] | slots[i + 2] | slots[i + 3]) >= 0:
-            for k in range(4):
-                memcpy(rows.data + (i + k) * rows.step + slots[i + k] * size, value, size)
-            i += 4
-    for k in range(i, count):
+    for k in range(count):
         if slots[k] >= 0:
             memcpy(row_at(rows, k) + slots[k] * step, value, size)
 
@@ -170,17 +165,6 @@ cdef bint mark_rows(
     return mark_each_row(out, labels, count, <label_t>2, values)
 
 
-cdef void mark_pairs(
-    char* out, const uint8_t* labels, intp count, uint8_t label, const char* on, const char* off
-) noexcept nogil:
-    cdef Complex128[2] items
-    cdef intp i
-    memcpy(&items[0], off, sizeof(Complex128))
-    memcpy(&items[1], on, sizeof(Complex128))
-    for i in range(count):
-        memcpy(out + i * sizeof(Complex128), &items[labels[i] == label], sizeof(Complex128))
-
-
 cdef void enter_marks(unsigned_t* item) noexcept:
     loops.saturate[sizeof(unsigned_t)] = <table.saturate_loop>saturate[unsigned_t]
     loops.mark[sizeof(unsigned_t)] = <table.mark_loop>mark[unsigned_t]
@@ -193,7 +177,6 @@ cdef void install_filling() noexcept:
     enter_marks(<uint16_t*>NULL)
     enter_marks(<uint32_t*>NULL)
     enter_marks(<uint64_t*>NULL)
-    loops.mark[sizeof(Complex128)] = <table.mark_loop>mark_pairs
     loops.fill = fill
     loops.poke = poke
     enter_pokes(<uint8_t*>NULL)

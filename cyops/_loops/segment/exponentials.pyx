@@ -189,8 +189,6 @@ cdef inline void add_exps_of(const real_t* values, const Feed* feed) noexcept no
         add_exps_in_runs(values, feed[0])
     elif feed.batch.width == 1:
         spread_exps(values, feed[0], 1)
-    elif feed.batch.width < 8:  # shown that, a compiler unrolls a row and makes no vectors of it
-        spread_exps(values, feed[0], feed.batch.width & 7)
     else:
         spread_exps(values, feed[0], feed.batch.width)
 
@@ -261,8 +259,6 @@ cdef inline void shares_of(const real_t* values, Feed feed, bint log) noexcept n
             first = feed.ends[i]
     elif feed.batch.width == 1:
         copy_norms(values, feed, 1)
-    elif feed.batch.width < 8:
-        copy_norms(values, feed, feed.batch.width & 7)
     else:
         copy_norms(values, feed, feed.batch.width)
     # The peak and the log of the sum stay apart: added up, a huge peak would swallow the log.

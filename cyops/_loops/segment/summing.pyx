@@ -28,7 +28,6 @@ cdef enum:
     FAR_ROWS = 32  # ahead, into L2; from sweeps on Zen 3 and 4
     NEAR_ROWS = 8  # into L1
     FOLDED_RUNS = 64
-    SHORT_WINDOW = 16
 
 cdef double[HELD_COLUMNS] no_totals
 cdef double[2 * SUM_LANES] run_masks  # all bits are set up to the middle, and then none
@@ -159,20 +158,19 @@ cdef inline real_t masked_item(const real_t* values, const real_t* masks, int j)
 
 
 cdef inline void fold_last(
-    const double* before, const real_t* last, intp count, double* folded, int width
+    const double* before, const real_t* last, intp count, double* folded
 ) noexcept nogil:
     """Add `count` values to the lanes, which start from any `before`, and fold those into four."""
     cdef const real_t* masks = <const real_t*>&run_masks[<intp>SUM_LANES] - count
     cdef double[SUM_LANES] lanes
     cdef int j
-    for j in range(width):
+    for j in range(SUM_LANES):
         lanes[j] = masked_item(last, masks, j)
         if before:
             lanes[j] += before[j]
     for j in range(4):
-        folded[j] = (lanes[j] + lanes[j + 4]) + (lanes[j + 8] + lanes[j + 12])
-        if width == SUM_LANES:
-            folded[j] += (lanes[j + 16] + lanes[j + 20]) + (lanes[j + 24] + lanes[j + 28])
+        folded[j] = (((lanes[j] + lanes[j + 4]) + (lanes[j + 8] + lanes[j + 12]))
+                     + ((lanes[j + 16] + lanes[j + 20]) + (lanes[j + 24] + lanes[j + 28])))
 
 
 cdef inline void fold_run(
@@ -191,24 +189,19 @@ cdef inline void fold_run(
     if whole:
         segment_loops.add_windows[real_t is double](
             &lanes[0], values + first * step, step, whole, batch.lead)
-    fold_last(&lanes[0] if whole else &no_totals[0], last, left, folded, SUM_LANES)
+    fold_last(&lanes[0] if whole else &no_totals[0], last, left, folded)
 
 
 cdef inline void fold_runs(
-    const real_t* values, intp step, const Feed* feed, intp done, intp count, double* folded,
-    int width
+    const real_t* values, intp step, const Feed* feed, intp done, intp count, double* folded
 ) noexcept nogil:
     cdef intp k, end, first = feed.ends[done - 1] if done else 0
     for k in range(count):
         prefetch(<const char*>(values + first) + feed.batch.lead)
         prefetch_near(<const char*>(values + first) + 8 * <intp>LINE)
         end = feed.ends[done + k]
-        if step != 1 or not usually(first + SUM_LANES <= feed.batch.count):
-            fold_run(values, step, first, end, &feed.batch, folded + 4 * k)
-        elif width == SHORT_WINDOW and usually(end - first <= width):
-            fold_last(<double*>NULL, values + first, end - first, folded + 4 * k, width)
-        elif usually(end - first <= SUM_LANES):
-            fold_last(<double*>NULL, values + first, end - first, folded + 4 * k, SUM_LANES)
+        if step == 1 and usually(end <= first + SUM_LANES <= feed.batch.count):
+            fold_last(<double*>NULL, values + first, end - first, folded + 4 * k)
         else:
             fold_run(values, step, first, end, &feed.batch, folded + 4 * k)
         first = end
@@ -225,12 +218,10 @@ cdef void add_runs(
     totals += feed.batch.target.picks[0] * fields
     while done < feed.runs:
         count = min(feed.runs - done, <intp>FOLDED_RUNS)
-        if step != 1:
-            fold_runs(values, step, &feed, done, count, folded[0], SUM_LANES)
-        elif 4 * feed.batch.count < 3 * SHORT_WINDOW * feed.runs:
-            fold_runs(values, 1, &feed, done, count, folded[0], SHORT_WINDOW)
+        if step == 1:
+            fold_runs(values, 1, &feed, done, count, folded[0])
         else:
-            fold_runs(values, 1, &feed, done, count, folded[0], SUM_LANES)
+            fold_runs(values, step, &feed, done, count, folded[0])
         for k in range(count):
             lanes = folded[k]
             totals[(done + k) * fields] += (lanes[0] + lanes[2]) + (lanes[1] + lanes[3])
