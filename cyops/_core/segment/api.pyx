@@ -43,7 +43,7 @@ from cyops._core.segment.tracks cimport (
     start_records,
 )
 from cyops._loops.base cimport table
-from cyops._loops.base.support cimport intp
+from cyops._loops.base.support cimport bit_length, intp
 from cyops._loops.base.table cimport BLOCK, BOOL, RAISE
 from cyops._loops.segment.table cimport MOST_FIELDS
 
@@ -56,7 +56,7 @@ cdef enum:
     WIDEST_SCANNED_APART = 8
     WIDEST_REDUCED_APART = 7
     WIDEST_MOMENTS_APART = 15
-    LONG_RUN = 256
+    LONG_RUN = 256  # rows, in the mean
     SHORTEST_SKIPPED = 3  # values in the mean segment, of which only the first or last is read
     FEWEST_TAKEN = 8192  # values, which repay a second call
 
@@ -104,8 +104,7 @@ cdef inline bint are_plain_offsets(object offsets) except -1:
 
 
 cdef cnp.ndarray take_edges(values, ids, size, str op, offsets, int axis):
-    """The first or last row of each segment, with no look at the others. None where that is slower.
-    """
+    """The first or last row of each segment, with no look at the others. None if that is slower."""
     if not (cnp.PyArray_CheckExact(values) and axis < (<cnp.ndarray>values).ndim
             and is_plain(values, (<cnp.ndarray>values).ndim, REAL)):
         return None
@@ -182,7 +181,9 @@ cdef intp widest_turned(Segments segments, list reductions, bint skipna, dtype) 
     cdef Reduction reduction = reductions[0]
     cdef bint sums = len(reductions) == 1 and not (skipna or segments.weighted) and (
         reduction.name in ("sum", "mean"))
-    cdef bint rounds = reduction.name == "mean" or is_inexact(segments.kind) or dtype is not None
+    cdef bint rounds = is_inexact(segments.kind) or (
+        (reduction.name == "mean" or dtype is not None)  # then integers are summed in float64
+        and 8 * segments.dtype.itemsize + bit_length(segments.entries) > 53)
     if segments.ids.gather is not None:
         return 0
     if sums and rounds and (  # such rows are kept in registers, best if they fill them
