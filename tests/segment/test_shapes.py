@@ -160,17 +160,18 @@ def test_sums_have_the_same_bits_at_any_stride(dtype, length, every_setup):
 
 @pytest.mark.parametrize("op", ["sum", "mean"])
 @pytest.mark.parametrize("dtype", ["f4", "f8", "i4", "i8"])
-def test_long_runs_of_rows_have_the_same_bits_in_either_order(op, dtype):
+def test_long_runs_of_rows_have_the_same_bits_in_any_layout(op, dtype):
     rng = seeded("orders", op, dtype)
     offsets, _ = runs_of(rng, 400, 4000)
-    for width, wanted in itertools.product([2, 4, 7, 20], [None, "f8"]):
+    for width, wanted in itertools.product([2, 4, 7, 23, 70], [None, "f8"]):
         top = 2 ** (8 * np.dtype(dtype).itemsize - 1)
         values = (rng.random((offsets[-1], width)) * top).astype(dtype)
         got = [
             cyops.segment_reduce(layout(values), offsets=offsets, op=op, dtype=wanted)
-            for layout in (inputs.contiguous, inputs.fortran)
+            for layout in (inputs.contiguous, inputs.fortran, inputs.backwards, inputs.strided)
         ]
-        assert_same_bits(*got)
+        for other in got[1:]:
+            assert_same_bits(other, got[0])
         Case(inputs.fortran(values), offsets=offsets, op=op).check()
 
 

@@ -258,5 +258,5 @@ cdef object prepare_binning(
         b.low = max(b.low, INT64_MIN + 1)
     if planned and tuning.direct:
         fit_line(b)
-    cut_zones(b, <intp*>storage.data, 1 if b.sure and values < 4 * bins else zones)  # few in doubt
+    cut_zones(b, <intp*>storage.data, zones)
     return storage

@@ -4,13 +4,13 @@ from libc.stdint cimport INT64_MAX, int64_t, uint8_t, uint16_t, uint32_t, uint64
 
 from cyops._core.base cimport cyops_pool as pool
 from cyops._core.base.arguments cimport allocate, scratch, shape_of
-from cyops._core.base.cyops_pool cimport tuning
+from cyops._core.base.cyops_pool cimport threads_for, tuning
 from cyops._core.base.dtypes cimport array_kind, is_integer, is_time
 from cyops._core.keys.coding cimport Coder, new_coder, renumber
 from cyops._core.keys.reading cimport new_reader
 from cyops._loops.base cimport table
 from cyops._loops.base.numbers cimport NAT
-from cyops._loops.base.support cimport intp
+from cyops._loops.base.support cimport bit_length, intp
 from cyops._loops.keys.repeats cimport SPARED, Seats, drop_repeats
 from cyops._loops.keys.runs cimport squeeze_runs
 
@@ -29,7 +29,7 @@ cdef enum:
     FEWEST_HASHED = 4096  # entries; four times as many with no codes
     MOST_COPIED = 8 << 20  # bytes of keys in order, whose runs are found without a try of the table
     FEWEST_SEATED = 2048  # entries, whose repeats are set aside before they are counted
-    MOST_SEATED = 1 << 20  # more are better shared between threads
+    MOST_SEATED = 1 << 24  # entries, with no look for Ctrl-C
     FEWEST_PROBED = 2048  # entries, which repay a look at whether they are sorted
 
 cdef cnp.dtype INT64 = np.dtype(np.int64)
@@ -119,7 +119,7 @@ cdef tuple from_runs(cnp.ndarray keys, bint sort, bint dropna, cnp.ndarray codes
     # For narrow keys the stable sort is by radix.
     cdef cnp.NPY_SORTKIND way = cnp.NPY_MERGESORT if size <= 2 else cnp.NPY_QUICKSORT
     cdef cnp.ndarray sortable = values
-    if sort and is_time(keys.descr) and count > 64 and values.view(INT64).min() != NAT:
+    if sort and is_time(keys.descr) and count > 512 and values.view(INT64).min() != NAT:
         sortable = values.view(INT64)  # whose sort is vectorised
     if not sort:
         if not ascends(values):
@@ -182,12 +182,21 @@ cdef bint sorts_quickly(cnp.ndarray keys) except -1:
     return sample[6] == sample[25]
 
 
+cdef bint seats_pay(cnp.ndarray keys, bint sort, bint in_order) noexcept:
+    """They take one thread, and beat two on the table. No thread count may choose a zero's sign."""
+    cdef intp count = cnp.PyArray_SIZE(keys)
+    if cnp.PyArray_NBYTES(keys) <= MOST_COPIED:
+        return count >= FEWEST_SEATED * (4 if sort else 1) and not in_order
+    return count <= MOST_SEATED and keys.descr.kind != c"f" and threads_for(count) <= 2
+
+
 cdef tuple count_repeated(cnp.ndarray keys, list names, bint sort, bint dropna):
     """The table counts only what is left once repeats are set aside. None if that is too much."""
     keys = keys if keys.ndim == 1 else cnp.PyArray_Ravel(keys, cnp.NPY_CORDER)
-    cdef int rarity = 4 if sort else 2  # the order of many keys is better found by sorting all
-    cdef intp n, count = keys.shape[0], step = keys.strides[0], room = SPARED + (count >> rarity)
-    cdef intp size = cnp.PyArray_ITEMSIZE(keys)
+    cdef intp n, count = keys.shape[0], step = keys.strides[0], size = cnp.PyArray_ITEMSIZE(keys)
+    # The order of many keys is better found by sorting all. What is kept takes under 8 MB.
+    cdef int rarity = max(4 if sort else 2, bit_length(count >> 19))
+    cdef intp room = SPARED + (count >> rarity)
     cdef cnp.ndarray kept = allocate(1, &room, keys.descr, False, None, None)
     cdef cnp.ndarray weights = new_codes(kept), memory = scratch(sizeof(Seats), True)
     cdef int64_t* each = <int64_t*>weights.data
@@ -220,8 +229,7 @@ cdef tuple distinct_by_any_means(
         in_order = seems_in_order(keys)
         most = count // (ORDERED_ENTRIES_FOR_A_KEY if in_order else
                          COUNTED_ENTRIES_FOR_A_KEY if codes is None else ENTRIES_FOR_A_KEY)
-        if tuning.strategy == pool.FREE and codes is None and not in_order and (
-                FEWEST_SEATED * (4 if sort else 1) <= count <= MOST_SEATED):
+        if tuning.strategy == pool.FREE and codes is None and seats_pay(keys, sort, in_order):
             found = count_repeated(keys, names, sort, dropna)
         if found is None and tuning.strategy == pool.FREE and (
                 cnp.PyArray_NBYTES(keys) > MOST_COPIED if in_order else

@@ -114,6 +114,14 @@ cdef inline bint sums_short_rows(const Tracks* tracks) noexcept:
             and tracks.plan.width * size_of(track.loaded) <= WIDEST_HELD_ROW)
 
 
+cdef inline bint has_long_columns(const Tracks* tracks) noexcept:
+    """As in Fortran order. Runs of them are summed where they lie, and not transposed first."""
+    cdef const Plan* plan = &tracks.plan
+    return (plan.source.kind == tracks.each[0].loaded and tuning.direct
+            and plan.decoder.count >= 8 * tracks.length
+            and not (plan.scale.data or plan.decoder.gathering))
+
+
 cdef int bind_tracks(Tracks* tracks, const Needs* needs, bint are_slots) except -1:
     """The plan has its arrays. No op may follow."""
     cdef Plan* plan = &tracks.plan
@@ -144,6 +152,8 @@ cdef int bind_tracks(Tracks* tracks, const Needs* needs, bint are_slots) except 
         tracks.patch_cells = UNSTAGED_CELLS
     if needs.by_offsets and sums_short_rows(tracks):
         tracks.in_runs, tracks.each[0].update = True, segment_loops.add_rows
+        if has_long_columns(tracks):
+            tracks.each[0].unstaged, tracks.patch_cells = True, UNSTAGED_CELLS
         tracks.sums_at_once = tracks.output_count == 1 and plan.unstaged and (
             not tracks.divides and tracks.outputs.kind == plan.source.kind
             and plan.width == tracks.width)

@@ -99,6 +99,7 @@ cdef void load_values(
     cdef const char* values
     cdef Rows rows
     feed.kind, feed.batch.lead, feed.batch.factors.data = loaded, plan.lead, NULL
+    feed.column_step = plan.source.column_step if track.unstaged else size_of(loaded)
     if track.unstaged:
         feed.batch.source = rows_of(&plan.source, block.source.rows, patch)
         if plan.scale.data:

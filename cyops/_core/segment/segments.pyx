@@ -46,7 +46,8 @@ cdef extern from "numpy/arrayobject.h":
 
 cdef enum:
     LARGEST_TURNED = 24  # cells; a plane costs about as much to start as these do to transpose
-    SHORTEST_TURNED = 8  # rows in the mean run
+    SHORTEST_TURNED = 8  # rows in the mean run; each plane takes as long to start as 16 runs
+    FEWEST_TURNED_CELLS = 4096  # which repay two transpositions
     LARGEST_JOINED = 512  # cells; a larger plane repays its start
     FEWEST_JOINED = 16  # planes, unless they fit one block
 
@@ -197,7 +198,7 @@ cdef class Segments:
         elif self.offsets is None:
             pass
         elif 1 < self.width <= widest_turned and self.entries >= SHORTEST_TURNED * (
-                self.length + 16):  # each plane takes as long to start as some runs do
+                self.length + 16) and self.before * plane >= FEWEST_TURNED_CELLS:
             self.turn(-after)
         elif self.before > 1 and 0 < plane <= LARGEST_JOINED and joinable and (
                 self.before >= FEWEST_JOINED or self.before * plane <= BLOCK):

@@ -1,23 +1,19 @@
 # The sums of exponentials behind logsumexp and softmax. Each loop leaves the exponentials to a
 # pass of their own, which vectorises.
 from libc.math cimport INFINITY, NAN
+from libc.stdint cimport uint64_t
 
 from cyops._loops.base.elementary cimport exp2_float, exp_double
 from cyops._loops.base.fetching cimport Lookahead, fetch_ahead, look_ahead
 from cyops._loops.base.numbers cimport either, real_t
 from cyops._loops.base.support cimport as_float, float_bits, intp, prefetch, unaliased, usually
 from cyops._loops.base.table cimport F32, apply_loop, loops, row_at
-from cyops._loops.segment.states cimport Exps, below, mask_of, masked
+from cyops._loops.segment.states cimport Exps, below, blend_real, mask_of, masked
 from cyops._loops.segment.table cimport EXPS, IN_RUNS, Feed, Reading, segment_loops
 from cyops._loops.segment.windows cimport fill_run, run_peak
 
 cdef enum:
     CLOSED = 256  # totals at a time
-
-
-cdef inline bint is_kept(double value, const Feed* feed) noexcept nogil:
-    value = masked(value, feed.rules.skipna)
-    return value == value
 
 
 cdef inline real_t exp_below(real_t value, real_t peak) noexcept nogil:
@@ -44,11 +40,31 @@ cdef inline real_t slack_of(const real_t* values) noexcept nogil:
     return 1 if real_t is float else 0
 
 
+cdef inline double rounds_to_slack(const real_t* values) noexcept nogil:
+    """The largest float64 that does."""
+    return 1 + 2.0 ** -24 if real_t is float else 0
+
+
 cdef inline void fetch_streams(
     const real_t* values, const Feed* feed, intp i, intp width
 ) noexcept nogil:
     prefetch(<const char*>(values + i * width) + feed.batch.lead)
     prefetch(feed.batch.upcoming + i * feed.batch.upcoming_step)
+
+
+cdef inline void raise_row(
+    const real_t* values, unaliased peaks, unaliased rises, intp width, uint64_t skipna
+) noexcept nogil:
+    """Every case, without a branch."""
+    cdef double value, peak, gap
+    cdef intp j
+    for j in range(width):
+        value, peak = values[j], (<double*>peaks)[j]
+        gap = masked(value, skipna)
+        value = blend_real(mask_of(gap == gap), value, -INFINITY)
+        gap = masked(value - peak, mask_of(value != peak))
+        (<real_t*>rises)[j] = <real_t>gap
+        (<double*>peaks)[j] = blend_real(mask_of(gap > rounds_to_slack(values)), value, peak)
 
 
 cdef inline void raise_peaks(
@@ -59,23 +75,22 @@ cdef inline void raise_peaks(
     cdef real_t* rises = <real_t*>feed.spare[0]
     cdef real_t rise
     cdef double* peaks
-    cdef double value, peak
     cdef intp i, j
     for i in range(feed.batch.count):
         if width > 1 or i % 8 == 0:
             fetch_streams(values, &feed, i, width)
         fetch_ahead(&records, i)
         peaks = <double*>row_at(feed.batch.target, i)
-        for j in range(width):
-            value, peak = values[i * width + j], peaks[j]
-            rise = <real_t>(value - peak)
-            if width >= 8 or not usually(rise == rise if sparse else rise <= slack_of(values)):
-                value = either(is_kept(value, &feed), value, <double>-INFINITY)
-                rise = <real_t>masked(value - peak, mask_of(value != peak))
-                peaks[j] = either(rise > slack_of(values), value, peak)
+        if width >= 8:
+            raise_row(values + i * width, <char*>peaks, <char*>(rises + i * width), width,
+                      feed.rules.skipna)
+        for j in range(width if width < 8 else 0):
+            rise = rises[i * width + j] = <real_t>(values[i * width + j] - peaks[j])
+            if not usually(rise == rise if sparse else rise <= slack_of(values)):
+                raise_row(values + i * width + j, <char*>(peaks + j),
+                          <char*>(rises + i * width + j), 1, feed.rules.skipna)
             elif sparse:
-                peaks[j] = either(rise > slack_of(values), value, peak)
-            rises[i * width + j] = rise
+                peaks[j] = either(rise > slack_of(values), <double>values[i * width + j], peaks[j])
 
 
 cdef inline void add_terms(const real_t* terms, Feed feed, intp width) noexcept nogil:

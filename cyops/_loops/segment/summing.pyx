@@ -34,22 +34,22 @@ cdef double[2 * SUM_LANES] run_masks  # all bits are set up to the middle, and t
 
 
 cdef inline void add_row(
-    double* totals, const real_t* values, intp count, const real_t* factor
+    double* totals, const real_t* values, intp step, intp count, const real_t* factor
 ) noexcept nogil:
     cdef intp j
-    if real_t is float and ADDS_FOURS and count % 4 == 0:
+    if real_t is float and ADDS_FOURS and step == 1 and count % 4 == 0:
         for j in range(count // 4):
             add_four(totals + 4 * j, values + 4 * j, factor)
     elif factor:
         for j in range(count):
-            totals[j] += values[j] * factor[0]
+            totals[j] += values[j * step] * factor[0]
     else:
         for j in range(count):
-            totals[j] += values[j]
+            totals[j] += values[j * step]
 
 
 cdef inline intp add_columns(
-    real_t* types, const Feed* feed, intp k, intp column, intp count, bint scaled
+    real_t* types, const Feed* feed, intp k, intp column, intp step, intp count, bint scaled
 ) noexcept nogil:
     """Those of run k. Returns the column after them."""
     cdef double[HELD_COLUMNS] held
@@ -63,18 +63,18 @@ cdef inline intp add_columns(
     for j in range(count):
         held[j] = before[j] + 0.0  # a mere copy would go through memory
     for i in range(feed.ends[k - 1] if k else 0, feed.ends[k]):
-        if i + FAR_ROWS < b.source.reach:
+        if step == 1 and i + FAR_ROWS < b.source.reach:
             row = <const real_t*>row_at(b.source, i + FAR_ROWS) + column
             prefetch_span(row, count * sizeof(real_t))
             prefetch(row + count - 1)
-        if i + NEAR_ROWS < b.source.reach:
+        if step == 1 and i + NEAR_ROWS < b.source.reach:
             row = <const real_t*>row_at(b.source, i + NEAR_ROWS) + column
             prefetch_span_near(row, count * sizeof(real_t))
             prefetch_near(row + count - 1)
-        row = <const real_t*>row_at(b.source, i) + column
+        row = <const real_t*>row_at(b.source, i) + column * step
         if scaled:
             factor = (<const real_t*>row_at(b.factors, i))[0]
-        add_row(held, row, count, &factor if scaled else <real_t*>NULL)
+        add_row(held, row, step, count, &factor if scaled else <real_t*>NULL)
     if feed.walk == WHOLE_ROWS:
         for j in range(count):
             (<real_t*>record)[column + j] = <real_t>held[j]
@@ -84,32 +84,39 @@ cdef inline intp add_columns(
     return column + count
 
 
-cdef inline void add_runs_of_rows(real_t* types, Feed feed, bint scaled) noexcept nogil:
+cdef inline void add_runs_of_rows(real_t* types, Feed feed, intp step, bint scaled) noexcept nogil:
+    """Columns that lie apart are streams, of which only a few can be followed at once."""
     cdef intp k, column, width = feed.batch.width
     for k in range(feed.runs):
         column = 0
-        while column + HELD_COLUMNS <= width:
-            column = add_columns(types, &feed, k, column, HELD_COLUMNS, scaled)
-        if width & 32:
-            column = add_columns(types, &feed, k, column, 32, scaled)
+        while step == 1 and column + HELD_COLUMNS <= width:
+            column = add_columns(types, &feed, k, column, 1, HELD_COLUMNS, scaled)
+        if step == 1 and width & 32:
+            column = add_columns(types, &feed, k, column, 1, 32, scaled)
         while column + 8 <= width:
-            column = add_columns(types, &feed, k, column, 8, scaled)
+            column = add_columns(types, &feed, k, column, step, 8, scaled)
         if width & 4:
-            column = add_columns(types, &feed, k, column, 4, scaled)
+            column = add_columns(types, &feed, k, column, step, 4, scaled)
         if width & 2:
-            column = add_columns(types, &feed, k, column, 2, scaled)
+            column = add_columns(types, &feed, k, column, step, 2, scaled)
         if width & 1:
-            add_columns(types, &feed, k, column, 1, scaled)
+            add_columns(types, &feed, k, column, step, 1, scaled)
+
+
+cdef inline void add_rows_of(real_t* types, const Feed* feed) noexcept nogil:
+    if feed.batch.factors.data:
+        add_runs_of_rows(types, feed[0], 1, True)
+    elif feed.column_step != sizeof(real_t):
+        add_runs_of_rows(types, feed[0], feed.column_step // <intp>sizeof(real_t), False)
+    else:
+        add_runs_of_rows(types, feed[0], 1, False)
 
 
 cdef void add_rows(void* unused, void* also_unused, const Feed* feed) noexcept nogil:
-    cdef bint scaled = feed.batch.factors.data != NULL
-    if feed.kind != F32:
-        add_runs_of_rows(<double*>NULL, feed[0], scaled)
-    elif scaled:
-        add_runs_of_rows(<float*>NULL, feed[0], True)
+    if feed.kind == F32:
+        add_rows_of(<float*>NULL, feed)
     else:
-        add_runs_of_rows(<float*>NULL, feed[0], False)
+        add_rows_of(<double*>NULL, feed)
 
 
 cdef inline void fetch_window(const real_t* values, intp lead) noexcept nogil:

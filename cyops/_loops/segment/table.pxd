@@ -66,6 +66,7 @@ cdef struct Feed:
     Rules rules
     Walk walk
     Kind kind  # of the values
+    intp column_step  # between them; only `add_rows` takes any but their size
     const double* weights  # one for each cell, or NULL
     intp start
     const intp* kept  # entry i has the position start + kept[i]

@@ -270,15 +270,14 @@ cdef inline void spread_rows(state_t* state, Supply supply, Feed feed) noexcept 
 
 
 cdef inline intp add_in_lanes(
-    state_t* state, Supply supply, const Feed* feed, intp i, intp end
+    moments_t* state, Supply supply, const Feed* feed, intp i, intp end
 ) noexcept nogil:
     """Most of a long run, as rows of lanes that share the state's shift. Returns where it ended."""
     cdef uint64_t[MOST_FIELDS][SUM_LANES] lanes
     cdef intp j, size = value_size(state, supply)
-    cdef state_t lane
+    cdef moments_t lane
     states.start(&lane)
-    if state_t in moments_t:
-        lane.shift = state.shift
+    lane.shift = state.shift
     for j in range(SUM_LANES):
         states.write_state(<char*>&lanes[0][j], &lane, sizeof(lanes[0]))
     while i + SUM_LANES <= end:
@@ -288,7 +287,7 @@ cdef inline intp add_in_lanes(
         i += SUM_LANES
     for j in range(SUM_LANES):
         states.read_state(&lane, <char*>&lanes[0][j], sizeof(lanes[0]))
-        states.merge(state, <const state_t*>&lane, &feed.rules)
+        states.merge(state, <const moments_t*>&lane, &feed.rules)
     return i
 
 
@@ -386,7 +385,7 @@ cdef inline void take_run(
         if not feed.rules.skipna:
             i = end - 1 if feed.rules.last else i
             end = i + 1
-    elif state_t is Average or state_t in moments_t:
+    elif state_t in moments_t:
         if end - i >= SHORTEST_LANED and feed.walk == IN_RUNS:
             while i < end and state.weight == 0:
                 take(state, supply, feed, i)
@@ -436,8 +435,7 @@ cdef inline void update_as(state_t* state, Supply supply, const Feed* feed) noex
         spread_column(state, supply, feed[0], True, False)
     elif scanned and feed.walk == TRAILING_RUNS:
         trail_runs(state, supply, feed[0])
-    elif state_t is Average and feed.walk == IN_RUNS and (
-            feed.batch.count < SHORTEST_LANED * feed.runs):
+    elif state_t is Average and feed.walk == IN_RUNS and feed.batch.count >= 12 * feed.runs:
         average_runs(<Average*>state, supply, feed[0])
     elif feed.walk != SPREAD:
         update_runs(state, supply, feed[0])
