@@ -182,12 +182,13 @@ cdef bint sorts_quickly(cnp.ndarray keys) except -1:
     return sample[6] == sample[25]
 
 
-cdef bint seats_pay(cnp.ndarray keys, bint sort, bint in_order) noexcept:
+cdef bint seats_pay(cnp.ndarray keys, bint sort) noexcept:
     """They take one thread, and beat two on the table. No thread count may choose a zero's sign."""
     cdef intp count = cnp.PyArray_SIZE(keys)
     if cnp.PyArray_NBYTES(keys) <= MOST_COPIED:
-        return count >= FEWEST_SEATED * (4 if sort else 1) and not in_order
-    return count <= MOST_SEATED and keys.descr.kind != c"f" and threads_for(count) <= 2
+        return count >= FEWEST_SEATED * (4 if sort else 1)
+    return (count <= MOST_SEATED and keys.descr.kind != c"f" and threads_for(count) <= 2
+            and (keys.ndim == 1 or cnp.PyArray_IS_C_CONTIGUOUS(keys)))
 
 
 cdef tuple count_repeated(cnp.ndarray keys, list names, bint sort, bint dropna):
@@ -223,17 +224,19 @@ cdef tuple distinct_by_any_means(
     cdef cnp.ndarray keys = arrays[0]
     cdef intp most, count = cnp.PyArray_SIZE(keys)
     cdef cnp.dtype totals = INT64 if codes is None else None
+    cdef bint free = tuning.strategy == pool.FREE
     found = None
     if len(arrays) == 1 and count and are_numbers(keys) and (
-            tuning.strategy in (pool.FREE, pool.BY_SORTING)):
+            free or tuning.strategy == pool.BY_SORTING):
         in_order = seems_in_order(keys)
+        if in_order and cnp.PyArray_NBYTES(keys) <= MOST_COPIED:
+            found, in_order = from_runs(keys, False, dropna, codes), False
+        if free and codes is None and seats_pay(keys, sort):
+            found = found or count_repeated(keys, names, sort, dropna)
         most = count // (ORDERED_ENTRIES_FOR_A_KEY if in_order else
                          COUNTED_ENTRIES_FOR_A_KEY if codes is None else ENTRIES_FOR_A_KEY)
-        if tuning.strategy == pool.FREE and codes is None and seats_pay(keys, sort, in_order):
-            found = count_repeated(keys, names, sort, dropna)
-        if found is None and tuning.strategy == pool.FREE and (
-                cnp.PyArray_NBYTES(keys) > MOST_COPIED if in_order else
-                sort and (not sorts_quickly(keys) if codes is None else count >= FEWEST_HASHED)):
+        if free and found is None and (in_order or sort and (
+                not sorts_quickly(keys) if codes is None else count >= FEWEST_HASHED)):
             found = distinct(arrays, names, sort, dropna, codes, totals, None, most)
         if in_order:
             found = found or from_runs(keys, False, dropna, codes)

@@ -136,7 +136,8 @@ cdef void weigh_direct(Plan* plan) except *:
         magnitude(plan.decoder.unit), plan.target.size * plan.group)
     cdef bint cold = span > CACHED_TARGET_BYTES and (
         plan.decoder.count < BLOCK or cold_share(&plan.decoder) > 0.25)
-    cdef bint shared = span > DIRECT_BYTES and plan.decoder.count > 32 * BLOCK
+    cdef bint shared = span > DIRECT_BYTES and plan.decoder.count > (
+        32 * BLOCK if span > 2 * DIRECT_BYTES else plan.decoder.slots // 4)
     if cold and (shared or plan.width > 1):  # the direct loop fetches no rows
         plan.direct = NULL
     else:  # prefetches cost a fifth while the target stays in L3, and save up to 4x once it leaves

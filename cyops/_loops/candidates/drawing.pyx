@@ -51,10 +51,12 @@ cdef void log_uniform_weights(const int64_t* ids, double* out, intp count) noexc
     """ln((id + 2) / (id + 1)). The first two lie beyond the series."""
     cdef double weight
     cdef intp i
+    for i in range(count):  # apart, so that each loop's chain of steps is short enough to overlap
+        out[i] = 0.5 / (exact_double(ids[i]) + 1.5)
     for i in range(count):
-        weight = log_of_ratio(0.5 / (exact_double(ids[i]) + 1.5))
-        weight = 0.4054651081081644 if ids[i] == 1 else weight
-        out[i] = 0.6931471805599453 if ids[i] == 0 else weight
+        weight = log_of_ratio(out[i])
+        weight = 0.4054651081081644 if out[i] > 0.19 else weight
+        out[i] = 0.6931471805599453 if out[i] > 0.3 else weight
 
 
 cdef void divide(double* values, intp count, double divisor) noexcept nogil:
