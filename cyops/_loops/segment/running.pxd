@@ -1,0 +1,202 @@
+# The updates of a state by a whole run of its entries.
+from libc.math cimport fabs
+from libc.stdint cimport uint8_t, uint16_t, uint32_t, uint64_t
+from libc.string cimport memchr, memcmp
+
+from cyops._loops.base.fetching cimport prefetch_span
+from cyops._loops.base.lanes cimport SUM_LANES
+from cyops._loops.base.numbers cimport real_t, unsigned_t
+from cyops._loops.base.support cimport ceil_div, intp
+from cyops._loops.base.table cimport BOOL, I8, I16, I32, I64, U8, U16, U32
+from cyops._loops.segment cimport states
+from cyops._loops.segment.entries cimport (
+    FULL_SIZE,
+    NARROW,
+    WEIGHTED,
+    WIDE_PIECE,
+    Supply,
+    entry_at,
+    fetch_column,
+    find_record,
+    position_of,
+    take,
+    update_row,
+    value_size,
+)
+from cyops._loops.segment.states cimport (
+    Average,
+    Best,
+    Edge,
+    Entry,
+    Product,
+    WholeBest,
+    WholeEdge,
+    moments_t,
+    state_t,
+)
+from cyops._loops.segment.table cimport IN_RUNS, MOST_FIELDS, Feed, segment_loops
+from cyops._loops.segment.windows cimport Keying, run_peak, winning_bits
+
+
+cdef enum:
+    SHORTEST_LANED = 256  # a shorter run does not repay the merging of the lanes
+
+
+cdef inline intp add_in_lanes(
+    moments_t* state, Supply supply, const Feed* feed, intp i, intp end
+) noexcept nogil:
+    """Most of a long run, as rows of lanes that share the state's shift. Returns where it ended."""
+    cdef uint64_t[MOST_FIELDS][SUM_LANES] lanes
+    cdef intp j, size = value_size(state, supply)
+    cdef moments_t lane
+    states.start(&lane)
+    lane.shift = state.shift
+    for j in range(SUM_LANES):
+        states.write_state(<char*>&lanes[0][j], &lane, sizeof(lanes[0]))
+    while i + SUM_LANES <= end:
+        prefetch_span(feed.batch.source.data + i * size + feed.batch.lead, SUM_LANES * size)
+        update_row(state, supply, <char*>lanes, sizeof(lanes[0]), feed.batch.source.data + i * size,
+                   feed.weights + i if supply == WEIGHTED else NULL, SUM_LANES, 0, feed.rules)
+        i += SUM_LANES
+    for j in range(SUM_LANES):
+        states.read_state(&lane, <char*>&lanes[0][j], sizeof(lanes[0]))
+        states.merge(state, <const moments_t*>&lane, &feed.rules)
+    return i
+
+
+cdef inline void take_best(
+    Best* state, const real_t* values, const Feed* feed, intp i, intp end
+) noexcept nogil:
+    """Only the first of the run's highest keys can win. It is sought only if its place matters."""
+    cdef Entry entry = Entry(0, 0, 0, 1, position_of(feed, i))
+    entry.real = run_peak(values, i, end, feed.batch.count, feed.rules.sign < 0)
+    if entry.real != entry.real:
+        for i in range(i, end):
+            take(state, NARROW if real_t is float else FULL_SIZE, feed, i)
+        return
+    if entry.real == 0 or feed.rules.placed and not entry.real * feed.rules.sign <= state.key:
+        while i < end - 1 and values[i] != entry.real:
+            i += 1
+        entry.real, entry.position = values[i], position_of(feed, i)  # zeros are of two kinds
+    states.update(state, entry, &feed.rules)
+
+
+cdef inline void take_whole_best(
+    WholeBest* state, const unsigned_t* values, const Feed* feed, intp i, intp end
+) noexcept nogil:
+    """The same for integers, which come in their own kind."""
+    cdef uint64_t sign = <uint64_t>(feed.kind in (I8, I16, I32, I64)) << 8 * sizeof(unsigned_t) - 1
+    cdef unsigned_t bits = winning_bits(values, i, end, feed.batch.count, Keying(
+        0, sign ^ feed.rules.flip, feed.rules.bias & (sizeof(unsigned_t) == 8)))
+    cdef Entry entry = Entry(0, 0, (bits ^ sign) - sign, 1, 0)
+    while feed.rules.placed and i < end - 1 and values[i] != bits:
+        i += 1
+    entry.position = position_of(feed, i)
+    states.update(state, entry, &feed.rules)
+
+
+cdef inline void take_best_flag(
+    WholeBest* state, const char* flags, const Feed* feed, intp i, intp end
+) noexcept nogil:
+    """The same for bool. Nothing beats the first True, or the first False, so the search ends."""
+    cdef bint sought = not feed.rules.flip, found
+    if state.position >= 0 and state.key == (1 if sought else -1):
+        return
+    if sought:
+        found = flags[i] != 0 or memcmp(flags + i, flags + i + 1, end - i - 1) != 0
+    else:
+        found = memchr(flags + i, 0, end - i) != NULL
+    while found and feed.rules.placed and i < end - 1 and (flags[i] != 0) != sought:
+        i += 1
+    states.update(state, Entry(0, 0, found == sought, 1, position_of(feed, i)), &feed.rules)
+
+
+cdef inline intp multiply_in_parts(
+    Product* state, const double* values, intp i, intp end
+) noexcept nogil:
+    """Four stretches at once, unless one leaves the range of float64. Returns where it ended."""
+    cdef double[4] parts = [1, 1, 1, 1]
+    cdef intp j, k, length = (end - i) // 4
+    for j in range(i, i + length):
+        for k in range(4):
+            parts[k] *= values[j + k * length]
+    for k in range(4):
+        if not 1e-100 < fabs(parts[k]) < 1e100:
+            return i
+    for k in range(4):
+        state.total *= parts[k]
+    return i + 4 * length
+
+
+cdef inline void take_run(
+    state_t* state, Supply supply, const Feed* feed, intp i, intp end
+) noexcept nogil:
+    cdef const void* values = feed.batch.source.data
+    if state_t is Best:
+        if supply == NARROW:
+            take_best(state, <const float*>values, feed, i, end)
+        else:
+            take_best(state, <const double*>values, feed, i, end)
+        i = end
+    elif state_t is WholeBest:
+        if not feed.rules.skipna:
+            if feed.kind == BOOL:
+                take_best_flag(state, <const char*>values, feed, i, end)
+            elif feed.kind in (I8, U8):
+                take_whole_best(state, <const uint8_t*>values, feed, i, end)
+            elif feed.kind in (I16, U16):
+                take_whole_best(state, <const uint16_t*>values, feed, i, end)
+            elif feed.kind in (I32, U32):
+                take_whole_best(state, <const uint32_t*>values, feed, i, end)
+            else:
+                take_whole_best(state, <const uint64_t*>values, feed, i, end)
+            return
+    elif state_t is Product:
+        if end - i >= SUM_LANES and feed.walk == IN_RUNS:
+            i = multiply_in_parts(state, <const double*>values, i, end)
+    elif state_t is Edge or state_t is WholeEdge:
+        if not feed.rules.skipna:
+            i = end - 1 if feed.rules.last else i
+            end = i + 1
+    elif state_t in moments_t:
+        if end - i >= SHORTEST_LANED and feed.walk == IN_RUNS:
+            while i < end and state.weight == 0:
+                take(state, supply, feed, i)
+                i += 1
+            i = add_in_lanes(state, supply, feed, i, end)
+    for i in range(i, end):
+        take(state, supply, feed, i)
+
+
+cdef inline void update_runs(state_t* state, Supply supply, Feed feed) noexcept nogil:
+    cdef state_t held
+    cdef intp k, first = 0
+    for k in range(feed.runs):
+        if first == feed.ends[k]:
+            continue
+        if not find_record(&state, &feed, k if feed.walk == IN_RUNS else first):
+            return
+        fetch_column(state, supply, &feed, first)
+        held = state[0]
+        take_run(&held, supply, &feed, first, feed.ends[k])
+        state[0], first = held, feed.ends[k]
+
+
+cdef inline void average_runs(Average* state, Supply supply, Feed feed) noexcept nogil:
+    """Each value's own state is laid out, and its two fields are summed like any values."""
+    cdef double* weights = feed.spare[0]
+    cdef double* terms = feed.spare[1]
+    cdef Average own
+    cdef intp i, k
+    for k in range(ceil_div(feed.batch.count, WIDE_PIECE)):
+        i = k * WIDE_PIECE
+        prefetch_span(feed.batch.source.data + i * value_size(state, supply) + feed.batch.lead,
+                      WIDE_PIECE * value_size(state, supply))
+        for i in range(i, min(i + WIDE_PIECE, feed.batch.count)):
+            own.weight = own.total = -0.0
+            states.update(&own, entry_at(
+                state, supply, feed.batch.source.data, feed.weights, i, 0), &feed.rules)
+            weights[i], terms[i] = own.weight, own.total
+    feed.batch.lead = 0
+    for k in range(2):
+        segment_loops.add_runs[1](<double*>feed.batch.target.data + k, 2, feed.spare[k], 1, &feed)
