@@ -149,7 +149,7 @@ cdef bint deal(Item* items, intp count, Dealing* room) noexcept nogil:
 cdef void quicksort(Item* items, intp count, Dealing* room, Turn* turn) noexcept nogil:
     cdef Item item
     cdef uint32_t[PILES] ends
-    cdef intp i, place = 0
+    cdef intp i, place
     while count > SHORT and not (count <= MOST_DEALT and deal(items, count, room)):
         if stopped(turn, count):
             return

@@ -27,7 +27,7 @@ cdef enum:
     COUNTED_ENTRIES_FOR_A_KEY = 8  # the same with no codes, for which NumPy's sort is vectorised
     ORDERED_ENTRIES_FOR_A_KEY = 64  # and where they seem to be sorted already
     FEWEST_HASHED = 4096  # entries; four times as many with no codes
-    MOST_COPIED = 8 << 20  # bytes of keys in order, whose runs are found without a try of the table
+    MOST_COPIED = 8 << 20  # bytes of keys that may be copied whole, to find runs or repeats
     FEWEST_SEATED = 2048  # entries, whose repeats are set aside before they are counted
     MOST_SEATED = 1 << 24  # entries, with no look for Ctrl-C
     FEWEST_PROBED = 2048  # entries, which repay a look at whether they are sorted

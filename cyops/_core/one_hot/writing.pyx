@@ -234,7 +234,7 @@ cdef int write_into(
     if ((inner == 1 or job.depth == 1) and cnp.PyArray_IS_C_CONTIGUOUS(out)
             and job.depth < 1LL << 31 and not is_ignored_inside(labels)):
         job.direct = direct_loop_for(kind, job.out.size)
-    if job.direct and job.depth <= 2 and (job.depth == 2 or job.out.size >= 4):
+    if job.direct and (job.depth == 2 or job.depth == 1 and job.out.size >= 4):
         whole_rows = loops.mark_rows[job.out.size][poked_kind(kind) == table.I64]
     if whole_rows:
         memcpy(pair, job.off, job.out.size)

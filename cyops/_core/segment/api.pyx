@@ -85,6 +85,11 @@ cdef cnp.ndarray reduce_rows(Reduction reduction, cnp.ndarray values, cnp.ndarra
     return None if flat is None else cnp.PyArray_Newshape(flat, &dims, cnp.NPY_CORDER)
 
 
+cdef inline object empty_edge(cnp.ndarray values):
+    """The first or last value of an empty segment."""
+    return NAN if is_inexact(array_kind(values)) else False
+
+
 cdef cnp.ndarray take_rows(cnp.ndarray values, cnp.ndarray places, int axis):
     """Each segment's row of the values. A place of -1 stands for an empty segment."""
     cdef cnp.ndarray rows
@@ -94,7 +99,7 @@ cdef cnp.ndarray take_rows(cnp.ndarray values, cnp.ndarray places, int axis):
     else:
         rows = np.ascontiguousarray(values[before + (places,)])
     if extent_of(places, NULL).low < 0:
-        rows[before + (places < 0,)] = NAN if is_inexact(array_kind(values)) else False
+        rows[before + (places < 0,)] = empty_edge(values)
     return rows
 
 
@@ -147,7 +152,7 @@ cdef cnp.ndarray reduce_small(
     cdef bint averaged = op == "mean"
     if op == "last" and len(values) <= BLOCK and array_kind(<cnp.ndarray>values) != BOOL:
         column = allocate(1, &length, (<cnp.ndarray>values).descr, False, None, None)
-        cnp.PyArray_FillWithScalar(column, NAN if is_inexact(array_kind(column)) else False)
+        cnp.PyArray_FillWithScalar(column, empty_edge(column))
         return column if scatter_small(table.ASSIGN, column, ids, values) else None
     if not (averaged or op == "sum"):
         return None

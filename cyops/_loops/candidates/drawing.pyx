@@ -54,7 +54,7 @@ cdef void log_uniform_weights(const int64_t* ids, double* out, intp count) noexc
     for i in range(count):  # apart, so that each loop's chain of steps is short enough to overlap
         out[i] = 0.5 / (exact_double(ids[i]) + 1.5)
     for i in range(count):
-        weight = log_of_ratio(out[i])
+        weight = log_of_ratio(out[i])  # the ratios of ids 0, 1 and 2 are 1/3, 1/5 and 1/7
         weight = 0.4054651081081644 if out[i] > 0.19 else weight
         out[i] = 0.6931471805599453 if out[i] > 0.3 else weight
 

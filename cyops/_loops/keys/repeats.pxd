@@ -1,5 +1,5 @@
-# Sets aside the repeats of the first keys that come. Most input has few values, or a few common
-# ones, and a repeat costs a third of its way through the table.
+# Sets aside the repeats of the first keys that come. Where a few values make up most of the
+# input, that takes about a third of the time of counting them in the table.
 from libc.stdint cimport int64_t, uint16_t, uint32_t, uint64_t
 
 from cyops._loops.base.numbers cimport unsigned_t

@@ -41,7 +41,7 @@ cdef inline real_t slack_of(const real_t* values) noexcept nogil:
 
 
 cdef inline double rounds_to_slack(const real_t* values) noexcept nogil:
-    """The largest float64 that does."""
+    """The largest float64 whose rounding to the values' type does not pass the slack."""
     return 1 + 2.0 ** -24 if real_t is float else 0
 
 

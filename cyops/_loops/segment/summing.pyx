@@ -25,7 +25,7 @@ cdef extern from "cyops/_loops/segment/widening.h" nogil:
 
 cdef enum:
     HELD_COLUMNS = 64  # eight AVX-512 registers
-    FAR_ROWS = 32  # ahead, into L2; from sweeps on Zen 3 and 4
+    FAR_ROWS = 32  # ahead, into L2; from a sweep on Zen 3, where Zen 4 preferred 64
     NEAR_ROWS = 8  # into L1
     FOLDED_RUNS = 64
 
