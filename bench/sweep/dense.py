@@ -174,10 +174,11 @@ def one_hot(
     if axis == x.ndim and depth <= K:
         table = np.where(np.eye(depth, dtype=bool), on, off)
         numpys.append(lambda: table.take(x, axis=0, out=out))
-    options = {
-        "values": {"on_value": on, "off_value": off},
-        "out": {"out": np.empty(result, dtype)},
-        "raise": {"mode": "raise"},
-    }.get(str(option), {})
-    ours = partial(cyops.one_hot, x, depth, axis=axis, dtype=np.dtype(dtype), **options)
+    # Spelled out, as NumPy's are: `partial` copies its keywords, which takes a quarter of a call.
+    call, kind, own = cyops.one_hot, np.dtype(dtype), np.empty(result, dtype)
+    ours = {
+        "values": lambda: call(x, depth, on_value=on, off_value=off, axis=axis, dtype=kind),
+        "out": lambda: call(x, depth, axis=axis, dtype=kind, out=own),
+        "raise": lambda: call(x, depth, axis=axis, dtype=kind, mode="raise"),
+    }.get(str(option), lambda: call(x, depth, axis=axis, dtype=kind))
     return Trial(ours, numpys, prod(result))

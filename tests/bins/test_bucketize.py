@@ -38,7 +38,7 @@ WAYS = {"free": {}, "search": {"direct": False}, "value zones": {"strategy": "va
 @pytest.mark.parametrize("name", EDGES)
 def test_values_on_and_beside_each_edge(name, way, force, must_take):
     force(**WAYS[way])
-    must_take(*{"value zones": [way]}.get(way, ["rank zones"]))
+    must_take(*{"value zones": [way], "search": ["rank zones"]}.get(way, ["rank zones", "width"]))
     edges = EDGES[name]
     for dtype in inputs.REALS:
         values = oracles.around(edges, dtype)
@@ -150,3 +150,17 @@ def test_bad_times():
         cyops.bucketize(np.zeros(1, "M8[s]"), np.array(["NaT", "2020"], "M8[s]"))
     with pytest.raises(TypeError, match="months and years have no fixed length"):
         cyops.bucketize(np.zeros(1, "m8[s]"), np.array([0, 1], "m8[M]"))
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f8", "u2", "i8"])
+@pytest.mark.parametrize("stray", [0, 0.2, 0.48, 0.7])
+def test_nearly_equal_bins(dtype, stray, every_setup):
+    """Each edge strays from its place by up to that share of a bin."""
+    rng = seeded("nearly", dtype, stray)
+    for width in 1.3, 40:
+        edges = np.sort(9 + width * (np.arange(400) + rng.uniform(-stray, stray, 400)))
+        x = oracles.around(edges, np.dtype(dtype))
+        for right, some in (False, x), (True, x), (False, rng.choice(x, 60)):
+            want = oracles.bucketize(some, edges, right)
+            for setup in every_setup():
+                assert_same_bits(cyops.bucketize(some, edges, right=right), want, setup)

@@ -339,3 +339,15 @@ def test_counts_of_keys_that_stop_repeating(start):
     keys[:start] %= 3
     check(keys, sort=False)
     check(keys, sort=True)
+
+
+@pytest.mark.parametrize("dropna", [False, True])
+@pytest.mark.parametrize(
+    "common", [[7], np.array([-3, 9], "i4"), [0.0, np.nan], np.array([5, "NaT"], "M8[s]")], ids=str
+)
+def test_sorted_counts_of_common_keys_among_many_rare_ones(common, dropna, must_take):
+    must_take("seats")
+    rng = seeded("rare", dropna)
+    keys = rng.choice(common, 30_000)
+    keys[::9] = rng.integers(-2000, 2000, len(keys[::9])).astype(keys.dtype)
+    check(keys, sort=True, dropna=dropna)

@@ -41,6 +41,7 @@ def way(request, force, must_take):
 )
 def test_weighted_law(length, dtype, way):
     offsets, probs = among_others(some_weights(length), dtype)
+    offsets = np.pad(offsets, (0, 400), "edge")  # among fewer, short ones would be too
     drawn = cyops.segment_sample(
         offsets, way, probs=probs, rows=np.ones(200_000 // way, int), seed=1
     )
@@ -223,8 +224,9 @@ def test_errors(offsets, options, kind, message):
 
 
 @pytest.mark.parametrize("count", [None, 3])
-def test_long_segments_that_are_chosen_again_and_again(count, force):
-    offsets, probs = np.array([0, 700, 700, 5000, 5040]), some_weights(5040)
+@pytest.mark.parametrize("offsets", [[0, 700, 700, 5000, 5040], [3950, 3990, 3990, 4100, 4130]])
+def test_segments_that_are_chosen_again_and_again(count, offsets, force):
+    probs = some_weights(5040)
     rows = seeded("again").integers(-1, 4, size=(30_000, 2))
     drawn = cyops.segment_sample(offsets, count, probs=probs, rows=rows, seed=5)
     assert (drawn[(rows == -1) | (rows == 1)] == -1).all()

@@ -83,3 +83,28 @@ def test_long_stretches_of_ignored_entries(dtype, threads):
     want = np.zeros((9, 2), np.int64)
     np.add.at(want, indices[indices != 7], updates[indices != 7])
     assert_same_bits(cyops.scatter_add(np.zeros_like(want), indices, updates, ignore=7), want)
+
+
+@pytest.mark.parametrize("dtype", ["u1", "f2", "f4", "i8", "c8", "c16"])
+def test_fortran_updates_of_every_small_shape(dtype, every_setup):
+    rng = seeded("transposed", dtype)
+    for setup in every_setup():
+        for _ in range(12):
+            entries, width = rng.integers(1, [40, 80])
+            ids = rng.integers(9, size=entries)
+            updates = np.asfortranarray(rng.integers(9, size=(entries, width)).astype(dtype))
+            got, want = np.zeros((2, 9, width), dtype)
+            np.add.at(want, ids, updates)
+            assert_same_bits(cyops.scatter_add(got, ids, updates), want, setup)
+
+
+@pytest.mark.parametrize("dtype", ["?", "i2", "f4", "f8", "c16", "M8[s]"])
+def test_long_rows_are_assigned_one_value_each(dtype, threads):
+    rng, ids = seeded("filled", dtype), np.array([3, 0, -1, 3, 5])
+    for width in 127, 513, 5001:
+        column = rng.integers(2 if dtype == "?" else 999, size=(5, 1)).astype(dtype)
+        for updates in column, column[0, 0]:
+            got, want = np.ones((2, 7, width), dtype)
+            for row, value in zip(ids, np.broadcast_to(updates, (5, 1)), strict=True):
+                want[row] = value if row >= 0 else want[row]
+            assert_same_bits(cyops.scatter_update(got, ids, updates, ignore=-1), want)

@@ -198,3 +198,62 @@ def test_few_sorted_ids_in_many_planes(entries, must_take):
     for op in "mean", "max", "argmin":
         ids, values = np.sort(rng.integers(4, size=entries)), rng.standard_normal((400, entries))
         Case(values, segment_ids=ids, num_segments=5, op=op, axis=1).check()
+
+
+@pytest.mark.parametrize("op", [op for op in OPS if op != "median"])
+def test_a_plain_matrix_has_the_bits_of_any_other(op):
+    """An option that changes nothing sends the same call the long way."""
+    rng = seeded("matrix", op)
+    shapes = itertools.product([1, 3, 16, 70], [2, 30, 500, 700], [0, 1])
+    for (others, entries, axis), dtype in zip(shapes, itertools.cycle(dtypes(op))):
+        values = make_values(rng, op, (entries, others), dtype, 0.01)
+        values = pick(rng, [inputs.contiguous, inputs.fortran, inputs.backwards])(
+            values.T if axis else values
+        )
+        cuts = np.sort(rng.integers(entries + 1, size=pick(rng, [2, 5, 40])))
+        for offsets in cuts, np.r_[0, cuts, entries]:
+            options = {"offsets": offsets, "op": op, "axis": axis}
+            got = cyops.segment_reduce(values, **options)
+            assert got.flags.c_contiguous
+            assert_same_bits(got, cyops.segment_reduce(values, skipna=0, **options))
+            Case(values, **options).check(got)
+
+
+@pytest.mark.parametrize("op", ["sum", "prod", "var", "logsumexp", "argmax"])
+@pytest.mark.parametrize("dtype", ["f2", "f4", "f8", "i8"])
+def test_wide_rows_have_the_same_bits_in_fortran_order(op, dtype, threads):
+    rng = seeded("columns", op, dtype)
+    for length, width in (12, 33), (40, 300), (700, 70):
+        offsets, _ = runs_of(rng, length, 2000)
+        values = rng.normal(1, 0.02, (offsets[-1], width))
+        values[offsets[:-1].clip(max=len(values) - 1), ::7] = 90  # a variance is then taken twice
+        values = (values * (9 if dtype == "i8" else 1)).astype(dtype)
+        want = cyops.segment_reduce(values, offsets=offsets, op=op)
+        assert_same_bits(cyops.segment_reduce(inputs.fortran(values), offsets=offsets, op=op), want)
+
+
+@pytest.mark.parametrize("length", [47, 48, 1000])
+def test_the_mean_of_int64_does_not_wrap(length, every_setup):
+    rng, limits = seeded("whole", length), np.iinfo(np.int64)
+    values = np.stack([
+        np.full(length, limits.min), np.full(length, limits.max), rng.integers(-9, 3, length),
+        rng.integers(limits.min, limits.max // 2, length),
+    ])  # fmt: skip
+    want = np.array([sum(row) / length for row in values.tolist()])
+    for setup in every_setup():
+        got = cyops.segment_reduce(values.ravel(), offsets=np.arange(5) * length, op="mean")
+        np.testing.assert_allclose(got, want, 1e-13, err_msg=setup)
+
+
+@pytest.mark.parametrize("op", ["first", "last"])
+@pytest.mark.parametrize("segments", [60, 2500, 9000])
+def test_the_first_and_last_among_empty_segments(op, segments):
+    rng = seeded("empties", op, segments)
+    for dtype, (axis, shape) in itertools.product(
+        dtypes(op), [(0, (2200,)), (0, (2200, 5)), (1, (3, 2200, 2)), (2, (2, 2, 2200))]
+    ):
+        values = make_values(rng, op, shape, dtype, 0.1)
+        ids = rng.integers(segments + 3, size=2200)
+        offsets = np.searchsorted(np.sort(ids), np.arange(1, segments))
+        Case(values, ids, segments, op=op, axis=axis, mode="drop").check()
+        Case(values, offsets=offsets, op=op, axis=axis).check()

@@ -3,7 +3,7 @@ cimport numpy as cnp
 
 from cyops._core.base.arguments cimport unbroadcast
 from cyops._core.base.cyops_pool cimport MAX_THREADS, Turn, cut, room_for, run, stopped, threads_for
-from cyops._core.base.dtypes cimport array_kind, size_of
+from cyops._core.base.dtypes cimport array_kind, is_integer, size_of
 from cyops._loops.base.support cimport intp
 from cyops._loops.base.table cimport (
     BLOCK,
@@ -151,6 +151,8 @@ cdef const char* read_block(
     cdef const char* packed
     cdef char* out = <char*>buffer
     cdef intp n, end = start + count
+    if is_integer(kind) and is_integer(operand.kind) and size_of(kind) == operand.size:
+        kind = operand.kind  # the bits are the same
     if layout.strides[layout.ndim - 1] == operand.size and is_linear(layout, start, count):
         packed = operand.data + offset + offset_of(layout, start)
         if kind == operand.kind:

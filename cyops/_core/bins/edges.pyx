@@ -164,8 +164,9 @@ cdef bint are_exact_as_floats(cnp.ndarray integers) except -1:
     return -(1LL << 53) <= seen.low and seen.high <= 1ULL << 53
 
 
-cdef void fit_line(Binning* b) noexcept:
-    """See how far the bins are from equal. Integers leave half a unit to spare on each side."""
+cdef bint fit_line(Binning* b) noexcept:
+    """See how far the bins are from equal. False if a place may be a whole bin off."""
+    # Integers leave half a unit to spare on each side.
     cdef double spare = 0 if b.kind == table.F64 else 0.5
     cdef double low = value_of_rank(b.low, b.kind) - spare
     cdef double width = (value_of_rank(b.high, b.kind) + spare - low) / (b.last + 1)
@@ -175,13 +176,15 @@ cdef void fit_line(Binning* b) noexcept:
     if not (0 < b.scale and isfinite(b.scale) and INT64_MIN < b.low <= b.high < INT64_MAX):
         b.sure = 0
     for j in range(b.last + 2):
-        if b.sure < 0.4999:  # a block would seldom be free of doubt
-            b.sure = 0
-            return
+        if b.sure < 0.01:
+            break
         start = b.low if j == 0 else b.starts[j] if j <= b.last else b.high + 1
         b.sure = min(b.sure, j - place_of(b, value_of_rank(max(start, b.low) - 1, b.kind)),
                      place_of(b, value_of_rank(start, b.kind)) - (j - 1))
-    note(pool.BY_WIDTH)
+    cdef bint fits = b.sure >= 0.01
+    if b.sure < 0.4999:  # a block would seldom be free of doubt
+        b.sure = 0
+    return fits
 
 
 cdef intp list_first_bins(const Binning* b, intp* first_bins) noexcept:
@@ -256,7 +259,10 @@ cdef object prepare_binning(
     find_starts(b, starts, bins, own, NULL if sides is None else <int64_t*>sides.data, right)
     if is_time(x.descr):
         b.low = max(b.low, INT64_MIN + 1)
-    if planned and tuning.direct:
-        fit_line(b)
-    cut_zones(b, <intp*>storage.data, zones)
+    if tuning.direct and tuning.strategy != pool.BY_VALUE_ZONES and (
+            planned or 8 * values >= bins) and fit_line(b):
+        b.first_bins, b.steps = NULL, 1
+        note(pool.BY_WIDTH)
+    else:
+        cut_zones(b, <intp*>storage.data, zones)
     return storage

@@ -72,7 +72,7 @@ def set_weights(Sampler sampler not None, ids, weights, /):
     cdef cnp.ndarray labels = as_index_array(ids, "ids", True)
     cdef cnp.ndarray latest, given = weights_for(labels, weights)
     cdef Recipe recipe = plain_recipe(table.ASSIGN, table.F64, True, True)
-    if cnp.PyArray_SIZE(labels) <= 2 * (sampler.size + FEWEST_MERGED):
+    if cnp.PyArray_SIZE(labels) <= 2 * sampler.size + FEWEST_MERGED:
         sampler.replace(own_ids(labels, sampler.size), cnp.PyArray_Flatten(given, cnp.NPY_CORDER))
         return
     latest = np.full(sampler.size, -1.0)

@@ -30,7 +30,15 @@ from cyops._core.categorical.distinct cimport draw_distinct, room_per_thread
 from cyops._core.categorical.ranking cimport Item
 from cyops._core.categorical.rows cimport Mask, Row, open_row
 from cyops._loops.base.lanes cimport lane_total
-from cyops._loops.base.support cimport bit_length, ceil_div, intp, multiply_high, prefetch
+from cyops._loops.base.support cimport (
+    as_double,
+    bit_length,
+    ceil_div,
+    double_bits,
+    intp,
+    multiply_high,
+    prefetch,
+)
 from cyops._loops.base.table cimport BLOCK, CLASS_BLOCK, F64, loops, next_word
 from cyops._loops.base.xoroshiro cimport Stream, substream, unit_interval
 
@@ -55,10 +63,12 @@ cdef inline uint64_t* hash_slot(const IdSet* ids, int64_t id) noexcept nogil:
     return &ids.words[slot]
 
 
-cdef bint contains(const IdSet* ids, int64_t id) noexcept nogil:
-    if ids.hash_shift:
-        return hash_slot(ids, id)[0] != 0
+cdef inline bint has_bit(const IdSet* ids, int64_t id) noexcept nogil:
     return (<uint8_t*>ids.words)[id >> 3] >> (id & 7) & 1
+
+
+cdef bint contains(const IdSet* ids, int64_t id) noexcept nogil:
+    return hash_slot(ids, id)[0] != 0 if ids.hash_shift else has_bit(ids, id)
 
 
 cdef inline bint insert(const IdSet* ids, int64_t id) noexcept nogil:
@@ -218,8 +228,8 @@ cdef bint listing_pays(
     """`rate` is the share of the last proposals that was accepted. It can only fall."""
     cdef const Source* source = selector.source
     cdef double size = source.size, each = draw_cost(source) + 1.5
-    cdef double listing = (
-        size + 3 * count if source.form == UNIFORM else 8 * size + 40 * count + 200)
+    cdef double listing = size + 3 * count if source.form == UNIFORM else (
+        8 * size + 1.5 * bit_length(count) * count + 200)
     if tuning.strategy != FREE:
         return selector.unique and tuning.strategy == BY_RACE
     rate = min(rate, 1 - 0.98 * count / size)
@@ -261,8 +271,13 @@ cdef intp weigh_rest(const Selector* selector, intp first, double* out) noexcept
     for i in range(BLOCK):
         ids[i] = first + i
     weigh_ids(selector.source, ids, out, count)
-    for i in range(count):
-        out[i] *= not contains(&selector.taken, first + i)
+    cdef IdSet taken = selector.taken
+    if taken.hash_shift:
+        for i in range(count):
+            out[i] *= not contains(&taken, first + i)
+    else:
+        for i in range(count):
+            out[i] = as_double(double_bits(out[i]) & <uint64_t>has_bit(&taken, first + i) - 1)
     return count
 
 

@@ -23,8 +23,8 @@ def _sortable(keys: Array, name: str) -> Array:
     if keys.dtype.kind not in "OT":
         return keys
     items = keys.tolist()
-    # NumPy takes a lock to compare two of these. Padding would hide a NUL.
-    if keys.dtype.kind == "T" and not hasattr(keys.dtype, "na_object"):
+    # Padded strings compare with no lock and no lookup, but padding would hide a NUL.
+    if set(map(type, items)) <= {str}:
         longest = max(map(len, items), default=0)
         if longest <= _LONGEST_PADDED and "\0" not in "".join(items):
             return np.array(items, f"U{longest}")

@@ -11,7 +11,7 @@ from cyops._core.keys.reading cimport new_reader
 from cyops._loops.base cimport table
 from cyops._loops.base.numbers cimport NAT
 from cyops._loops.base.support cimport bit_length, intp
-from cyops._loops.keys.repeats cimport SPARED, Seats, drop_repeats
+from cyops._loops.keys.repeats cimport SEATS, SPARED, Seats, drop_repeats
 from cyops._loops.keys.runs cimport squeeze_runs
 
 import numpy as np
@@ -170,33 +170,31 @@ cdef bint seems_in_order(cnp.ndarray keys) except -1:
     return count >= FEWEST_PROBED and are_numbers(keys) and ascends(keys.flat[::count // 32])
 
 
-cdef bint sorts_quickly(cnp.ndarray keys) except -1:
-    """Whether they are few, or seem to be mostly one value, which a sort sets aside at once."""
-    cdef intp count = cnp.PyArray_SIZE(keys)
-    if count < 4 * FEWEST_HASHED:
-        return True
-    # Narrow keys may lack a vector sort.
-    if cnp.PyArray_ITEMSIZE(keys) < 4 or cnp.PyArray_NBYTES(keys) > MOST_COPIED:
-        return False
-    sample = np.sort(keys.flat[::count // 32])
-    return sample[6] == sample[25]
-
-
 cdef bint seats_pay(cnp.ndarray keys, bint sort) noexcept:
     """They take one thread, and beat two on the table. No thread count may choose a zero's sign."""
     cdef intp count = cnp.PyArray_SIZE(keys)
     if cnp.PyArray_NBYTES(keys) <= MOST_COPIED:
         return count >= FEWEST_SEATED * (4 if sort else 1)
-    return (count <= MOST_SEATED and keys.descr.kind != c"f" and threads_for(count) <= 2
-            and (keys.ndim == 1 or cnp.PyArray_IS_C_CONTIGUOUS(keys)))
+    cdef bint alone = keys.descr.kind != c"f" and threads_for(count) <= 2
+    return count <= MOST_SEATED // (1 if alone else 8) and (
+        keys.ndim == 1 or cnp.PyArray_IS_C_CONTIGUOUS(keys))
+
+
+cdef tuple sum_runs(cnp.ndarray keys, cnp.ndarray weights, bint dropna):
+    """As `from_runs`, where a few keys have weights above 1."""
+    uniques, counts = from_runs(keys, True, dropna, None)
+    heavy = np.flatnonzero(weights > 1)
+    places = uniques[0].searchsorted(keys[heavy])
+    present = places < len(counts)
+    np.add.at(counts, places[present], weights[heavy[present]] - 1)
+    return uniques, counts
 
 
 cdef tuple count_repeated(cnp.ndarray keys, list names, bint sort, bint dropna):
     """The table counts only what is left once repeats are set aside. None if that is too much."""
     keys = keys if keys.ndim == 1 else cnp.PyArray_Ravel(keys, cnp.NPY_CORDER)
     cdef intp n, count = keys.shape[0], step = keys.strides[0], size = cnp.PyArray_ITEMSIZE(keys)
-    # The order of many keys is better found by sorting all. What is kept takes under 8 MB.
-    cdef int rarity = max(4 if sort else 2, bit_length(count >> 19))
+    cdef int rarity = max(2, bit_length(count >> 19))  # what is kept takes under 8 MB
     cdef intp room = SPARED + (count >> rarity)
     cdef cnp.ndarray kept = allocate(1, &room, keys.descr, False, None, None)
     cdef cnp.ndarray weights = new_codes(kept), memory = scratch(sizeof(Seats), True)
@@ -214,6 +212,8 @@ cdef tuple count_repeated(cnp.ndarray keys, list names, bint sort, bint dropna):
     if n < 0:
         return None
     pool.note(pool.BY_SEATS)
+    if sort and n > SEATS and size >= 4:  # narrow keys may lack a vector sort
+        return sum_runs(kept[:n], weights[:n], dropna)
     return distinct([kept[:n]], names, sort, dropna, None, INT64, weights[:n], INT64_MAX)
 
 
@@ -235,8 +235,8 @@ cdef tuple distinct_by_any_means(
             found = found or count_repeated(keys, names, sort, dropna)
         most = count // (ORDERED_ENTRIES_FOR_A_KEY if in_order else
                          COUNTED_ENTRIES_FOR_A_KEY if codes is None else ENTRIES_FOR_A_KEY)
-        if free and found is None and (in_order or sort and (
-                not sorts_quickly(keys) if codes is None else count >= FEWEST_HASHED)):
+        if free and found is None and (
+                in_order or sort and count >= FEWEST_HASHED * (4 if codes is None else 1)):
             found = distinct(arrays, names, sort, dropna, codes, totals, None, most)
         if in_order:
             found = found or from_runs(keys, False, dropna, codes)

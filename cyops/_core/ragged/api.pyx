@@ -1,12 +1,12 @@
 """segment_sample: its arguments and its errors."""
 cimport cython
 cimport numpy as cnp
-from libc.stdint cimport INT64_MAX, int64_t
+from libc.stdint cimport INT16_MAX, INT64_MAX, int64_t
 
 from cyops._core.base.arguments cimport allocate, as_index_array, as_size, shape_of
 from cyops._core.base.cyops_pool cimport tuning
 from cyops._core.base.dtypes cimport dtype_of
-from cyops._core.base.spans cimport choose_spans, read_offsets
+from cyops._core.base.spans cimport Spans, choose_spans, read_offsets
 from cyops._core.base.walking cimport Operand, attach_flat
 from cyops._core.categorical.inputs cimport as_doubles, as_weights
 from cyops._core.ragged.uniform cimport SegmentDraws, draw_uniformly
@@ -25,6 +25,14 @@ cnp.import_array()
 cdef enum:
     MOST_READINGS = 4  # of the mean weight; if repeated rows would need more, they are grouped
     SHORTEST_GROUPED = 192  # weights in the mean row; fewer are read sooner than a row is sorted
+    SHORTEST_DEALT = 24  # the same where the rows fit 16 bits, and so sort by radix
+    FEWEST_DEALT = 32  # rows of the mean segment, which then repay its start
+
+
+cdef bint grouping_pays(const Spans* spans, intp segments, intp entries) noexcept:
+    cdef bint dealt = segments <= INT16_MAX and spans.count >= FEWEST_DEALT * (segments + 8)
+    return spans.total > max(<double>MOST_READINGS * entries,
+                             <double>spans.count * (SHORTEST_DEALT if dealt else SHORTEST_GROUPED))
 
 
 cdef int refuse_weight(cnp.ndarray probs, Kind kind, Span span) except -1:
@@ -89,9 +97,10 @@ def segment_sample(offsets, num_samples=None, *, probs=None, rows=None, replace=
         &draws.spans, bounds, chosen, INT64_MAX if weights is None else weights.shape[0], -1)
     cdef intp bad
     draws.grouped = weights is not None and chosen is not None and replace and tuning.direct and (
-        draws.spans.total > max(MOST_READINGS * len(weights), SHORTEST_GROUPED * chosen.size))
+        grouping_pays(&draws.spans, len(bounds), len(weights)))
     if draws.grouped:
-        order = chosen.argsort(None, kind="stable")
+        order = (chosen.astype(np.int16) if len(bounds) <= INT16_MAX else chosen).argsort(
+            None, kind="stable")
         _spans = choose_spans(&draws.spans, bounds, chosen.take(order), weights.shape[0], -1)
     if weights is None:
         if cnp.PyArray_SIZE(out):

@@ -11,6 +11,7 @@ cdef object attach_all(
     str source_name, cnp.ndarray scale, cnp.ndarray sink)
 cdef void take_row(Plan* plan, int first_axis) noexcept
 cdef void group_planes(Plan* plan) noexcept
+cdef void find_far_source(Plan* plan) noexcept
 cdef bint lies_ready(const Plan* plan, Kind loaded) noexcept
 cdef bint scales_rows(const Plan* plan, Op scaled, Kind cell) noexcept
 cdef intp source_lead(const Plan* plan) noexcept

@@ -29,7 +29,7 @@ from cyops._core.base.walking cimport (
     is_packed,
 )
 from cyops._core.scatter.ops cimport rules_of
-from cyops._core.scatter.stages cimport Plan, Recipe, apply_block
+from cyops._core.scatter.stages cimport Plan, Recipe, apply_block, fill_block
 from cyops._loops.base cimport table
 from cyops._loops.base.fetching cimport LINE, STREAM_AHEAD
 from cyops._loops.base.support cimport intp, magnitude
@@ -51,6 +51,8 @@ cnp.import_array()
 cdef enum:
     GROUP_BYTES = 256 << 10  # of the target, for a group of planes: half of a small L2
     FAR_BYTES = 1 << 20  # beyond this, prefetching a target's rows pays
+    SHORTEST_FILLED = 2048  # bytes of a row; a shorter one is better prefetched and copied
+    LONGEST_FILLED = 64 << 20  # with no look for Ctrl-C
     LONGEST_TORN = 16  # cells of a row that is better taken as planes
     FEWEST_CROSSED = 16  # planes; to start on one costs about as much as so many cells
 
@@ -167,6 +169,9 @@ cdef void group_planes(Plan* plan) noexcept:
             plan.group = max(plan.group, planes.shape[planes.ndim - 1])
         plan.group = min(plan.group, plan.planes)
     plan.far = plane_bytes * <double>plan.group > FAR_BYTES and plan.decoder.count > BLOCK // 16
+
+
+cdef void find_far_source(Plan* plan) noexcept:
     cdef double row_bytes = plan.width * plan.source.size
     if plan.decoder.gathering:  # the misses of lone cells overlap by themselves
         plan.far_source = plan.width > 1 and (
@@ -278,6 +283,12 @@ cdef void choose_direct(Plan* plan, int op, int cell) noexcept:
         plan.direct = loops.direct[op][cell][loaded][plan.decodes_first or wide]
 
 
+cdef inline bint fills_rows(const Plan* plan) noexcept:
+    return (plan.recipe.op == table.ASSIGN and plan.source.column_step == 0 and tuning.direct
+            and plan.source.kind == plan.target.kind and not plan.scale.data
+            and SHORTEST_FILLED <= plan.width * plan.target.size <= LONGEST_FILLED)
+
+
 cdef intp source_lead(const Plan* plan) noexcept:
     """The hardware's prefetcher loses a stream of narrow rows each time a block is decoded."""
     cdef intp step = plan.source.entries.strides[0]
@@ -327,7 +338,10 @@ cdef object make_plan(
         move_as_integers(plan)
     take_row(plan, 2 * MAX_DIMS if has_torn_rows(plan) else 0)
     group_planes(plan)
+    find_far_source(plan)
     choose_loops(plan, cnp.PyArray_SIZE(source) == 1)
+    if fills_rows(plan):
+        plan.consume = fill_block
     plan.lead = source_lead(plan)
     if crossing_pays(plan):
         plan.crossing, plan.far, plan.far_source, plan.lead = True, False, False, 0

@@ -93,6 +93,8 @@ cdef const char* load_product(
     const Plan* plan, Block* block, const Patch* patch, Kind product, Kind loaded) noexcept nogil
 cdef void apply_block(
     const Plan* plan, const Share* share, Block* block, intp plane, Turn* turn) noexcept nogil
+cdef void fill_block(
+    const Plan* plan, const Share* share, Block* block, intp plane, Turn* turn) noexcept nogil
 cdef void run_share(const Plan* plan, const Share* share, Turn* turn) noexcept nogil
 
 

@@ -21,6 +21,7 @@ from cyops._loops.base.table cimport (
 
 cdef enum:
     DIRECT_BLOCK = 16 * BLOCK  # it needs no buffers, so only the look for Ctrl-C bounds it
+    TRANSPOSED_COLUMNS = 32  # in a patch, which then takes whole lines of a Fortran source
     CROSSING_ENTRIES = 32
     CROSSED_PLANES = 512  # their lines stay in the cache from one entry to the next
 
@@ -197,6 +198,9 @@ cdef void apply_block(
     cdef intp room = 1 << 20 if plan.unstaged else STAGED
     cdef intp width = min(share.end_column - share.first_column, room)
     cdef intp height = block.count
+    if not plan.unstaged and height >= 8 and block.source.rows.step == plan.source.size and (
+            block.source.consecutive):
+        width = min(width, <intp>TRANSPOSED_COLUMNS)
     if height * width > room and (plan.unstaged or not repeats_one_row(plan, block)):
         height = room // width
     cdef Patch patch = Patch(plane, 0, 0, share.first_column, 0)
@@ -217,6 +221,20 @@ cdef void apply_block(
                 return
             patch.column += width
         patch.first += height
+
+
+cdef void fill_block(
+    const Plan* plan, const Share* share, Block* block, intp plane, Turn* turn
+) noexcept nogil:
+    """In place of `apply_block`, where each long row is assigned one value."""
+    cdef Patch patch = Patch(plane, 0, block.count, share.first_column, 0)
+    cdef Rows target = rows_of(&plan.target, block.target, &patch)
+    cdef Rows source = rows_of(&plan.source, block.source.rows, &patch)
+    cdef intp i, width = share.end_column - share.first_column
+    for i in range(block.count):
+        loops.fill(row_at(target, i), row_at(source, i), plan.target.size, width)
+        if stopped(turn, width):
+            return
 
 
 cdef inline intp unsigned_bound(const Coordinate* axis) noexcept nogil:

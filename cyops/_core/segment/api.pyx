@@ -1,26 +1,13 @@
 """Reductions, scans and softmax over segments, which are given as ids or as offsets."""
 cimport cython
 cimport numpy as cnp
-from libc.math cimport INFINITY, NAN
+from libc.math cimport INFINITY
 
-from cyops._core.base.arguments cimport allocate, as_index_array, as_mode, as_size, shape_of
-from cyops._core.base.conversions cimport converted
-from cyops._core.base.dtypes cimport (
-    INTEGER,
-    REAL,
-    Rank,
-    array_kind,
-    is_complex,
-    is_inexact,
-    rank_of,
-)
-from cyops._core.base.walking cimport extent_of
-from cyops._core.bincount.api cimport count_small
-from cyops._core.scatter.api cimport scatter_small
-from cyops._core.segment.binding cimport reduce_vector
+from cyops._core.base.arguments cimport as_index_array, as_mode, as_size, shape_of
+from cyops._core.base.dtypes cimport is_complex
 from cyops._core.segment.by_ids cimport close_table, walk_ids
 from cyops._core.segment.by_offsets cimport walk_offsets
-from cyops._core.segment.offsets cimport edge_places, end_to_end, lengths_of, offsets_if_sorted
+from cyops._core.segment.offsets cimport offsets_if_sorted
 from cyops._core.segment.reducing cimport (
     Reducer,
     Wish,
@@ -29,8 +16,14 @@ from cyops._core.segment.reducing cimport (
     read_ops,
     reducer_for,
 )
-from cyops._core.segment.reductions cimport Reduction, reduction_for
-from cyops._core.segment.segments cimport FEWEST_TURNED, Segments, read_segments
+from cyops._core.segment.reductions cimport (
+    WIDEST_REDUCED_APART,
+    Reduction,
+    reduction_for,
+    widest_turned,
+)
+from cyops._core.segment.segments cimport Segments, read_segments
+from cyops._core.segment.shortcuts cimport reduce_by_shortcut, take_rows
 from cyops._core.segment.sorting cimport sort_entries
 from cyops._core.segment.tracks cimport (
     LOG_SHARING,
@@ -42,9 +35,8 @@ from cyops._core.segment.tracks cimport (
     read_records,
     start_records,
 )
-from cyops._loops.base cimport table
-from cyops._loops.base.support cimport bit_length, intp
-from cyops._loops.base.table cimport BLOCK, BOOL, RAISE
+from cyops._loops.base.support cimport intp
+from cyops._loops.base.table cimport RAISE, TIME
 from cyops._loops.segment.table cimport MOST_FIELDS
 
 import numpy as np
@@ -52,122 +44,24 @@ import numpy as np
 cnp.import_array()
 
 cdef enum:
-    # Cells in a row; the columns of a narrower one are taken apart.
-    WIDEST_SCANNED_APART = 8
-    WIDEST_REDUCED_APART = 7
-    WIDEST_MOMENTS_APART = 15
-    LONG_RUN = 256  # rows, in the mean
-    SHORTEST_SKIPPED = 3  # values in the mean segment, of which only the first or last is read
+    WIDEST_SCANNED_APART = 8  # cells in a row; the columns of a narrower one are taken apart
     FEWEST_TAKEN = 8192  # values, which repay a second call
 
 cdef cnp.ndarray ONE = np.ones((), np.int64)
-cdef frozenset EDGES = frozenset(["first", "last"])
 cdef Reduction LOG_SUM = reduction_for("logsumexp", None, None)
 
 
-cdef inline bint is_plain(object value, int ndim, Rank highest) noexcept:
-    return (cnp.PyArray_CheckExact(value) and (<cnp.ndarray>value).ndim == ndim
-            and cnp.PyArray_ISBEHAVED_RO(<cnp.ndarray>value)
-            and rank_of(array_kind(<cnp.ndarray>value)) <= highest)
+cdef bint takes_edges(Segments segments) except -1:
+    """Whether to find the positions of the first or last rows, and read no others."""
+    return (not (segments.offsets_given or segments.ids.tupled) and segments.kind != TIME
+            and not is_complex(segments.kind) and segments.ids.arrays[0].ndim == 1
+            and cnp.PyArray_SIZE(segments.values) >= max(<intp>FEWEST_TAKEN, 4 * segments.entries))
 
 
-cdef cnp.ndarray reduce_rows(Reduction reduction, cnp.ndarray values, cnp.ndarray offsets):
-    """Those of a small matrix, laid end to end as `simplify` would. None for a larger one."""
-    cdef intp[2] shape = [values.shape[0], offsets.shape[0] - 1]
-    cdef cnp.PyArray_Dims dims
-    dims.ptr, dims.len = <cnp.npy_intp*>&shape[0], 2
-    if reduction.is_placed or not (0 < shape[0] < FEWEST_TURNED
-                                   and max(values.shape[1], shape[1]) <= BLOCK // shape[0]):
-        return None
-    offsets = end_to_end(offsets, shape[0], values.shape[1])
-    flat = None if offsets is None else reduce_vector(
-        reduction, cnp.PyArray_Ravel(values, cnp.NPY_CORDER), offsets)
-    return None if flat is None else cnp.PyArray_Newshape(flat, &dims, cnp.NPY_CORDER)
-
-
-cdef inline object empty_edge(cnp.ndarray values):
-    """The first or last value of an empty segment."""
-    return NAN if is_inexact(array_kind(values)) else False
-
-
-cdef cnp.ndarray take_rows(cnp.ndarray values, cnp.ndarray places, int axis):
-    """Each segment's row of the values. A place of -1 stands for an empty segment."""
-    cdef cnp.ndarray rows
-    before = (slice(None),) * axis
-    if cnp.PyArray_IS_C_CONTIGUOUS(values):  # `take` would copy any others whole
-        rows = cnp.PyArray_TakeFrom(values, places, axis, <cnp.ndarray>NULL, cnp.NPY_WRAP)
-    else:
-        rows = np.ascontiguousarray(values[before + (places,)])
-    if extent_of(places, NULL).low < 0:
-        rows[before + (places < 0,)] = empty_edge(values)
-    return rows
-
-
-cdef inline bint are_plain_offsets(object offsets) except -1:
-    return (is_plain(offsets, 1, INTEGER) and len(offsets) > 1
-            and array_kind(<cnp.ndarray>offsets) != BOOL)
-
-
-cdef cnp.ndarray take_edges(values, ids, size, str op, offsets, int axis):
-    """The first or last row of each segment, with no look at the others. None if that is slower."""
-    if not (cnp.PyArray_CheckExact(values) and axis < (<cnp.ndarray>values).ndim
-            and is_plain(values, (<cnp.ndarray>values).ndim, REAL)):
-        return None
-    cdef intp entries = (<cnp.ndarray>values).shape[axis], cells = cnp.PyArray_SIZE(values)
-    if cells and ids is size is None and are_plain_offsets(offsets) and (
-            cells > entries or entries >= SHORTEST_SKIPPED * len(offsets) + 512):
-        return take_rows(values, edge_places(offsets, entries, op == "last"), axis)
-    if (offsets is None and cells >= max(<intp>FEWEST_TAKEN, 4 * entries)
-            and is_plain(ids, 1, INTEGER) and len(ids) == entries and not isinstance(size, tuple)):
-        # An empty segment gives 0.
-        return take_rows(values, segment_reduce(np.arange(1, entries + 1), ids, size, op) - 1, axis)
-    return None
-
-
-cdef cnp.ndarray reduce_small(
-    object values, object ids, object size, str op, object offsets, int axis
-):
-    """A vector or a few rows by offsets, or the sum, mean or last of a short vector by ids.
-
-    None for anything else.
-    """
-    cdef Reduction reduction
-    cdef cnp.ndarray column
-    if axis == 0 and offsets is not None and is_plain(values, 2, REAL) and (
-            (<cnp.ndarray>values).shape[1] == 1):
-        column = reduce_small(values[:, 0], ids, size, op, offsets, 0)
-        return None if column is None else column.reshape(-1, 1)
-    if not is_plain(values, axis + 1, REAL):
-        return None
-    if ids is size is None and are_plain_offsets(offsets):
-        reduction = reduction_for(op, None, None)
-        if axis:
-            return reduce_rows(reduction, values, offsets)
-        if op == "count":
-            return lengths_of(offsets, len(values))
-        return reduce_vector(reduction, values, offsets)
-    if not (axis == 0 and offsets is None and type(size) is int and 0 < size < 1 << 16):
-        return None
-    cdef intp i, length = size
-    cdef bint averaged = op == "mean"
-    if op == "last" and len(values) <= BLOCK and array_kind(<cnp.ndarray>values) != BOOL:
-        column = allocate(1, &length, (<cnp.ndarray>values).descr, False, None, None)
-        cnp.PyArray_FillWithScalar(column, empty_edge(column))
-        return column if scatter_small(table.ASSIGN, column, ids, values) else None
-    if not (averaged or op == "sum"):
-        return None
-    cdef cnp.ndarray counts, sums = count_small(ids, values, length, length, averaged)
-    if sums is None:
-        return None
-    if averaged:
-        counts = count_small(ids, None, length, length, False)
-        if counts is None:  # another thread has rewritten the ids
-            return None
-        for i in range(length):
-            (<double*>sums.data)[i] /= (<intp*>counts.data)[i]
-    if is_inexact(array_kind(<cnp.ndarray>values)):
-        return converted(sums, (<cnp.ndarray>values).descr, "the result")
-    return sums.view(np.uint64) if not averaged and values.dtype.kind == "u" else sums
+cdef bint is_quicker_as_given(Segments segments, str op) except -1:
+    """Planes share their counts, and `last` by ids is a scatter that only long runs would beat."""
+    return op == "count" and segments.before > 1 or op == "last" and not (
+        segments.offsets_given or segments.entries >= 16 * segments.length)
 
 
 cdef cnp.ndarray of_nothing(Reducer reducer):
@@ -179,29 +73,6 @@ cdef cnp.ndarray of_nothing(Reducer reducer):
     read_records(
         reducer.tracks, reducer.tracks.outputs, records, 1, 1, NULL, <char*>buffer, value.data)
     return value
-
-
-cdef intp widest_turned(Segments segments, list reductions, bint skipna, dtype) except -1:
-    """The widest row whose columns are better taken apart."""
-    cdef Reduction reduction = reductions[0]
-    cdef bint sums = len(reductions) == 1 and not (skipna or segments.weighted) and (
-        reduction.name in ("sum", "mean"))
-    cdef bint rounds = is_inexact(segments.kind) or (
-        (reduction.name == "mean" or dtype is not None)  # then integers are summed in float64
-        and 8 * segments.dtype.itemsize + bit_length(segments.entries) > 53)
-    if segments.ids.gather is not None:
-        return 0
-    if sums and rounds and (  # such rows are kept in registers, best if they fill them
-            segments.width == 4 or segments.entries < LONG_RUN * segments.length):
-        return 0
-    if (sums and not rounds or all([(<Reduction>each).is_extreme for each in reductions])) and (
-            segments.axis < segments.values.ndim) and (
-            segments.values.strides[segments.axis] == cnp.PyArray_ITEMSIZE(segments.values)):
-        return segments.width  # the columns are packed, and the result is the same in any order
-    for reduction in reductions:
-        if reduction.has_moments:
-            return WIDEST_MOMENTS_APART
-    return WIDEST_REDUCED_APART
 
 
 @cython.binding(True)
@@ -279,13 +150,9 @@ def segment_reduce(
         and weights is q is gather is scale is fill_value is dtype is None)
     if plain and type(axis) is int and 0 <= axis <= 1 and ignore is None and (
             as_mode(mode) == RAISE):
-        small = None
-        if op in EDGES:
-            small = take_edges(values, segment_ids, num_segments, op, offsets, axis)
-        if small is None:
-            small = reduce_small(values, segment_ids, num_segments, op, offsets, axis)
-        if small is not None:
-            return small
+        result = reduce_by_shortcut(values, segment_ids, num_segments, op, offsets, axis)
+        if result is not None:
+            return result
     cdef list reductions = read_ops(op, scale is not None, weights is not None, q is not None)
     cdef Reduction reduction
     cdef bint placed = False
@@ -294,9 +161,16 @@ def segment_reduce(
     cdef tuple fill_values = one_for_each(fill_value, "fill_value", op)
     cdef Segments segments = read_segments(
         "values", values, True, segment_ids, num_segments, offsets, axis, mode, ignore, gather)
+    if plain and (op == "first" or op == "last" and segments.entries >= 2 * segments.length) and (
+            takes_edges(segments)):
+        numbers = segment_reduce(np.arange(1, segments.entries + 1), segments.ids.arrays[0],
+                                 num_segments, op, mode=mode, ignore=ignore)
+        return take_rows(segments.values, numbers - 1, segments.axis)  # an empty segment gives 0
     segments.take_factors(scale, weights)
-    if not (plain and op == "count" and segments.before > 1):  # planes share their counts
-        segments.simplify(placed, widest_turned(segments, reductions, skipna, dtype))
+    if not (plain and is_quicker_as_given(segments, op)):
+        segments.simplify(placed, 0 if gather is not None else widest_turned(
+            reductions, segments.sizes(), segments.values, segments.axis,
+            skipna or segments.weighted, dtype is not None))
     cdef Reducer reducer = reducer_for(
         segments, reductions, one_for_each(dtype, "dtype", op), fill_values, skipna, ddof, q, True)
     cdef intp k, count = len(reductions)

@@ -10,4 +10,3 @@ cdef void begin_tracks(
 cdef void note_needs(Needs* needs, Reduction reduction) noexcept
 cdef int add_output(Tracks* tracks, Output output, cnp.dtype dtype) except -1
 cdef int bind_tracks(Tracks* tracks, const Needs* needs, bint are_slots) except -1
-cdef cnp.ndarray reduce_vector(Reduction reduction, cnp.ndarray values, cnp.ndarray offsets)

@@ -3,21 +3,19 @@ cimport numpy as cnp
 from libc.math cimport NAN
 from libc.string cimport memcpy, memset
 
-from cyops._core.base.arguments cimport allocate
 from cyops._core.base.cyops_pool cimport tuning
 from cyops._core.base.dtypes cimport (
-    array_kind,
     is_complex,
     is_inexact,
     kind_of,
     require_conversion,
     size_of,
-    widest,
 )
-from cyops._core.base.walking cimport attach_flat, coalesce, is_packed
+from cyops._core.base.walking cimport is_packed
 from cyops._core.scatter.ops cimport rules_of
 from cyops._core.scatter.planning cimport (
     find_apply,
+    find_far_source,
     group_planes,
     lies_ready,
     require_stages,
@@ -25,10 +23,10 @@ from cyops._core.scatter.planning cimport (
     source_lead,
 )
 from cyops._core.scatter.stages cimport STAGED, Plan
-from cyops._core.segment.by_offsets cimport walk_offsets
-from cyops._core.segment.tracks cimport REDUCING, Track
+from cyops._core.segment.tracks cimport Track
 from cyops._loops.base cimport table
-from cyops._loops.base.table cimport Kind, Op, loops
+from cyops._loops.base.support cimport magnitude
+from cyops._loops.base.table cimport Op, loops
 from cyops._loops.segment cimport table as states
 from cyops._loops.segment.table cimport StateLoops, segment_loops
 
@@ -37,6 +35,8 @@ cnp.import_array()
 cdef enum:
     TILE_RECORD_BYTES = 16 << 10  # half of a small L1, where a run of rows then finds its record
     UNSTAGED_CELLS = 1 << 20  # between two looks for Ctrl-C
+    FOLLOWED_COLUMNS = 16  # streams that the hardware can fetch at once
+    SHORTEST_WHOLE_RUN = 48  # int64 in the mean segment, which are then summed before they round
     WIDEST_HELD_ROW = 1024  # bytes; a run is read once for each piece of its rows
 
 
@@ -76,8 +76,9 @@ cdef int fill_in(Track* track) except -1:
     memcpy(track.start, own.start, sizeof(track.start))
     if track.state == states.SCATTERED:
         track.fields, track.size = 1, size_of(track.cell)
-        track.update = find_apply(track.op, track.cell, track.loaded)
-        track.merge = find_apply(track.op, track.cell, track.cell)
+        if track.op != table.ASSIGN:  # which only a scatter does, with loops of its own
+            track.update = find_apply(track.op, track.cell, track.loaded)
+            track.merge = find_apply(track.op, track.cell, track.cell)
         if track.op in (table.MIN, table.MAX):
             memcpy(track.start, rules_of(track.op).identity_bits(track.cell), track.size)
         elif track.op == table.ASSIGN and is_inexact(track.cell):
@@ -90,7 +91,9 @@ cdef int choose_loading(Track* track, const Tracks* tracks) except -1:
     cdef Op scaled = table.ADD_SCALED if track.state == states.SCATTERED else table.NO_OP
     require_stages(plan, track.product, track.loaded)
     track.loaded_in_runs = track.loaded
-    if track.state == states.WHOLE_BEST and not track.rules.skipna:
+    if track.state == states.WHOLE_BEST and not track.rules.skipna or (
+            track.state == states.SUM and plan.source.kind == table.I64 and not plan.scale.data
+            and plan.decoder.count >= SHORTEST_WHOLE_RUN * tracks.length):
         track.loaded_in_runs = plan.source.kind
     track.unstaged = (tracks.width > 1 and lies_ready(plan, track.loaded) and not tracks.weighted
                       and track.state != states.EXPS)
@@ -111,14 +114,13 @@ cdef inline bint sums_short_rows(const Tracks* tracks) noexcept:
     cdef const Track* track = &tracks.each[0]
     return (tracks.count == 1 and track.state == states.SCATTERED and track.op == table.ADD
             and track.cell == table.F64 and tracks.width > 1
-            and tracks.plan.width * size_of(track.loaded) <= WIDEST_HELD_ROW)
+            and tracks.tile_width * size_of(track.loaded) <= WIDEST_HELD_ROW)
 
 
 cdef inline bint has_long_columns(const Tracks* tracks) noexcept:
-    """As in Fortran order. Runs of them are summed where they lie, and not transposed first."""
+    """If they lie apart, as in Fortran order, a few are followed at a time, where they lie."""
     cdef const Plan* plan = &tracks.plan
-    return (plan.source.kind == tracks.each[0].loaded and tuning.direct
-            and plan.decoder.count >= 8 * tracks.length
+    return (tuning.direct and plan.decoder.count >= 8 * tracks.length
             and not (plan.scale.data or plan.decoder.gathering))
 
 
@@ -132,6 +134,9 @@ cdef int bind_tracks(Tracks* tracks, const Needs* needs, bint are_slots) except 
         plan.decoder.gathering or plan.scale.data)
     plan.unscreened = tracks.width == 1 and are_slots
     tracks.exact = plan.unstaged = True
+    for k in range(tracks.output_count):
+        tracks.each[tracks.outputs[k].track].rules.counted |= (
+            tracks.outputs[k].statistic != states.VALUE)
     for k in range(tracks.count):
         track = &tracks.each[k]
         fill_in(track)
@@ -150,49 +155,21 @@ cdef int bind_tracks(Tracks* tracks, const Needs* needs, bint are_slots) except 
         tracks.patch_cells = 2 * STAGED // tracks.each[0].fields
     elif tracks.count == 1 and (plan.unstaged or tracks.in_place):
         tracks.patch_cells = UNSTAGED_CELLS
+    tracks.tile_width = min(plan.width, TILE_RECORD_BYTES // max(tracks.cell_bytes, 1) & -16)
+    if needs.by_offsets and has_long_columns(tracks) and plan.width > 2 * FOLLOWED_COLUMNS and (
+            magnitude(plan.source.column_step) > magnitude(plan.source.entries.strides[0])):
+        tracks.columnar, tracks.tile_width = True, FOLLOWED_COLUMNS
     if needs.by_offsets and sums_short_rows(tracks):
         tracks.in_runs, tracks.each[0].update = True, segment_loops.add_rows
-        if has_long_columns(tracks):
+        if has_long_columns(tracks) and plan.source.kind == tracks.each[0].loaded:
             tracks.each[0].unstaged, tracks.patch_cells = True, UNSTAGED_CELLS
         tracks.sums_at_once = tracks.output_count == 1 and plan.unstaged and (
             not tracks.divides and tracks.outputs.kind == plan.source.kind
             and plan.width == tracks.width)
-    tracks.tile_width = min(plan.width, TILE_RECORD_BYTES // max(tracks.cell_bytes, 1) & -16)
     plan.target.size = tracks.cell_bytes
-    group_planes(plan)
+    plan.far = False  # by offsets, the records are few
+    if not needs.by_offsets:
+        group_planes(plan)
+    find_far_source(plan)
     plan.lead = source_lead(plan)
     return 0
-
-
-cdef cnp.ndarray reduce_vector(Reduction reduction, cnp.ndarray values, cnp.ndarray offsets):
-    """Real values by offsets, with no options, need none of the objects that slow a small call.
-
-    None if the op has no state, or an offset is bad.
-    """
-    cdef Tracks tracks
-    cdef Plan* plan = &tracks.plan
-    cdef Kind kind = array_kind(values)
-    cdef Needs needs
-    cdef Output entered
-    memset(&needs, 0, sizeof(needs))
-    needs.tracks, needs.kind, needs.flat, needs.by_offsets = &tracks, kind, True, True
-    begin_tracks(&tracks, &entered, REDUCING, 1, offsets.shape[0] - 1, 1)
-    note_needs(&needs, reduction)
-    cdef Output output = reduction.source(&needs, widest(kind))
-    if output.track < 0 or not tuning.direct:
-        return None
-    cdef cnp.ndarray result = allocate(
-        1, &tracks.length, reduction.dtype(values.descr, &needs), False, "it has {} segments",
-        tracks.length)
-    output.data = result.data
-    add_output(&tracks, output, result.descr)
-    attach_flat(&plan.source, values)
-    coalesce(&plan.source.planes)
-    plan.target.planes.ndim = 0
-    coalesce(&plan.target.planes)
-    plan.scale.data = plan.sink.data = NULL
-    plan.planes = plan.width = 1
-    plan.decoder.gathering, plan.decoder.count = False, values.shape[0]
-    plan.decoder.slots, plan.target.kind = tracks.length, table.U8
-    bind_tracks(&tracks, &needs, False)
-    return None if walk_offsets(&tracks, offsets, values.shape[0]) else result

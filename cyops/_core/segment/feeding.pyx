@@ -88,7 +88,7 @@ cdef inline bint is_read_spaced(
     """Long runs of a strided column are summed where they lie."""
     return (feed.walk == IN_RUNS and feed.batch.count >= SHORTEST_SPACED * feed.runs
             and tracks.count == 1 and block.source.consecutive and not tracks.plan.scale.data
-            and feed.kind == tracks.plan.source.kind)
+            and feed.kind == tracks.plan.source.kind != table.I64)
 
 
 cdef void load_values(
@@ -250,7 +250,7 @@ cdef void feed_block(
         while patch.column < end:
             patch.width = min(end - patch.column, tracks.patch_cells)
             feed_patch(tracks, purpose, moved(records, 0, patch.column - columns.column), &feed,
-                       block, &patch, picks + patch.first, plan.far and not runs)
+                       block, &patch, picks + patch.first, plan.far)
             if failed:
                 abandon(turn)
             if stopped(turn, patch.count * patch.width):

@@ -6,13 +6,11 @@ from cyops._core.base.cyops_pool cimport Turn, abandon, cut, room_for, run, stop
 from cyops._core.base.decoding cimport Indices
 from cyops._core.base.dtypes cimport dtype_of
 from cyops._core.base.spans cimport refuse_offset
-from cyops._core.base.walking cimport Operand, attach_flat, read_block
+from cyops._core.base.walking cimport Operand, attach_flat, copy_integers, read_block
 from cyops._loops.base cimport table
 from cyops._loops.base.support cimport intp
 from cyops._loops.base.table cimport BLOCK, Bounds, Kind
-from cyops._loops.segment.table cimport Sorted, segment_loops
-
-import numpy as np
+from cyops._loops.segment.table cimport Sorted, lengths_loop, segment_loops
 
 cnp.import_array()
 
@@ -55,33 +53,32 @@ cdef cnp.ndarray end_to_end(cnp.ndarray offsets, intp planes, intp entries):
     return joined
 
 
+cdef cnp.ndarray map_offsets(cnp.ndarray offsets, intp entries, lengths_loop loop):
+    """What the loop makes of each segment's two bounds, once they are checked."""
+    cdef intp[BLOCK] bounds
+    cdef Operand given
+    cdef intp n, done = 0, count = offsets.shape[0] - 1
+    cdef cnp.ndarray results = allocate(
+        1, &count, dtype_of(table.I64), False, "there are {} segments", count)
+    attach_flat(&given, offsets)
+    while True:
+        n = min(count - done, <intp>BLOCK - 1)
+        copy_integers(&given, 0, done, n + 1, bounds)
+        if not (0 <= bounds[0] and bounds[n] <= entries
+                and loop(bounds, n, <intp*>results.data + done)):
+            return map_offsets(checked_offsets(offsets, entries), entries, loop)
+        done += n
+        if done == count:
+            return results
+
+
 cdef cnp.ndarray edge_places(cnp.ndarray offsets, intp entries, bint last):
     """Of each segment's first entry, or its last. -1 for an empty one."""
-    cdef cnp.ndarray own = checked_offsets(offsets, entries)
-    cdef const intp* bounds = <intp*>own.data
-    cdef intp k, length = own.shape[0] - 1
-    cdef cnp.ndarray places = allocate(
-        1, &length, dtype_of(table.I64), False, "there are {} segments", length)
-    for k in range(length):
-        (<intp*>places.data)[k] = bounds[k + last] - last | -<intp>(bounds[k] == bounds[k + 1])
-    return places
+    return map_offsets(offsets, entries, segment_loops.edges[last])
 
 
 cdef cnp.ndarray lengths_of(cnp.ndarray offsets, intp entries):
-    cdef intp[BLOCK] buffer
-    cdef Operand given
-    cdef intp n, done = 0, count = offsets.shape[0] - 1
-    cdef cnp.ndarray lengths = allocate(
-        1, &count, dtype_of(table.I64), False, "there are {} segments", count)
-    attach_flat(&given, offsets)
-    cdef bint good = 0 <= integer_at(&given, 0) <= integer_at(&given, count) <= entries
-    while good and done < count:
-        n = min(count - done, <intp>BLOCK - 1)
-        good = segment_loops.lengths(
-            <const intp*>read_block(&given, 0, done, n + 1, table.I64, buffer), n,
-            <intp*>lengths.data + done)
-        done += n
-    return lengths if good else np.diff(checked_offsets(offsets, entries))
+    return map_offsets(offsets, entries, segment_loops.lengths)
 
 
 cdef inline intp clamped_id(const SortedSearch* search, intp position) noexcept nogil:

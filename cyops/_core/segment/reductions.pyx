@@ -6,6 +6,7 @@ from libc.stdint cimport INT64_MIN, uint64_t
 from libc.string cimport memcmp, memset
 
 from cyops._core.base.dtypes cimport (
+    array_kind,
     dtype_of,
     is_complex,
     is_half,
@@ -19,7 +20,7 @@ from cyops._core.base.dtypes cimport (
 from cyops._core.segment.tracks cimport Track
 from cyops._loops.base cimport table
 from cyops._loops.base.numbers cimport NAT
-from cyops._loops.base.support cimport double_bits, intp
+from cyops._loops.base.support cimport bit_length, double_bits, intp
 from cyops._loops.base.table cimport Op
 from cyops._loops.segment cimport table as states
 from cyops._loops.segment.table cimport StateKind, Statistic
@@ -27,6 +28,9 @@ from cyops._loops.segment.table cimport StateKind, Statistic
 import numpy as np
 
 cnp.import_array()
+
+cdef enum:
+    LONG_RUN = 256  # rows, in the mean
 
 cdef cnp.dtype INT64 = np.dtype(np.int64), FLOAT64 = np.dtype(np.float64)
 
@@ -210,9 +214,8 @@ cdef Output first(const Needs* needs, Kind accumulator) noexcept:
 
 
 cdef Output last(const Needs* needs, Kind accumulator) noexcept:
-    cdef Kind cell = table.F32 if is_half(needs.kind) else needs.kind
     if needs.alone and not needs.skipna and needs.kind != table.TIME:
-        return read(needs, scattered(needs, table.ASSIGN, cell), states.VALUE, cell)
+        return read(needs, scattered(needs, table.ASSIGN, needs.kind), states.VALUE, needs.kind)
     return edge(needs, True)
 
 
@@ -310,3 +313,27 @@ cdef Reduction reduction_for(object op, str trait, str argument):
     if argument is None:
         raise ValueError(f"op must be one of {', '.join(names)}, not {op!r}")
     raise ValueError(f"{argument} needs op={' or '.join(map(repr, names))}, not {op!r}")
+
+
+cdef intp widest_turned(
+    list reductions, Sizes sizes, cnp.ndarray values, int axis, bint uneven, bint converts
+) except -1:
+    """The widest row whose columns are better taken apart. `uneven` is for skipna or weights."""
+    cdef Reduction reduction = reductions[0]
+    cdef intp size = cnp.PyArray_ITEMSIZE(values)
+    cdef bint extremes = True, has_moments = False
+    cdef bint sums = len(reductions) == 1 and not uneven and reduction.name in ("sum", "mean")
+    cdef bint rounds = is_inexact(array_kind(values)) or (
+        (reduction.name == "mean" or converts)  # then integers are summed in float64
+        and 8 * size + bit_length(sizes.entries) > 53)
+    if sums and rounds and (  # such rows are kept in registers, best if they fill them
+            sizes.width == 4 or sizes.entries < LONG_RUN * sizes.length):
+        return 0
+    for reduction in reductions:
+        extremes &= reduction.is_extreme
+        has_moments |= reduction.has_moments
+    if (sums and not rounds or extremes) and axis < values.ndim and values.strides[axis] == size:
+        return sizes.width  # the columns are packed, and the result is the same in any order
+    if not uneven and (extremes or sums and not rounds and size == 8):
+        return WIDEST_SCATTERED_APART
+    return WIDEST_MOMENTS_APART if has_moments else WIDEST_REDUCED_APART

@@ -7,8 +7,15 @@ from cyops._loops.base.support cimport intp
 from cyops._loops.base.table cimport MAX_DIMS, Kind
 
 
-cdef enum:
-    FEWEST_TURNED = 64  # planes
+cdef struct Sizes:
+    intp before, entries, length, width
+
+# What becomes of planes or rows that are too short.
+cdef enum Reshaping:
+    AS_GIVEN
+    PLANES_TURNED  # into a row
+    ROW_TURNED  # into planes
+    PLANES_JOINED  # end to end
 
 
 @cython.final
@@ -40,6 +47,7 @@ cdef class Segments:
     cdef intp read_length(self, intp key, object size) except -1
     cdef int take_factors(self, object scale, object weights) except -1
     cdef int weigh_by(self, object weights) except -1
+    cdef Sizes sizes(self) noexcept
     cdef int simplify(self, bint placed, intp widest_turned=*) except -1
     cdef int turn(self, int axes) except -1
     cdef int join_planes(self, int after) except -1
@@ -54,6 +62,8 @@ cdef class Segments:
     cdef int verify(self) except -1
     cdef int explain_failure(self) except -1
 
+cdef Reshaping reshaping_for(
+    Sizes sizes, bint by_offsets, bint joinable, intp widest_turned) noexcept
 cdef Segments read_segments(
     str name, object values, bint times, object ids, object sizes, object offsets, object axis,
     object mode, object ignore, object gather)

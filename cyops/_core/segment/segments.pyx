@@ -27,7 +27,7 @@ from cyops._core.scatter.stages cimport Plan
 from cyops._core.segment.offsets cimport checked_offsets, end_to_end, lengths_of, offsets_if_sorted
 from cyops._loops.base cimport table
 from cyops._loops.base.support cimport intp
-from cyops._loops.base.table cimport BLOCK, MAX_DIMS, Bounds, Extent, Mode
+from cyops._loops.base.table cimport MAX_DIMS, Bounds, Extent, Mode
 
 import numpy as np
 
@@ -45,11 +45,12 @@ cdef extern from "numpy/arrayobject.h":
         void* data, int flags, void* owner)
 
 cdef enum:
+    FEWEST_TURNED = 64  # planes
     LARGEST_TURNED = 24  # cells; a plane costs about as much to start as these do to transpose
     SHORTEST_TURNED = 8  # rows in the mean run; each plane takes as long to start as 16 runs
-    FEWEST_TURNED_CELLS = 4096  # which repay two transpositions
+    FEWEST_TURNED_CELLS = 512  # which repay two transpositions
     LARGEST_JOINED = 512  # cells; a larger plane repays its start
-    FEWEST_JOINED = 16  # planes, unless they fit one block
+    FEWEST_JOINED = 16  # planes
 
 cdef cnp.dtype INT64 = np.dtype(np.int64), BYTES = np.dtype(np.uint8)
 cdef char zero = 0
@@ -64,8 +65,32 @@ cdef cnp.ndarray phantom(int ndim, const intp* shape, const intp* strides):
 
 cdef cnp.ndarray rotated(cnp.ndarray array, int first, int end):
     """The axes [first, end) move behind the others."""
+    cdef cnp.npy_intp[MAX_DIMS] order
+    cdef cnp.PyArray_Dims axes
+    cdef int d
     end += array.ndim if end < 0 else 0
-    return array.transpose([*range(first), *range(end, array.ndim), *range(first, end)])
+    for d in range(array.ndim):
+        order[d] = d if d < first else first + (d + end - 2 * first) % (array.ndim - first)
+    axes.ptr, axes.len = order, array.ndim
+    return cnp.PyArray_Transpose(array, &axes)
+
+
+cdef Reshaping reshaping_for(
+    Sizes sizes, bint by_offsets, bint joinable, intp widest_turned
+) noexcept:
+    """Long runs of rows up to `widest_turned` cells are taken a column at a time."""
+    cdef double plane = <double>max(sizes.entries, sizes.length) * sizes.width
+    cdef bint joins_well = joinable and sizes.entries > 2 * sizes.length
+    if sizes.before >= FEWEST_TURNED and plane <= LARGEST_TURNED * (1 if joins_well else 3):
+        return PLANES_TURNED
+    if not by_offsets:
+        return AS_GIVEN
+    if 1 < sizes.width <= widest_turned and sizes.before * plane >= FEWEST_TURNED_CELLS and (
+            sizes.entries >= SHORTEST_TURNED * (sizes.length + 16)):
+        return ROW_TURNED
+    if sizes.before >= FEWEST_JOINED and 0 < plane <= LARGEST_JOINED and joinable:
+        return PLANES_JOINED
+    return AS_GIVEN
 
 
 @cython.final
@@ -179,30 +204,27 @@ cdef class Segments:
         check_weight_values(given)
         return 0
 
+    cdef Sizes sizes(self) noexcept:
+        return Sizes(self.before, self.entries, self.length, self.width)
+
     cdef int simplify(self, bint placed, intp widest_turned=0) except -1:
         """Sorted ids become offsets, and planes or rows that are too short become something else.
 
-        `placed` says that the entries' positions matter. Long runs of rows up to `widest_turned`
-        cells are taken a column at a time.
+        `placed` says that the entries' positions matter.
         """
         if not self.offsets_given and len(self.ids.arrays) == 1:
             self.offsets = offsets_if_sorted(
                 self.ids, self.length, <double>self.before * self.width)
-        cdef double plane = <double>max(self.entries, self.length) * self.width
         cdef int after = self.ndim - self.axis - <int>len(self.ids.arrays)
         if self.factors is not None and not self.weighted:
             return 0
-        cdef bint joinable = not (placed or self.weighted or self.ids.gather is not None)
-        if self.before >= FEWEST_TURNED and plane <= LARGEST_TURNED * (1 if joinable else 3):
-            self.turn(self.axis)
-        elif self.offsets is None:
-            pass
-        elif 1 < self.width <= widest_turned and self.entries >= SHORTEST_TURNED * (
-                self.length + 16) and self.before * plane >= FEWEST_TURNED_CELLS:
-            self.turn(-after)
-        elif self.before > 1 and 0 < plane <= LARGEST_JOINED and joinable and (
-                self.before >= FEWEST_JOINED or self.before * plane <= BLOCK):
+        cdef Reshaping reshaping = reshaping_for(
+            self.sizes(), self.offsets is not None,
+            not (placed or self.weighted or self.ids.gather is not None), widest_turned)
+        if reshaping == PLANES_JOINED:
             self.join_planes(after)
+        elif reshaping != AS_GIVEN:
+            self.turn(self.axis if reshaping == PLANES_TURNED else -after)
         return 0
 
     cdef int turn(self, int axes) except -1:

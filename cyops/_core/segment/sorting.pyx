@@ -17,7 +17,7 @@ from cyops._core.base.cyops_pool cimport (
 from cyops._core.base.decoding cimport decode_gather
 from cyops._core.base.dtypes cimport array_kind, infinity_bits, is_inexact, is_signed, size_of
 from cyops._core.base.walking cimport offset_of
-from cyops._core.scatter.planning cimport group_planes
+from cyops._core.scatter.planning cimport find_far_source, group_planes
 from cyops._core.scatter.stages cimport (
     Block,
     Patch,
@@ -172,6 +172,7 @@ cdef tuple prepare(Sorter* sorter, Segments segments, int threads, intp fewest):
     storage = segments.lay_out(&sorter.plan, None, False)
     sorter.plan.target.size, sorter.plan.unscreened = sizeof(intp), segments.are_slots()
     group_planes(&sorter.plan)
+    find_far_source(&sorter.plan)
     sorter.length, sorter.width, sorter.plan.group = segments.length, segments.width, 1
     sorter.chunks, sorter.cursors = threads, NULL
     if segments.offsets is not None:

@@ -63,6 +63,7 @@ cdef struct Tracks:
     bint recentres  # some track has moments
     bint divides  # some output is divided
     intp tile_width  # columns that take a block's entries before the next ones do
+    bint columnar  # a column's entries lie closer together than a row's cells
     intp patch_cells
     bint sums_at_once  # the output is sums of rows, in the values' own kind
     bint in_place  # a patch may be longer than a block: the grouping is free, and nothing is staged

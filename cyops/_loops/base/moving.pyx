@@ -29,7 +29,7 @@ from cyops._loops.base.numbers cimport (
     round_to_odd,
     unsigned_t,
 )
-from cyops._loops.base.striding cimport copy_strided
+from cyops._loops.base.striding cimport can_transpose, copy_strided, transpose_rows
 from cyops._loops.base.support cimport as_double, double_bits, intp, magnitude
 from cyops._loops.base.table cimport Rows, are_evenly_spaced, loops, row_at
 
@@ -75,7 +75,9 @@ cdef void collect(
     cdef Rows rows = given[0]
     cdef intp i, j, size = sizeof(item_t)
     cdef Lookahead look = look_ahead(rows, size * (width if column_step == size else 1))
-    if are_evenly_spaced(rows) and count > width and (
+    if are_evenly_spaced(rows) and rows.step == size and can_transpose(size, width, count):
+        transpose_rows(<char*>out, row_at(rows, 0), column_step, size, width, count, True)
+    elif are_evenly_spaced(rows) and count > width and (
             width <= 4 or magnitude(column_step) > magnitude(rows.step)):
         for j in range(width):
             copy_strided(out, <char*>out + j * size, width * size,

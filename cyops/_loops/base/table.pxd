@@ -91,7 +91,7 @@ cdef struct Binning:
     # If bins have about one width, a value whose place is within `sure` of k is in bin k.
     double origin, scale, sure
     # Any other value is looked for in `steps` steps, from the first bin of its zone.
-    const intp* first_bins
+    const intp* first_bins  # NULL where its place is within a bin of the truth, and serves instead
     intp last_zone
     int steps
     bint by_value  # zones are cut evenly from the values, and not from the ranks

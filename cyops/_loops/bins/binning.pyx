@@ -9,6 +9,7 @@ from cyops._loops.base.support cimport double_bits, intp
 from cyops._loops.base.table cimport SKIPPED, Binning, Kind, loops
 from cyops._loops.bins.places cimport (
     INFINITE_RANK,
+    bin_below,
     measure_t,
     place_of,
     rank_of_measure,
@@ -49,13 +50,16 @@ cdef inline void bin_by_search(
     cdef intp i, further, reach = <intp>1 << b.steps >> 1
     for i in range(count):
         ranks[i] = rank_of_measure(values[i])
-    if measure_t is double and b.by_value:
+    if b.first_bins == NULL:
+        for i in range(count):
+            slots[i] = bin_below(b, <double>values[i])
+    elif measure_t is double and b.by_value:
         for i in range(count):
             slots[i] = zone_of_value(b, <double>values[i])
     else:
         for i in range(count):
             slots[i] = zone_of_rank(b, ranks[i])
-    for i in range(count):
+    for i in range(count if b.first_bins else 0):
         slots[i] = b.first_bins[slots[i]]
     while reach:
         for i in range(count):

@@ -49,6 +49,11 @@ cdef inline double place_of(const Binning* b, double value) noexcept nogil:
     return (value - b.origin) * b.scale
 
 
+cdef inline intp bin_below(const Binning* b, double value) noexcept nogil:
+    """The value's bin or the one before, if its place is less than a bin off."""
+    return whole_part(clamped(place_of(b, value) - 0.5, 0, <double>b.last) + ROUNDER)
+
+
 cdef inline intp zone_of_value(const Binning* b, double value) noexcept nogil:
     return whole_part(
         clamped((value - b.zone_origin) * b.zone_scale, 0, <double>b.last_zone) + ROUNDER)

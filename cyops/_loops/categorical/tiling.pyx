@@ -7,7 +7,8 @@ from cyops._loops.base cimport table
 from cyops._loops.base.elementary cimport exact_double
 from cyops._loops.base.fetching cimport STREAM_AHEAD, prefetch_span
 from cyops._loops.base.numbers cimport either, real_t
-from cyops._loops.base.support cimport ceil_div, intp, prefetch, usually
+from cyops._loops.base.striding cimport can_transpose, transpose_rows
+from cyops._loops.base.support cimport intp, prefetch, usually
 from cyops._loops.base.table cimport (
     CLASS_BLOCK,
     FOLDED_LANES,
@@ -28,23 +29,15 @@ from cyops._loops.categorical.weights cimport (
 )
 
 
-cdef extern from "cyops/_loops/categorical/transpose.h" nogil:
-    void transpose_8x4 "cyops_transpose_8x4"(const float* rows, intp stride, float* out, intp step)
-
-
 cdef inline void transpose(
     const real_t* values, intp rows, intp classes, real_t* columns
 ) noexcept nogil:
-    cdef intp r, c, first, done = 0
-    if real_t is float and classes >= 4:
-        done = rows // 8 * 8
-        for c in range(ceil_div(classes, 4)):
-            first = min(4 * c, classes - 4)
-            for r in range(0, done, 8):
-                transpose_8x4(
-                    values + r * classes + first, classes, columns + first * rows + r, rows)
+    cdef intp r, c, size = sizeof(real_t)
+    if can_transpose(size, rows, classes):
+        transpose_rows(<char*>columns, <char*>values, classes * size, size, rows, classes, False)
+        return
     for c in range(classes):
-        for r in range(done, rows):
+        for r in range(rows):
             columns[c * rows + r] = values[r * classes + c]
 
 

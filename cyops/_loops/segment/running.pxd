@@ -1,6 +1,6 @@
 # The updates of a state by a whole run of its entries.
 from libc.math cimport fabs
-from libc.stdint cimport uint8_t, uint16_t, uint32_t, uint64_t
+from libc.stdint cimport int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 from libc.string cimport memchr, memcmp
 
 from cyops._loops.base.fetching cimport prefetch_span
@@ -29,6 +29,7 @@ from cyops._loops.segment.states cimport (
     Edge,
     Entry,
     Product,
+    Sum,
     WholeBest,
     WholeEdge,
     moments_t,
@@ -128,6 +129,17 @@ cdef inline intp multiply_in_parts(
     return i + 4 * length
 
 
+cdef inline double whole_total(const int64_t* values, intp count) noexcept nogil:
+    """Of at most a block, by its two halves, so that only the total is converted and rounded."""
+    cdef uint64_t wrapped = 0, high = 0
+    cdef intp i
+    for i in range(count):
+        wrapped += values[i]
+        high += <uint64_t>values[i] >> 32 ^ 0x80000000U  # AVX2 has no signed shift of these
+    high -= <uint64_t>count << 31
+    return <int64_t>high * 2.0 ** 32 + <int64_t>(wrapped - (high << 32))
+
+
 cdef inline void take_run(
     state_t* state, Supply supply, const Feed* feed, intp i, intp end
 ) noexcept nogil:
@@ -150,6 +162,10 @@ cdef inline void take_run(
                 take_whole_best(state, <const uint32_t*>values, feed, i, end)
             else:
                 take_whole_best(state, <const uint64_t*>values, feed, i, end)
+            return
+    elif state_t is Sum:
+        if feed.kind == I64:
+            state.total += whole_total(<const int64_t*>values + i, end - i)
             return
     elif state_t is Product:
         if end - i >= SUM_LANES and feed.walk == IN_RUNS:
@@ -182,8 +198,9 @@ cdef inline void update_runs(state_t* state, Supply supply, Feed feed) noexcept 
         state[0], first = held, feed.ends[k]
 
 
-cdef inline void average_runs(Average* state, Supply supply, Feed feed) noexcept nogil:
-    """Each value's own state is laid out, and its two fields are summed like any values."""
+cdef inline void lay_out_terms(
+    Average* state, Supply supply, const Feed* feed, bint counted
+) noexcept nogil:
     cdef double* weights = feed.spare[0]
     cdef double* terms = feed.spare[1]
     cdef Average own
@@ -196,7 +213,18 @@ cdef inline void average_runs(Average* state, Supply supply, Feed feed) noexcept
             own.weight = own.total = -0.0
             states.update(&own, entry_at(
                 state, supply, feed.batch.source.data, feed.weights, i, 0), &feed.rules)
-            weights[i], terms[i] = own.weight, own.total
+            terms[i] = own.total
+            if counted:
+                weights[i] = own.weight
+
+
+cdef inline void average_runs(Average* state, Supply supply, Feed feed) noexcept nogil:
+    """Each value's own state is laid out, and its two fields are summed like any values."""
+    cdef intp k
+    if feed.rules.counted:
+        lay_out_terms(state, supply, &feed, True)
+    else:
+        lay_out_terms(state, supply, &feed, False)
     feed.batch.lead = 0
-    for k in range(2):
+    for k in range(not feed.rules.counted, 2):
         segment_loops.add_runs[1](<double*>feed.batch.target.data + k, 2, feed.spare[k], 1, &feed)

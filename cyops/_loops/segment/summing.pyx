@@ -119,44 +119,6 @@ cdef void add_rows(void* unused, void* also_unused, const Feed* feed) noexcept n
         add_rows_of(<double*>NULL, feed)
 
 
-cdef inline void fetch_window(const real_t* values, intp lead) noexcept nogil:
-    prefetch_span_near(<const char*>values + lead, SUM_LANES * sizeof(real_t))
-
-
-cdef inline void add_spaced(
-    double* totals, const real_t* values, intp step, intp count, intp lead
-) noexcept nogil:
-    """A reversed window is read forward, and its lanes are turned at the end."""
-    cdef double[SUM_LANES] lanes
-    cdef intp j, i = SUM_LANES, apart = 1 if step == -1 else step
-    values -= SUM_LANES - 1 if step == -1 else 0
-    fetch_window(values, lead)
-    fetch_window(values + count * step, lead)
-    for j in range(SUM_LANES):
-        lanes[j] = values[j * apart]
-    while i < count:
-        fetch_window(values + i * step, lead)
-        for j in range(SUM_LANES):
-            lanes[j] += values[i * step + j * apart]
-        i += SUM_LANES
-    for j in range(SUM_LANES):
-        totals[j] = lanes[SUM_LANES - 1 - j if step == -1 else j]
-
-
-cdef void add_windows(
-    double* totals, const real_t* values, intp step, intp count, intp lead
-) noexcept nogil:
-    """Called through the table: inlined in a larger loop, its lanes stay out of registers."""
-    if step == 1:
-        add_spaced(totals, values, 1, count, lead)
-    elif step == -1:
-        add_spaced(totals, values, -1, count, lead)
-    elif step == 2:
-        add_spaced(totals, values, 2, count, lead)
-    else:
-        add_spaced(totals, values, step, count, lead)
-
-
 cdef inline real_t masked_item(const real_t* values, const real_t* masks, int j) noexcept nogil:
     if real_t is float:
         return as_float(float_bits(values[j]) & float_bits(masks[j]))
@@ -180,11 +142,74 @@ cdef inline void fold_last(
                      + ((lanes[j + 16] + lanes[j + 20]) + (lanes[j + 24] + lanes[j + 28])))
 
 
+cdef inline void fetch_window(const real_t* values, intp lead) noexcept nogil:
+    prefetch_span_near(<const char*>values + lead, SUM_LANES * sizeof(real_t))
+
+
+cdef inline void add_spaced(
+    double* totals, const real_t* values, intp step, intp count, intp lead
+) noexcept nogil:
+    """A reversed window is read forward, and its lanes are turned at the end."""
+    cdef double[SUM_LANES] lanes
+    cdef intp j, i = SUM_LANES, apart = 1 if step == -1 else step
+    values -= SUM_LANES - 1 if step == -1 else 0
+    fetch_window(values, lead)
+    fetch_window(values + count * step, lead)
+    for j in range(SUM_LANES):
+        lanes[j] = values[j * apart] + 0.0  # a mere copy would go through memory
+    while i < count:
+        fetch_window(values + i * step, lead)
+        for j in range(SUM_LANES):
+            lanes[j] += values[i * step + j * apart]
+        i += SUM_LANES
+    for j in range(SUM_LANES):
+        totals[j] = lanes[SUM_LANES - 1 - j if step == -1 else j] + 0.0
+
+
+cdef inline void add_by_lanes(
+    double* totals, const real_t* values, intp step, intp count, intp lead
+) noexcept nogil:
+    """Eight at a time, since there are no registers for the addresses of more."""
+    cdef double[8] lanes
+    cdef const real_t* window
+    cdef intp _, j, part
+    for part in range(SUM_LANES // 8):
+        window = values + 8 * part * step
+        for j in range(8):
+            lanes[j] = window[j * step]
+        for _ in range(1, count // SUM_LANES):
+            window += SUM_LANES * step
+            prefetch_near(<const char*>window + lead)
+            prefetch_near(<const char*>(window + 4 * step) + lead)
+            for j in range(8):
+                lanes[j] += window[j * step]
+        for j in range(8):
+            totals[8 * part + j] = lanes[j]
+
+
+cdef void fold_windows(
+    double* folded, const real_t* values, intp step, intp count, intp lead, const real_t* last,
+    intp left
+) noexcept nogil:
+    """Called through the table: inlined in a larger loop, its lanes stay out of registers."""
+    cdef double[SUM_LANES] lanes, others
+    if step == 1:
+        add_spaced(lanes, values, 1, count, lead)
+        fold_last(&lanes[0], last, left, folded)
+        return
+    if step == -1:
+        add_spaced(others, values, -1, count, lead)
+    elif step == 2:
+        add_spaced(others, values, 2, count, lead)
+    else:
+        add_by_lanes(others, values, step, count, lead)
+    fold_last(&others[0], last, left, folded)
+
+
 cdef inline void fold_run(
     const real_t* values, intp step, intp first, intp end, const Batch* batch, double* folded
 ) noexcept nogil:
     """One of any length."""
-    cdef double[SUM_LANES] lanes
     cdef real_t[SUM_LANES] spare
     cdef const real_t* last = spare
     cdef intp j, whole = max(end - first - 1, 0) & -SUM_LANES, left = end - first - whole
@@ -194,9 +219,10 @@ cdef inline void fold_run(
     for j in range(0 if step == 1 else left):
         spare[j] = values[(end - left + j) * step]
     if whole:
-        segment_loops.add_windows[real_t is double](
-            &lanes[0], values + first * step, step, whole, batch.lead)
-    fold_last(&lanes[0] if whole else &no_totals[0], last, left, folded)
+        segment_loops.fold_windows[real_t is double](
+            folded, values + first * step, step, whole, batch.lead, last, left)
+    else:
+        fold_last(&no_totals[0], last, left, folded)
 
 
 cdef inline void fold_runs(
@@ -239,6 +265,6 @@ cdef void install_summing() noexcept:
     memset(run_masks, 255, sizeof(run_masks) // 2)
     segment_loops.add_runs[0] = <runs_loop>add_runs[float]
     segment_loops.add_runs[1] = <runs_loop>add_runs[double]
-    segment_loops.add_windows[0] = <windows_loop>add_windows[float]
-    segment_loops.add_windows[1] = <windows_loop>add_windows[double]
+    segment_loops.fold_windows[0] = <windows_loop>fold_windows[float]
+    segment_loops.fold_windows[1] = <windows_loop>fold_windows[double]
     segment_loops.add_rows = <apply_loop>add_rows

@@ -45,6 +45,7 @@ cdef struct Rules:
     uint64_t skipna  # all ones, or 0
     bint last  # an edge is the last value, and not the first
     bint sparse  # most states get few values, so a rare case is no longer rare
+    bint counted  # the number or the weight of the values is asked for
     bint placed  # the position of the best value is asked for
     # The best value has the highest key: value * sign, or for an int64 (value + bias) ^ flip.
     double sign
@@ -109,8 +110,10 @@ cdef struct Quantiles:
 ctypedef void (*finish_loop)(void*, const Reading*, char*, intp) noexcept nogil
 ctypedef bint (*recentre_loop)(void*, const Reading*, bint) noexcept nogil
 ctypedef void (*runs_loop)(double*, intp, const void*, intp, const Feed*) noexcept nogil
-ctypedef void (*windows_loop)(double*, const void*, intp, intp, intp) noexcept nogil
+ctypedef void (*windows_loop)(
+    double*, const void*, intp, intp, intp, const void*, intp) noexcept nogil
 ctypedef bint (*rises_loop)(const intp*, intp) noexcept nogil
+ctypedef bint (*lengths_loop)(const intp*, intp, intp*) noexcept nogil
 ctypedef bint (*starts_loop)(const void*, intp*, intp, intp, Sorted*) noexcept nogil
 ctypedef bint (*place_loop)(void*, const void*, const Batch*, size_t, intp) noexcept nogil
 ctypedef void (*quantile_loop)(void*, intp, const Quantiles*, char*) noexcept nogil
@@ -128,13 +131,14 @@ cdef struct SegmentLoops:
     void (*divide)(double*, const double*, const intp*, intp, intp) noexcept nogil
     apply_loop add_rows  # in runs; it takes a Feed
     runs_loop add_runs[2]  # of float32, and of float64
-    windows_loop add_windows[2]
+    windows_loop fold_windows[2]
     void (*close_totals)(const Reading*, bint) noexcept nogil
     void (*shares)(const Feed*, bint) noexcept nogil
     void (*share_runs)(const Feed*) noexcept nogil
 
     rises_loop rises
-    bint (*lengths)(const intp*, intp, intp*) noexcept nogil
+    lengths_loop lengths
+    lengths_loop edges[2]  # the first, and the last
     starts_loop find_starts[<int>KINDS]
     intp (*find_runs)(const intp*, intp, intp*) noexcept nogil
     void (*expand_runs)(const Feed*, intp*) noexcept nogil

@@ -14,7 +14,7 @@ from cyops._loops.base.fetching cimport (
 )
 from cyops._loops.base.numbers cimport either, real_t
 from cyops._loops.base.support cimport intp, prefetch, read_once, unaliased
-from cyops._loops.base.table cimport F32, Rows, apply_loop, are_evenly_spaced, row_at
+from cyops._loops.base.table cimport F32, I64, Rows, apply_loop, are_evenly_spaced, row_at
 from cyops._loops.segment cimport states
 from cyops._loops.segment.entries cimport (
     FULL_SIZE,
@@ -195,7 +195,7 @@ cdef inline void update_as(state_t* state, Supply supply, const Feed* feed) noex
 
 
 cdef void update_states(state_t* state, void* unused, const Feed* feed) noexcept nogil:
-    if state_t is Sum and feed.walk == IN_RUNS:
+    if state_t is Sum and feed.walk == IN_RUNS and feed.kind != I64:
         segment_loops.add_runs[feed.kind != F32](
             <double*>feed.batch.target.data, 1, feed.batch.source.data,
             feed.batch.source.step >> (2 if feed.kind == F32 else 3), feed)

@@ -1,0 +1,1 @@
+"""Reductions of input that comes in chunks."""

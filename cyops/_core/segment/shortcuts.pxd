@@ -1,0 +1,6 @@
+cimport numpy as cnp
+
+
+cdef cnp.ndarray reduce_by_shortcut(
+    object values, object ids, object size, str op, object offsets, int axis)
+cdef cnp.ndarray take_rows(cnp.ndarray values, cnp.ndarray places, int axis)

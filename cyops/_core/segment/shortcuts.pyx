@@ -1,0 +1,205 @@
+"""One op on plain arrays, with no options, needs none of the objects that slow a small call.
+
+Each function gives None for a call that must take the long way, which also words its errors.
+"""
+cimport numpy as cnp
+from libc.math cimport NAN
+from libc.string cimport memset
+
+from cyops._core.base.arguments cimport allocate
+from cyops._core.base.conversions cimport converted
+from cyops._core.base.cyops_pool cimport tuning
+from cyops._core.base.dtypes cimport (
+    INTEGER,
+    REAL,
+    Rank,
+    array_kind,
+    is_inexact,
+    kind_of,
+    rank_of,
+    widest,
+)
+from cyops._core.base.walking cimport Frame, attach, attach_strides, extent_of
+from cyops._core.bincount.api cimport count_small
+from cyops._core.scatter.api cimport scatter_small
+from cyops._core.scatter.planning cimport take_row
+from cyops._core.scatter.stages cimport Plan
+from cyops._core.segment.binding cimport add_output, begin_tracks, bind_tracks, note_needs
+from cyops._core.segment.by_offsets cimport walk_offsets
+from cyops._core.segment.offsets cimport edge_places, end_to_end, lengths_of
+from cyops._core.segment.reductions cimport Needs, Reduction, reduction_for, widest_turned
+from cyops._core.segment.segments cimport AS_GIVEN, PLANES_JOINED, Reshaping, Sizes, reshaping_for
+from cyops._core.segment.tracks cimport REDUCING, Output, Tracks
+from cyops._loops.base cimport table
+from cyops._loops.base.support cimport intp
+from cyops._loops.base.table cimport BLOCK, BOOL, Kind, Rows, loops
+
+import numpy as np
+
+cnp.import_array()
+
+cdef enum:
+    FEWEST_EDGES = 128  # of a vector, which repay a list of their places
+
+cdef frozenset EDGES = frozenset(["first", "last"])
+
+
+cdef inline bint is_plain(object value, int ndim, Rank highest) noexcept:
+    return (cnp.PyArray_CheckExact(value) and (<cnp.ndarray>value).ndim == ndim
+            and cnp.PyArray_ISBEHAVED_RO(<cnp.ndarray>value)
+            and rank_of(array_kind(<cnp.ndarray>value)) <= highest)
+
+
+cdef void lay_out(Plan* plan, cnp.ndarray values, int axis, intp length) noexcept:
+    """As `Segments.lay_out` would, for a vector or a matrix."""
+    cdef Frame frame
+    cdef intp[2] shape = [values.shape[0], values.shape[values.ndim - 1]]
+    cdef intp[2] strides = [length, 1]
+    frame.first, frame.last, frame.ndim = axis, axis + 1, values.ndim
+    frame.shape[0], frame.shape[1], shape[axis] = shape[0], shape[1], 1
+    attach(&plan.source, &frame, frame.ndim, values)
+    attach_strides(&plan.target, &frame, frame.ndim, frame.ndim, shape, strides)
+    plan.target.kind, plan.target.size = table.U8, 1
+    plan.scale.data = plan.sink.data = NULL
+    plan.decoder.gathering = plan.decoder.batched = False
+    plan.decoder.count, plan.decoder.slots = values.shape[axis], length
+    take_row(plan, axis)
+
+
+cdef cnp.ndarray reduce_as_given(
+    Reduction reduction, cnp.ndarray values, cnp.ndarray offsets, int axis
+):
+    cdef Tracks tracks
+    cdef Needs needs
+    cdef Output entered
+    cdef intp[2] shape = [values.shape[0], values.shape[1] if values.ndim == 2 else 1]
+    shape[axis] = offsets.shape[0] - 1
+    begin_tracks(&tracks, &entered, REDUCING, shape[0] if axis else 1, shape[axis],
+                 1 if axis else shape[1])
+    memset(&needs, 0, sizeof(needs))
+    needs.tracks, needs.kind = &tracks, array_kind(values)
+    needs.flat, needs.by_offsets = tracks.width == 1, True
+    note_needs(&needs, reduction)
+    cdef Output output = reduction.source(&needs, widest(needs.kind))
+    if output.track < 0:
+        return None
+    cdef cnp.ndarray result = allocate(values.ndim, shape, reduction.dtype(values.descr, &needs),
+                                       False, "offsets has {} items", tracks.length + 1)
+    output.data = result.data
+    add_output(&tracks, output, result.descr)
+    lay_out(&tracks.plan, values, axis, tracks.length)
+    bind_tracks(&tracks, &needs, False)
+    return None if walk_offsets(&tracks, offsets, values.shape[axis]) else result
+
+
+cdef cnp.ndarray reduce_matrix(
+    Reduction reduction, cnp.ndarray values, cnp.ndarray offsets, int axis
+):
+    """Reshaped as `Segments.simplify` would, since that sets the order of the additions."""
+    cdef Sizes sizes = Sizes(values.shape[0] if axis else 1, values.shape[axis],
+                             offsets.shape[0] - 1, 1 if axis else values.shape[1])
+    cdef Reshaping reshaping = reshaping_for(sizes, True, not reduction.is_placed, widest_turned(
+        [reduction], sizes, values, axis, False, False) if sizes.width > 1 else 0)
+    cdef intp[2] shape = [sizes.before, sizes.length]
+    cdef cnp.PyArray_Dims dims
+    cdef cnp.ndarray result
+    if reshaping == AS_GIVEN:
+        return reduce_as_given(reduction, values, offsets, axis)
+    if reshaping != PLANES_JOINED:
+        result = reduce_as_given(reduction, cnp.PyArray_Transpose(values, NULL), offsets, 1 - axis)
+        return None if result is None else cnp.PyArray_GETCONTIGUOUS(
+            cnp.PyArray_Transpose(result, NULL))
+    if not (cnp.PyArray_IS_C_CONTIGUOUS(values) or cnp.PyArray_SIZE(values) <= 32 * BLOCK):
+        return None  # they would be copied
+    offsets = end_to_end(offsets, sizes.before, sizes.entries)
+    result = None if offsets is None else reduce_as_given(
+        reduction, cnp.PyArray_Ravel(values, cnp.NPY_CORDER), offsets, 0)
+    dims.ptr, dims.len = <cnp.npy_intp*>&shape[0], 2
+    return None if result is None else cnp.PyArray_Newshape(result, &dims, cnp.NPY_CORDER)
+
+
+cdef cnp.ndarray empty_edges(cnp.dtype dtype, intp count):
+    """The first or last values of so many empty segments."""
+    cdef double item, missing = NAN
+    cdef Kind kind = kind_of(dtype)
+    cdef cnp.ndarray edges = allocate(1, &count, dtype, not is_inexact(kind), None, None)
+    if is_inexact(kind):
+        loops.convert[<int>table.F64][<int>kind](&item, &missing, 1)
+        loops.fill(edges.data, <char*>&item, dtype.itemsize, count)
+    return edges
+
+
+cdef cnp.ndarray take_rows(cnp.ndarray values, cnp.ndarray places, int axis):
+    """Each segment's row of the values. A place of -1 stands for an empty segment.
+
+    The places are used up.
+    """
+    cdef cnp.ndarray rows, empty
+    cdef intp* each = <intp*>places.data
+    cdef intp d, k, place, plane, count = 0, length = places.shape[0], width = 1
+    if cnp.PyArray_IS_C_CONTIGUOUS(values):  # `take` would copy any others whole
+        rows = cnp.PyArray_TakeFrom(values, places, axis, <cnp.ndarray>NULL, cnp.NPY_CLIP)
+    else:
+        rows = np.ascontiguousarray(values[(slice(None),) * axis + (places,)])
+    for k in range(length if extent_of(places, NULL).low < 0 else 0):
+        place, each[count] = each[k], k
+        count += place < 0
+    for d in range(axis + 1, values.ndim):
+        width *= values.shape[d]
+    if count:
+        empty = empty_edges(values.descr, width)
+    cdef Rows empties = Rows(rows.data, each, width * cnp.PyArray_ITEMSIZE(rows), 0)
+    for plane in range(cnp.PyArray_SIZE(rows) // (length * width) if count else 0):
+        empties.data = rows.data + plane * length * empties.step
+        loops.poke(&empties, each, count, 0, empty.data, empties.step)
+    return rows
+
+
+cdef cnp.ndarray reduce_by_offsets(cnp.ndarray values, str op, cnp.ndarray offsets, int axis):
+    cdef Reduction reduction = reduction_for(op, None, None)
+    cdef intp entries = values.shape[axis], cells = cnp.PyArray_SIZE(values)
+    if op in EDGES and cells and (cells > entries or len(offsets) > FEWEST_EDGES):
+        return take_rows(values, edge_places(offsets, entries, op == "last"), axis)
+    if values.ndim == 2 and cells:
+        return reduce_matrix(reduction, values, offsets, axis)
+    if values.ndim > 1:
+        return None
+    if op == "count":
+        return lengths_of(offsets, entries)
+    return reduce_as_given(reduction, values, offsets, 0)
+
+
+cdef cnp.ndarray reduce_by_ids(cnp.ndarray values, object ids, intp length, str op):
+    """The sum, mean or last of a short vector."""
+    cdef cnp.ndarray counts, sums
+    cdef bint averaged = op == "mean"
+    cdef intp i
+    if op == "last" and len(values) <= 4 * BLOCK and array_kind(values) != BOOL:
+        lasts = empty_edges(values.descr, length)
+        return lasts if scatter_small(table.ASSIGN, lasts, ids, values) else None
+    sums = count_small(ids, values, length, length, averaged) if averaged or op == "sum" else None
+    if sums is None:
+        return None
+    if averaged:
+        counts = count_small(ids, None, length, length, False)
+        if counts is None:  # another thread has rewritten the ids
+            return None
+        for i in range(length):
+            (<double*>sums.data)[i] /= (<intp*>counts.data)[i]
+    if is_inexact(array_kind(values)):
+        return converted(sums, values.descr, "the result")
+    return sums.view(np.uint64) if not averaged and values.descr.kind == c"u" else sums
+
+
+cdef cnp.ndarray reduce_by_shortcut(
+    object values, object ids, object size, str op, object offsets, int axis
+):
+    cdef int ndim = (<cnp.ndarray>values).ndim if cnp.PyArray_CheckExact(values) else 0
+    if not (axis < ndim and is_plain(values, ndim, REAL) and tuning.direct):
+        return None
+    if ids is size is None and is_plain(offsets, 1, INTEGER) and len(offsets) > 1 and (
+            array_kind(<cnp.ndarray>offsets) != BOOL):
+        return reduce_by_offsets(values, op, offsets, axis)
+    if ndim == 1 and offsets is None and type(size) is int and 0 < size < 1 << 16:
+        return reduce_by_ids(values, ids, size, op)
+    return None
