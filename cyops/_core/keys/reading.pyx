@@ -192,23 +192,29 @@ cdef void record_texts(
 
 
 cdef void record_numbers(
-    const uint64_t* bits, intp count, Keys keys, uint64_t* records, uint64_t* words
+    const uint64_t* bits, const uint64_t* next_bits, intp count, Keys keys, uint64_t* records,
+    uint64_t* words
 ) noexcept nogil:
-    """The same for numbers."""
-    cdef uint64_t word
+    """The same for a column of numbers and any next one, since a hash takes in two words."""
+    cdef uint64_t word, next_word = 0
     cdef intp i
     for i in range(count):
         prefetch(<char*>(bits + i) + <intp>fetching.STREAM_AHEAD)
         word = records[i * keys.width] = bits[i]
-        words[i] = mixed(absorb(words[i], word, 0, keys.salt))
+        if next_bits:
+            prefetch(<char*>(next_bits + i) + <intp>fetching.STREAM_AHEAD)
+            next_word = records[i * keys.width + 1] = next_bits[i]
+        words[i] = mixed(absorb(words[i], word, next_word, keys.salt))
 
 
 cdef void read_keys(
     const Keys* keys, intp start, intp count, uint64_t* words, uint64_t* records, void* spare
 ) noexcept nogil:
-    """`spare` has room for a word for each entry."""
+    """`spare` has room for two words for each entry."""
     cdef const KeyColumn* column = keys.columns
+    cdef const KeyColumn* end = column + keys.column_count
     cdef const uint64_t* bits = words
+    cdef const uint64_t* next_bits
     cdef uint64_t seed = mixed(keys.salt)
     cdef intp i, k, width = keys.width
     cdef Rows rows
@@ -222,14 +228,17 @@ cdef void read_keys(
         loops.scramble(words, bits, count, keys.salt)
         return
     loops.fill(<char*>words, <char*>&seed, 8, count)
-    for k in range(keys.column_count):
-        column = &keys.columns[k]
+    while column < end:
+        next_bits = NULL
         if column.items.kind == table.OPAQUE:
             record_texts(texts_at(column, start, count, spare), column.items.size, count, keys[0],
                          records + column.first_word, words)
         else:
-            record_numbers(read_numbers(column, start, count, <uint64_t*>spare), count, keys[0],
-                           records + column.first_word, words)
+            if column + 1 < end and column[1].items.kind != table.OPAQUE:
+                next_bits = read_numbers(column + 1, start, count, <uint64_t*>spare + count)
+            record_numbers(read_numbers(column, start, count, <uint64_t*>spare), next_bits, count,
+                           keys[0], records + column.first_word, words)
+        column += 2 if next_bits else 1
     for i in range(count if keys.dropping else 0):
         words[i] |= 1
     if keys.colliding:

@@ -15,18 +15,21 @@ cdef inline intp whole_part(double plus_rounder) noexcept nogil:
     return <intp>(double_bits(plus_rounder) - double_bits(ROUNDER))
 
 
+cdef inline float exp2_fraction(float f) noexcept nogil:
+    """2**f from -0.5 to 0.5. In Estrin's order: with Horner's, the loops wait on one long chain."""
+    cdef float f2 = f * f
+    cdef float low = <float>0.693147004 * f + <float>1.0
+    cdef float middle = <float>0.0555073358 * f + <float>0.240222424
+    cdef float high = <float>0.00132647273 * f + <float>0.00967151299
+    return low + f2 * (middle + f2 * high)
+
+
 cdef inline float exp2_float(float x) noexcept nogil:
     """2**x for x <= 0, to a relative 3e-7. Exactly 1 at 0, and exactly 0 below -126.5."""
     x = <float>-127.0 if x < <float>-127.0 else x
     # Adding 1.5 * 2**23 + 127 leaves the biased exponent of the result in the low bits.
     cdef float shifted = x + <float>12583039.0
-    cdef float f = x - (shifted - <float>12583039.0)
-    # In Estrin's order: with Horner's, the loops wait on one long chain.
-    cdef float f2 = f * f
-    cdef float low = <float>0.693147004 * f + <float>1.0
-    cdef float middle = <float>0.0555073358 * f + <float>0.240222424
-    cdef float high = <float>0.00132647273 * f + <float>0.00967151299
-    return (low + f2 * (middle + f2 * high)) * as_float(float_bits(shifted) << 23)
+    return exp2_fraction(x - (shifted - <float>12583039.0)) * as_float(float_bits(shifted) << 23)
 
 
 cdef inline double exp_double(double x) noexcept nogil:

@@ -3,7 +3,7 @@
 from libc.math cimport INFINITY, NAN
 from libc.stdint cimport uint64_t
 
-from cyops._loops.base.elementary cimport exp2_float, exp_double
+from cyops._loops.base.elementary cimport exp2_float, exp2_fraction, exp_double
 from cyops._loops.base.fetching cimport Lookahead, fetch_ahead, look_ahead
 from cyops._loops.base.numbers cimport either, real_t
 from cyops._loops.base.support cimport as_float, float_bits, intp, prefetch, unaliased, usually
@@ -28,7 +28,7 @@ cdef inline real_t exp_below(real_t value, real_t peak) noexcept nogil:
         shifted = gap * <float>1.44269504 + <float>12583039.0  # as in exp2_float
         whole = shifted - <float>12583039.0
         lost += (gap - whole * <float>0.693359375) + whole * <float>2.12194440e-4
-        kept = exp2_float(lost * <float>1.44269504) * as_float(float_bits(shifted) << 23)
+        kept = exp2_fraction(lost * <float>1.44269504) * as_float(float_bits(shifted) << 23)
         return 0 if gap < <float>-87.5 else kept
 
 
