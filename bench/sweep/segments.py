@@ -180,13 +180,16 @@ def segment_reduce(rng: Rng, op: Any, dtype: str, option: str | None, **axes: An
             return groups.solve(op, given)
         return tuple(groups.solve(name, given) for name in op)
 
-    spellings = [numpys]
     if op in UFUNCS and groups.offsets is not None and groups.is_full and not option:
         wide = {"f2": "f4"}.get(dtype) if op == "sum" else None
         reduceat, offsets, axis = UFUNCS[op].reduceat, groups.offsets, groups.axis
-        spellings.append(lambda: reduceat(values, offsets[:-1], axis, wide))
+        return Trial(  # both are spelled out, since `partial` would copy its keywords
+            lambda: cyops.segment_reduce(values, op=op, offsets=offsets, axis=axis),
+            [numpys, lambda: reduceat(values, offsets[:-1], axis, wide)],
+            groups.elements,
+        )
     ours = partial(cyops.segment_reduce, values, op=op, **groups.arguments, **chosen)
-    return Trial(ours, spellings, groups.elements)
+    return Trial(ours, [numpys], groups.elements)
 
 
 @recipe(4, dtype=FLOATS, log=EITHER, **AXES)

@@ -108,3 +108,25 @@ def test_long_rows_are_assigned_one_value_each(dtype, threads):
             for row, value in zip(ids, np.broadcast_to(updates, (5, 1)), strict=True):
                 want[row] = value if row >= 0 else want[row]
             assert_same_bits(cyops.scatter_update(got, ids, updates, ignore=-1), want)
+
+
+@pytest.mark.parametrize("op", OPS)
+def test_a_few_pairs_of_indices(op):
+    rng = seeded("pairs", op)
+    for dtype in target_dtypes(op):
+        layout = pick(rng, [inputs.contiguous, inputs.fortran, inputs.backwards, inputs.strided])
+        count, shape = pick(rng, [0, 1, 7, 8, 19]), pick(rng, [(5, 3), (1, 4), (4, 1)])
+        ids = [rng.integers(size, size=count).astype(pick(rng, ["i4", "i8"])) for size in shape]
+        target, updates = (make_values(rng, op, size, dtype, dtype) for size in (shape, (count,)))
+        Case(op, target, tuple(ids), updates, layout).check()
+
+
+def test_a_few_pairs_change_nothing_if_one_is_bad():
+    target, rows = np.zeros((4, 3)), np.array([0, 1, 3])
+    with pytest.raises(IndexError, match=r"indices\[1\]\[2\]"):
+        cyops.scatter_add(target, (rows, rows), 1.0)
+    with pytest.raises(ValueError, match="must broadcast"):
+        cyops.scatter_add(target, (rows, rows[:2]), 1.0)
+    with pytest.raises(ValueError, match="share memory"):
+        cyops.scatter_add(np.lib.stride_tricks.as_strided(target, (4, 4), (8, 16)), (rows, rows), 1)
+    assert not target.any()

@@ -43,7 +43,18 @@ from cyops._core.scatter.stages cimport Recipe, plain_recipe
 from cyops._core.scatter.strategy cimport scatter_into
 from cyops._loops.base cimport table
 from cyops._loops.base.support cimport intp, magnitude
-from cyops._loops.base.table cimport BLOCK, MAX_DIMS, Bounds, Extent, Kind, Mode, Op, Run, loops
+from cyops._loops.base.table cimport (
+    BLOCK,
+    MAX_DIMS,
+    Bounds,
+    Extent,
+    GridRun,
+    Kind,
+    Mode,
+    Op,
+    Run,
+    loops,
+)
 
 import numpy as np
 
@@ -58,23 +69,49 @@ cdef inline bint is_vector(object value) noexcept:
             and cnp.PyArray_ISBEHAVED_RO(<cnp.ndarray>value))
 
 
+cdef inline bint are_plain_indices(object value, cnp.ndarray cells, int axis) noexcept:
+    """Whether they are a short, packed vector, in range on that axis."""
+    if not (is_vector(value) and array_kind(<cnp.ndarray>value) in (table.I32, table.I64)):
+        return False
+    cdef cnp.ndarray index = <cnp.ndarray>value
+    cdef Bounds bounds = Bounds(0, table.RAISE, False, 0, False)
+    cdef Extent seen = Extent(0, 0, False)
+    if index.shape[0] > 4 * BLOCK or not cnp.PyArray_IS_C_CONTIGUOUS(index) or (
+            may_overlap(cells, index)):
+        return False
+    loops.extent[<int>array_kind(index)](index.data, index.shape[0], &bounds, &seen)
+    return seen.low >= 0 and seen.high < <size_t>cells.shape[axis]
+
+
+cdef inline bint has_own_cells(cnp.ndarray cells) noexcept:
+    """Whether no two of a vector or a matrix can share memory."""
+    cdef int inner = cells.ndim == 2 and magnitude(cells.strides[1]) < magnitude(cells.strides[0])
+    cdef intp step = magnitude(cells.strides[inner])
+    return step >= cnp.PyArray_ITEMSIZE(cells) and (
+        cells.ndim == 1 or magnitude(cells.strides[1 - inner]) >= step * cells.shape[inner])
+
+
 cdef bint scatter_small(Op op, object target, object indices, object updates) except -1:
     """Short, plain vectors, or a scalar update, need no plan, which would take longer than they do.
 
-    False, with nothing done, for any other call.
+    A matrix takes a pair of index vectors. False, with nothing done, for any other call.
     """
-    if not (is_vector(target) and is_vector(indices) and tuning.direct):
+    cdef bint paired = type(indices) is tuple and len(<tuple>indices) == 2
+    if not (cnp.PyArray_CheckExact(target) and (<cnp.ndarray>target).ndim == 1 + paired
+            and cnp.PyArray_ISBEHAVED(<cnp.ndarray>target) and tuning.direct):
         return False
-    cdef cnp.ndarray source, cells = <cnp.ndarray>target, index = <cnp.ndarray>indices
-    cdef Kind index_kind = array_kind(index), cell = array_kind(cells), update = cell
+    rows, columns = <tuple>indices if paired else (indices, None)
+    cdef cnp.ndarray source, cells = <cnp.ndarray>target
+    if not (are_plain_indices(rows, cells, 0) and has_own_cells(cells)
+            and (not paired or are_plain_indices(columns, cells, 1))):
+        return False
+    cdef cnp.ndarray index = <cnp.ndarray>rows
+    cdef Kind cell = array_kind(cells), update = cell
     cdef double[2] scalar
-    cdef Run run = Run(cells.data, cells.strides[0], cells.shape[0], index.data, index.strides[0],
-                       <char*>scalar, 0, index.shape[0], False)
-    if not (run.count <= 4 * BLOCK and cnp.PyArray_ISWRITEABLE(cells)
-            and magnitude(cells.strides[0]) >= cnp.PyArray_ITEMSIZE(cells)
-            and index_kind in (table.I32, table.I64) and cnp.PyArray_IS_C_CONTIGUOUS(index)
-            and not may_overlap(cells, index)):
-        return False
+    cdef GridRun grid
+    cdef Run* run = &grid.first
+    run[0] = Run(cells.data, cells.strides[0], cells.shape[0], index.data, index.strides[0],
+                 <char*>scalar, 0, index.shape[0], False)
     if is_vector(updates):
         source = <cnp.ndarray>updates
         if source.shape[0] != run.count or may_overlap(cells, source):
@@ -84,14 +121,17 @@ cdef bint scatter_small(Op op, object target, object indices, object updates) ex
         return False
     if op == table.ASSIGN and cell == update == table.F16:
         cell = update = table.U16
-    cdef table.direct_loop loop = loops.direct[<int>op][<int>cell][<int>update][
-        index_kind == table.I64]
-    cdef Bounds bounds = Bounds(0, table.RAISE, False, 0, False)
-    cdef Extent seen = Extent(0, 0, False)
-    loops.extent[<int>index_kind](index.data, run.count, &bounds, &seen)
-    if loop == NULL or seen.low < 0 or seen.high >= run.size:
+    cdef bint wide = cnp.PyArray_ITEMSIZE(index) == 8
+    cdef table.direct_loop loop = loops.direct[<int>op][<int>cell][<int>update][wide]
+    if paired:
+        if len(columns) != run.count or array_kind(<cnp.ndarray>columns) != array_kind(index):
+            return False
+        grid.columns = (<cnp.ndarray>columns).data
+        grid.column_step, grid.column_count = cells.strides[1], cells.shape[1]
+        loop = loops.direct_grid[<int>op][<int>cell][<int>update][wide]
+    if loop == NULL:
         return False
-    loop(NULL, NULL, NULL, &run)
+    loop(NULL, NULL, NULL, run)
     return True
 
 

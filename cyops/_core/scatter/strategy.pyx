@@ -166,7 +166,11 @@ cdef void choose_split(Schedule* schedule) except *:
     if threads <= 1:
         return
     # Every owner pays for the scan, so more owners gain nothing once it outweighs their share.
-    cdef double owners = entry_cost(plan) * plan.planes / scan_cost(plan)
+    cdef intp planes = 1 if plan.decoder.batched else plan.planes  # that one scan serves
+    cdef double owners = entry_cost(plan) * planes / scan_cost(plan)
+    # One pass that updates a lone cell, or a light state straight from the ids, beats a few owners.
+    cdef bint light = planes == plan.width == 1 and plan.target.size <= 16 and (
+        plan.unscreened or entry_cost(plan) < 3.5)
     cdef bint apart = magnitude(plan.target.planes.strides[0]) > magnitude(plan.decoder.unit)
     cdef pool.Path forced = tuning.strategy
     if forced == pool.BY_PLANES or forced == pool.FREE and (
@@ -180,11 +184,9 @@ cdef void choose_split(Schedule* schedule) except *:
         schedule.split, schedule.parts = pool.BY_COLUMNS, min(plan.width, threads)
     elif forced == pool.BY_OWNERS or (
         # Light entries in the cache take less time than picking them out does.
-        owners >= 2 and (plan.far or entry_cost(plan) * plan.planes > 3.4)
+        owners >= 2 and (plan.far or entry_cost(plan) * planes > 3.4)
         and schedule.size >= 16 << 10
-        # A light state is updated straight from the ids, in one pass that beats a few owners.
-        and not (plan.unscreened and plan.planes == 1 and plan.target.size <= 16 and threads < 4
-                 and schedule.size <= DIRECT_BYTES)
+        and not (light and threads < 4 and schedule.size <= DIRECT_BYTES)
     ):
         schedule.split, schedule.parts = pool.BY_OWNERS, min(threads, <int>MAX_OWNERS)
         if forced != pool.BY_OWNERS:

@@ -42,12 +42,13 @@ cdef inline bint bin_by_width(
     return doubts >= 0
 
 
-cdef inline void bin_by_search(
-    const Binning* b, const measure_t* values, intp count, intp* slots
+cdef inline intp bin_by_search(
+    const Binning* b, const measure_t* values, intp count, intp* out
 ) noexcept nogil:
-    """Each step is a pass over the values, so that none waits for another."""
+    """Each step is a pass over the values, so that none waits for another. Returns the marks."""
     cdef int64_t[BINNED] ranks
-    cdef intp i, further, reach = <intp>1 << b.steps >> 1
+    cdef intp[BINNED] slots
+    cdef intp i, further, marks = 0, reach = <intp>1 << b.steps >> 1
     for i in range(count):
         ranks[i] = rank_of_measure(values[i])
     if b.first_bins == NULL:
@@ -67,7 +68,9 @@ cdef inline void bin_by_search(
             slots[i] += further - slots[i] & -<intp>(ranks[i] >= b.starts[further])
         reach >>= 1
     for i in range(count):
-        slots[i] = SKIPPED if (ranks[i] < b.low) | (ranks[i] > b.high) else slots[i]
+        out[i] = SKIPPED if (ranks[i] < b.low) | (ranks[i] > b.high) else slots[i]
+        marks |= out[i]
+    return marks
 
 
 cdef inline intp bin_values(
@@ -80,13 +83,13 @@ cdef inline intp bin_values(
     while count:
         n, slots = min(count, <intp>BINNED), &spare[0] if <intp*>values == out else out
         prefetch_span(<char*>values + <intp>fetching.STREAM_AHEAD, BINNED * 8)
-        if doubted >= 2 or not bin_by_width(&b, values, n, slots):
-            doubted, slots = doubted + 1, spare  # which the tables cannot overlap
-            bin_by_search(&b, values, n, spare)
-        for i in range(n):
-            marks |= slots[i]
-        for i in range(0 if slots == out else n):
-            out[i] = spare[i]
+        if doubted < 2 and bin_by_width(&b, values, n, slots):
+            for i in range(n):
+                marks |= slots[i]
+            for i in range(0 if slots == out else n):
+                out[i] = spare[i]
+        else:
+            doubted, marks = doubted + 1, marks | bin_by_search(&b, values, n, out)
         values, out, count = values + n, out + n, count - n
     return marks & SKIPPED
 

@@ -124,13 +124,26 @@ cdef intp apply_direct(
     return i
 
 
+cdef inline bint apply_pair(
+    op_t* op, pair_t* types, direct_index_t* index_type, Run* run, const GridRun* grid, intp i
+) noexcept nogil:
+    cdef uint64_t row = read_once(run.indices, i, sizeof(direct_index_t))
+    cdef uint64_t column = read_once(grid.columns, i, sizeof(direct_index_t))
+    if not usually(row < run.size) or not usually(column < grid.column_count):
+        return False
+    combine_cells(op, types, run.target + <intp>row * run.target_step
+                  + <intp>column * grid.column_step, <char*>run.source, 1)
+    run.source += run.source_step
+    return True
+
+
 cdef intp apply_grid(
     op_t* op, pair_t* types, direct_index_t* index_type, const GridRun* given
 ) noexcept nogil:
     """The same for two indices. Fetching them overlaps the target's misses; decoding would not."""
     cdef GridRun grid = given[0]
     cdef Run run = grid.first
-    cdef uint64_t row, column
+    cdef uint64_t column
     cdef intp k, i = 0, size = sizeof(direct_index_t), last = last_to_fetch(&run)
     run.index_step = size
     while i + GROUP <= run.count:
@@ -142,13 +155,11 @@ cdef intp apply_grid(
                 column = read_once(grid.columns, i + k + CELLS_AHEAD, size)
                 prefetch(<void*>(coming_cell(index_type, &run, i + k) + column * grid.column_step))
         for k in range(GROUP):
-            row, column = read_once(run.indices, i + k, size), read_once(grid.columns, i + k, size)
-            if not usually(row < run.size) or not usually(column < grid.column_count):
+            if not apply_pair(op, types, index_type, &run, &grid, i + k):
                 return i + k
-            combine_cells(op, types, run.target + <intp>row * run.target_step
-                          + <intp>column * grid.column_step, <char*>run.source, 1)
-            run.source += run.source_step
         i += GROUP
+    while i < run.count and apply_pair(op, types, index_type, &run, &grid, i):
+        i += 1
     return i
 
 
