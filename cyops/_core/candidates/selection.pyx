@@ -30,15 +30,7 @@ from cyops._core.categorical.distinct cimport draw_distinct, room_per_thread
 from cyops._core.categorical.ranking cimport Item
 from cyops._core.categorical.rows cimport Mask, Row, open_row
 from cyops._loops.base.lanes cimport lane_total
-from cyops._loops.base.support cimport (
-    as_double,
-    bit_length,
-    ceil_div,
-    double_bits,
-    intp,
-    multiply_high,
-    prefetch,
-)
+from cyops._loops.base.support cimport bit_length, ceil_div, intp, multiply_high, prefetch
 from cyops._loops.base.table cimport BLOCK, CLASS_BLOCK, F64, loops, next_word
 from cyops._loops.base.xoroshiro cimport Stream, substream, unit_interval
 
@@ -63,12 +55,10 @@ cdef inline uint64_t* hash_slot(const IdSet* ids, int64_t id) noexcept nogil:
     return &ids.words[slot]
 
 
-cdef inline bint has_bit(const IdSet* ids, int64_t id) noexcept nogil:
+cdef inline bint contains(const IdSet* ids, int64_t id) noexcept nogil:
+    if ids.hash_shift:
+        return hash_slot(ids, id)[0] != 0
     return (<uint8_t*>ids.words)[id >> 3] >> (id & 7) & 1
-
-
-cdef bint contains(const IdSet* ids, int64_t id) noexcept nogil:
-    return hash_slot(ids, id)[0] != 0 if ids.hash_shift else has_bit(ids, id)
 
 
 cdef inline bint insert(const IdSet* ids, int64_t id) noexcept nogil:
@@ -208,13 +198,9 @@ cdef intp accept_proposals(Selector* selector, int64_t* out, intp done, intp cou
     cdef const int64_t* proposals = selector.proposals + selector.next
     cdef intp i, n = min(selector.available - selector.next, count - done)
     cdef unsigned char[BLOCK] accepted
-    if selector.unique and not taken.hash_shift:
-        for i in range(n):
-            accepted[i] = insert(&taken, proposals[i])
-    else:
-        for i in range(n):
-            accepted[i] = (insert(&taken, proposals[i]) if selector.unique
-                           else not contains(&taken, proposals[i]))
+    for i in range(n):
+        accepted[i] = (insert(&taken, proposals[i]) if selector.unique
+                       else not contains(&taken, proposals[i]))
     for i in range(n):
         out[done] = proposals[i]
         done += accepted[i]
@@ -271,13 +257,8 @@ cdef intp weigh_rest(const Selector* selector, intp first, double* out) noexcept
     for i in range(BLOCK):
         ids[i] = first + i
     weigh_ids(selector.source, ids, out, count)
-    cdef IdSet taken = selector.taken
-    if taken.hash_shift:
-        for i in range(count):
-            out[i] *= not contains(&taken, first + i)
-    else:
-        for i in range(count):
-            out[i] = as_double(double_bits(out[i]) & <uint64_t>has_bit(&taken, first + i) - 1)
+    for i in range(count):
+        out[i] *= not contains(&selector.taken, first + i)
     return count
 
 

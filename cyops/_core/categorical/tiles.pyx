@@ -32,6 +32,7 @@ from cyops._loops.categorical.weights cimport linear_weight
 cdef enum:
     MOST_CLASSES = 128  # and draws
     MOST_REWEIGHED = 1024  # classes times draws, without replacement
+    LONGEST_UNSCANNED = 96  # bytes of a row; this one is from Zen 3
 
 
 cdef struct Tiling:
@@ -50,7 +51,8 @@ cdef struct Tiling:
 cdef inline bint is_scanned(const Draws* job) noexcept nogil:
     """Whether each row's one draw is its top, which needs no weights and no transposition."""
     return (not (job.temperature.values or job.temperature.scalar or job.logprobs)
-            and job.count == 1 and 2 < job.classes <= BLOCK)
+            and job.count == 1 and job.classes <= BLOCK
+            and job.classes * size_of(reading_kind(job.values.kind, 1)) > LONGEST_UNSCANNED)
 
 
 cdef double tile_cost(const Draws* job) noexcept nogil:

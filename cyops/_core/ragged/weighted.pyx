@@ -6,7 +6,6 @@ other segment is one row of its own.
 cimport numpy as cnp
 from libc.math cimport INFINITY
 from libc.stdint cimport int64_t
-from libc.string cimport memmove, memset
 
 from cyops._core.base.arguments cimport scratch
 from cyops._core.base.cyops_pool cimport (
@@ -125,14 +124,8 @@ cdef void fold_spans(
     cdef table.fold_loop fold = loops.fold[<int>job.kind]
     cdef intp r, row_size = used * size_of(job.kind)
     cdef Span whole
-    cdef intp entries = job.probs.entries.shape[0]
-    if entries <= CLASS_BLOCK - FOLDED_LANES:  # in a copy, no window has to stop at the end
-        memset(own.values, 0, sizeof(own.values))
-        memmove(own.values, read_span(job, Span(0, entries), own), entries * size_of(job.kind))
-        fold(own.values, CLASS_BLOCK, spans, rows, used, own.lanes)
-        return
     if job.in_place:
-        fold(job.probs.data, entries, spans, rows, used, own.lanes)
+        fold(job.probs.data, job.probs.entries.shape[0], spans, rows, used, own.lanes)
         return
     for r in range(rows):
         whole = Span(0, spans[r].end - spans[r].start)
