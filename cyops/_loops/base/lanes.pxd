@@ -7,10 +7,18 @@ cdef enum:
     SUM_LANES = 32  # two AVX-512 vectors of float32
 
 
+cdef inline void clear_lanes(real_t* lanes, intp count) noexcept nogil:
+    """With a zero that gcc cannot see, or it would use a string instruction that starts slowly."""
+    cdef real_t zero = 0
+    cdef intp j
+    zero = (<volatile real_t*>&zero)[0]
+    for j in range(count):
+        lanes[j] = zero
+
+
 cdef inline void sum_lanes(const real_t* values, intp count, real_t* lanes) noexcept nogil:
     cdef intp j, i = 0
-    for j in range(SUM_LANES):
-        lanes[j] = 0
+    clear_lanes(lanes, SUM_LANES)
     while i + SUM_LANES <= count:
         for j in range(SUM_LANES):
             lanes[j] += values[i + j]

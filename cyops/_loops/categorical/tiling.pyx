@@ -6,6 +6,7 @@ from libc.string cimport memcpy, memset
 from cyops._loops.base cimport table
 from cyops._loops.base.elementary cimport exact_double
 from cyops._loops.base.fetching cimport STREAM_AHEAD, prefetch_span
+from cyops._loops.base.lanes cimport clear_lanes
 from cyops._loops.base.numbers cimport either, real_t
 from cyops._loops.base.striding cimport can_transpose, transpose_rows
 from cyops._loops.base.support cimport intp, prefetch, usually
@@ -276,8 +277,7 @@ cdef inline void fold_rows(
             prefetch_span(values + spans[r + 8].start, width * sizeof(real_t))
         at, end = spans[r].start, spans[r].end
         prefetch(<char*>(values + at) + <intp>STREAM_AHEAD)
-        for j in range(width):
-            lanes[j] = 0
+        clear_lanes(&lanes[0], width)
         if end - at > CLASS_BLOCK:
             lanes[0], end = NAN, at
         while True:  # once for an empty span too, which then is no surprise
@@ -291,7 +291,7 @@ cdef inline void fold_rows(
             if at >= end:
                 break
         for j in range(width):
-            out[r * used + j] = lanes[j]
+            out[r * used + j] = lanes[j] + <real_t>0  # a mere copy would go through memory
 
 
 cdef void fold(

@@ -76,7 +76,7 @@ cdef double survey_roughly(
     if not suspect:
         prefetch_span(values + 2 * CLASS_BLOCK, CLASS_BLOCK * sizeof(real_t))
         for j in range(SUM_LANES):
-            peaks[j] = sums[j] = values[j]
+            peaks[j] = sums[j] = values[j] + <real_t>0  # a mere copy would go through memory
         for step in range(1, CLASS_BLOCK // SUM_LANES):
             for j in range(SUM_LANES):
                 peaks[j] = max(peaks[j], values[step * SUM_LANES + j])
