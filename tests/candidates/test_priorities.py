@@ -58,6 +58,14 @@ def test_extreme_uniforms_never_reach_a_weight_of_zero(word, scale, random_words
     assert weights[cyops.PrioritySampler(weights).draw(9)].all()
 
 
+def test_rounding_never_leads_past_the_last_weight(random_words):
+    rng = np.random.default_rng(0)
+    random_words(2**64 - 1)
+    for count in rng.integers(3, 60, 300):
+        weights = np.r_[rng.random(count), np.zeros(5)]
+        assert (cyops.PrioritySampler(weights).draw(9) == count - 1).all()
+
+
 def test_unique_draws_know_how_many_ids_have_weight():
     sampler = cyops.PrioritySampler([1, 1, 1, 0, 0])
     sampler.set([0, 4, 3, 4], [0, 5, 2, 1e-30])

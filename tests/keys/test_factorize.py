@@ -351,3 +351,16 @@ def test_sorted_counts_of_common_keys_among_many_rare_ones(common, dropna, must_
     keys = rng.choice(common, 30_000)
     keys[::9] = rng.integers(-2000, 2000, len(keys[::9])).astype(keys.dtype)
     check(keys, sort=True, dropna=dropna)
+
+
+def test_more_keys_than_the_cache_holds(force, must_take):
+    must_take("lookups")
+    keys = seeded("far").integers(900_000, size=1_600_000) * 977
+    _, firsts, counts = np.unique(keys, return_index=True, return_counts=True)
+    order = firsts.argsort()
+    for count in 1, 3:
+        force(count)
+        codes, uniques = cyops.factorize(keys)
+        assert_same_bits(uniques, keys[firsts[order]])
+        assert_same_bits(uniques[codes], keys)
+        assert_same_bits(cyops.value_counts(keys)[1], counts[order])

@@ -85,10 +85,11 @@ cdef double mass_of(const Source* source, intp node, int height) noexcept nogil:
     return count if source.form == UNIFORM else log1p_positive(count / (first + 1))
 
 
-cdef void sum_nodes(Source* source) noexcept nogil:
+cdef void sum_nodes(Source* source, intp end) noexcept nogil:
+    """All those before `end`, which starts a level."""
     cdef double* sums = source.sums
     cdef intp node
-    for node in range((<intp>1 << source.depth) - 1, 0, -1):
+    for node in range(end - 1, 0, -1):
         sums[node] = sums[2 * node] + sums[2 * node + 1]
     source.total = source.sums[1]
 
@@ -97,15 +98,14 @@ cdef void mend_sums(Source* source, const int64_t* ids, intp count) noexcept nog
     """Above these leaves. Each sum is made anew from its two parts, so no error can build up."""
     cdef intp i, node, leaves = <intp>1 << source.depth
     cdef double* sums = source.sums
-    cdef int height
-    if 3 * count * source.depth > leaves:  # a step costs as much as three sums in a row
-        sum_nodes(source)
-        return
-    for height in range(1, source.depth + 1):  # a level at a time, so that the misses overlap
+    cdef int height = 0
+    # A level at a time, so that the misses overlap. A step costs as much as three sums in a row.
+    while leaves >> height + 1 > 3 * count:
+        height += 1
         for i in range(count):
             node = leaves + ids[i] >> height
             sums[node] = sums[2 * node] + sums[2 * node + 1]
-    source.total = sums[1]
+    sum_nodes(source, leaves >> height)
 
 
 cdef void swap_weights(
@@ -129,7 +129,7 @@ cdef struct Building:
 
 cdef void build(void* context, intp task, Turn* turn) noexcept nogil:
     cdef Source* source = (<Building*>context).source
-    sum_nodes(source)
+    sum_nodes(source, <intp>1 << source.depth)
     if source.columns:
         build_alias(source.sums + (<intp>1 << source.depth), source.size, source.depth,
                     source.columns, (<Building*>context).queue, turn)
@@ -228,7 +228,7 @@ cdef class Sampler:
             for i in range(amounts.shape[0]):
                 weights[i if ids is None else (<int64_t*>ids.data)[i]] += added[i]
             if ids is None:
-                sum_nodes(source)
+                sum_nodes(source, <intp>1 << source.depth)
             else:
                 mend_sums(source, <int64_t*>ids.data, ids.shape[0])
         return 0

@@ -1,4 +1,4 @@
-from libc.stdint cimport int64_t, uint64_t
+from libc.stdint cimport int64_t, uint8_t, uint64_t
 
 from cyops._core.base.cyops_pool cimport Turn
 from cyops._core.candidates.distributions cimport Source
@@ -36,7 +36,6 @@ cdef struct Selector:
     int64_t proposals[BLOCK]
 
 cdef IdSet id_set_for(intp size, intp members) noexcept nogil
-cdef bint contains(const IdSet* ids, int64_t id) noexcept nogil
 cdef void open_selector(
     Selector* selector, const Source* source, bint unique, IdSet taken, Stream key, intp expected
 ) noexcept nogil
@@ -48,6 +47,19 @@ cdef bint starts_by_rejection(const Selector* selector, intp count) noexcept nog
 cdef void select(
     Selector* selector, int64_t* out, intp count, intp excluded, Turn* turn) noexcept nogil
 cdef double mass_left(Selector* selector, intp taken, Turn* turn) noexcept nogil
+
+
+cdef inline uint64_t* hash_slot(const IdSet* ids, int64_t id) noexcept nogil:
+    cdef uint64_t slot = <uint64_t>id * 0x9e3779b97f4a7c15ULL >> ids.hash_shift
+    while ids.words[slot] and ids.words[slot] != <uint64_t>id + 1:
+        slot = (slot + 1) & (ids.length - 1)
+    return &ids.words[slot]
+
+
+cdef inline bint contains(const IdSet* ids, int64_t id) noexcept nogil:
+    if ids.hash_shift:
+        return hash_slot(ids, id)[0] != 0
+    return (<uint8_t*>ids.words)[id >> 3] >> (id & 7) & 1
 
 
 cdef inline bint select_if_clear(

@@ -48,19 +48,6 @@ cdef IdSet id_set_for(intp size, intp members) noexcept nogil:
     return IdSet(NULL, <intp>1 << bits, 64 - bits)
 
 
-cdef inline uint64_t* hash_slot(const IdSet* ids, int64_t id) noexcept nogil:
-    cdef uint64_t slot = <uint64_t>id * 0x9e3779b97f4a7c15ULL >> ids.hash_shift
-    while ids.words[slot] and ids.words[slot] != <uint64_t>id + 1:
-        slot = (slot + 1) & (ids.length - 1)
-    return &ids.words[slot]
-
-
-cdef inline bint contains(const IdSet* ids, int64_t id) noexcept nogil:
-    if ids.hash_shift:
-        return hash_slot(ids, id)[0] != 0
-    return (<uint8_t*>ids.words)[id >> 3] >> (id & 7) & 1
-
-
 cdef inline bint insert(const IdSet* ids, int64_t id) noexcept nogil:
     """Says whether the id is new."""
     cdef uint64_t* slot
@@ -290,7 +277,7 @@ cdef void race_rest(
 cdef void select_from_list(Selector* selector, int64_t* out, intp count, Turn* turn) noexcept nogil:
     cdef intp size = selector.source.size
     cdef bint uniform = selector.source.form == UNIFORM
-    cdef int threads = threads_for(8.0 * size + 40.0 * count)
+    cdef int threads = threads_for(size + 8.0 * count)  # what the items' travel leaves to gain
     cdef void* memory = PyMem_RawMalloc(
         8 * size + (not uniform) * threads * room_per_thread(size, count, threads) * sizeof(Item))
     note(BY_RACE)

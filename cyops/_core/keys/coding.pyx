@@ -37,6 +37,8 @@ cnp.import_array()
 cdef enum:
     FIRST_ROUND = 2048  # entries; each later round doubles those done
     ROUND_WORDS = 1 << 19  # of keys in the longest round, all of which may be set aside
+    FAR_KEYS = 1 << 19  # the table of more outgrows the shared cache
+    FAR_ROUND = 1 << 16  # entries; their buckets are still in that cache when keys are added
     PARTS = 64  # of a round, each with its own list of absent keys
     SPARSE_KEYS = 1 << 14  # so few fit L2 in an emptier table too, which needs fewer probes
     SAMPLED = 64  # codes that show how many of a round's keys were new
@@ -223,18 +225,22 @@ cdef class Coder:
         cdef intp longest = min(longest_round(&self.reader.keys), count)
         cdef double before, new_share = 1, expected = count
         cdef int threads
+        cdef bint far
         if codes is None:
             buffer = allocate(1, &longest, dtype_of(table.I64), False, None, None)
         r.keys, r.book, r.start, r.parts = &self.reader.keys, &self.codebook.book, 0, 0
         while r.start < count:
-            r.size = min(count - r.start, max(r.start, <intp>FIRST_ROUND), longest)
+            far = r.book.table.count > FAR_KEYS
+            r.size = min(count - r.start, max(r.start, <intp>FIRST_ROUND), longest,
+                         <intp>FAR_ROUND if far else longest)
             r.codes = <intp*>buffer.data + (0 if codes is None else r.start)
             r.parts, r.part, r.done, known = 0, 0, 0, r.book.table.count
             self.reader.prepare(r.start, r.size)
             threads = min(threads_for(round_cost(&r)), <int>PARTS)
             _records = make_records(&r, threads) if width else None
-            # An absent key is looked for twice.
-            if tuning.strategy == pool.BY_LOOKUPS or new_share + 1.0 / threads < 0.75:
+            # An absent key is looked for twice, but in a far table the second time is quicker.
+            if tuning.strategy == pool.BY_LOOKUPS or (
+                    new_share * (0.35 if far else 1) + 1.0 / threads < 0.75):
                 if aside is None:
                     aside = scratch(longest * (8 * width + 12), False)
                 r.absent_words = <uint64_t*>aside.data

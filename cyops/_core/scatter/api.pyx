@@ -71,15 +71,16 @@ cdef inline bint is_vector(object value) noexcept:
 
 cdef inline bint are_plain_indices(object value, cnp.ndarray cells, int axis) noexcept:
     """Whether they are a short, packed vector, in range on that axis."""
-    if not (is_vector(value) and array_kind(<cnp.ndarray>value) in (table.I32, table.I64)):
+    if not is_vector(value):
         return False
     cdef cnp.ndarray index = <cnp.ndarray>value
+    cdef Kind kind = array_kind(index)
     cdef Bounds bounds = Bounds(0, table.RAISE, False, 0, False)
     cdef Extent seen = Extent(0, 0, False)
-    if index.shape[0] > 4 * BLOCK or not cnp.PyArray_IS_C_CONTIGUOUS(index) or (
-            may_overlap(cells, index)):
+    if not (kind in (table.I32, table.I64) and index.shape[0] <= 4 * BLOCK
+            and cnp.PyArray_IS_C_CONTIGUOUS(index)) or may_overlap(cells, index):
         return False
-    loops.extent[<int>array_kind(index)](index.data, index.shape[0], &bounds, &seen)
+    loops.extent[<int>kind](index.data, index.shape[0], &bounds, &seen)
     return seen.low >= 0 and seen.high < <size_t>cells.shape[axis]
 
 
@@ -100,7 +101,8 @@ cdef bint scatter_small(Op op, object target, object indices, object updates) ex
     if not (cnp.PyArray_CheckExact(target) and (<cnp.ndarray>target).ndim == 1 + paired
             and cnp.PyArray_ISBEHAVED(<cnp.ndarray>target) and tuning.direct):
         return False
-    rows, columns = <tuple>indices if paired else (indices, None)
+    rows = (<tuple>indices)[0] if paired else indices
+    columns = (<tuple>indices)[1] if paired else None
     cdef cnp.ndarray source, cells = <cnp.ndarray>target
     if not (are_plain_indices(rows, cells, 0) and has_own_cells(cells)
             and (not paired or are_plain_indices(columns, cells, 1))):

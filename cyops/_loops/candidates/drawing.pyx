@@ -4,28 +4,38 @@ from libc.stdint cimport int64_t, uint32_t, uint64_t
 from cyops._loops.base.elementary cimport exact_double, exp2_float, exp_double, log_of_ratio
 from cyops._loops.base.fetching cimport STREAM_AHEAD, prefetch_span
 from cyops._loops.base.lanes cimport lane_total
-from cyops._loops.base.support cimport double_bits, intp
+from cyops._loops.base.support cimport as_double, double_bits, intp, usually
 from cyops._loops.base.table cimport BLOCK, MET_WINDOW, loops
 from cyops._loops.base.xoroshiro cimport exponential, open_interval, unit_interval
 
 
-cdef void tree_draws(
-    const double* sums, int depth, const uint64_t* words, int64_t* out, intp count
+cdef inline void descend_tree(
+    const double* sums, int depth, const uint64_t* words, int64_t* out, intp count, bint wary
 ) noexcept nogil:
-    """Descend a sum tree with a block of draws a level at a time, so that their misses overlap."""
+    """A level at a time, so that the misses overlap. Unless `wary`, a leaf may have no weight."""
     cdef double[BLOCK] goals
     cdef double left, scale = 2.0 ** 600 if sums[1] < 1e-200 else 1  # subnormals have too few bits
-    cdef bint right
+    cdef int64_t right
     cdef intp i
     for i in range(count):
         goals[i], out[i] = unit_interval(words[i]) * (sums[1] * scale), 1
     for _ in range(depth):
         for i in range(count):
             left = sums[2 * out[i]] * scale
-            right = (goals[i] >= left) & (sums[2 * out[i] + 1] > 0)
-            goals[i] -= left * right
-            out[i] = 2 * out[i] + right
+            right = -<int64_t>((goals[i] >= left) & (not wary or sums[2 * out[i] + 1] > 0))
+            goals[i] -= as_double(double_bits(left) & right)
+            out[i] = 2 * out[i] - right
+
+
+cdef void tree_draws(
+    const double* sums, int depth, const uint64_t* words, int64_t* out, intp count
+) noexcept nogil:
+    """From a sum tree. A draw that rounding has led astray is made again, from the same word."""
+    cdef intp i
+    descend_tree(sums, depth, words, out, count, False)
     for i in range(count):
+        if not usually(sums[out[i]] > 0):
+            descend_tree(sums, depth, words + i, out + i, 1, True)
         out[i] -= <int64_t>1 << depth
 
 
