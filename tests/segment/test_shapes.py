@@ -257,3 +257,18 @@ def test_the_first_and_last_among_empty_segments(op, segments):
         offsets = np.searchsorted(np.sort(ids), np.arange(1, segments))
         Case(values, ids, segments, op=op, axis=axis, mode="drop").check()
         Case(values, offsets=offsets, op=op, axis=axis).check()
+
+
+@pytest.mark.parametrize("op", [op for op in OPS if op != "median"])
+@pytest.mark.parametrize("dtype", ["f4", "f8", "i8"])
+def test_wide_rows_that_share_their_memory(op, dtype):
+    rng, offsets = seeded("shared", op, dtype), np.arange(0, 161, 20)
+    for width in 33, 70, 300:
+        line = make_values(rng, op, (160 + 2 * width,), np.dtype(dtype), 0)
+        for steps in (0, 1), (1, 0), (1, 1), (1, 2), (0, 2):
+            values = np.lib.stride_tricks.as_strided(
+                line, (160, width), np.multiply(steps, line.itemsize)
+            )
+            want = cyops.segment_reduce(values.copy(), offsets=offsets, op=op)
+            assert_same_bits(cyops.segment_reduce(values, offsets=offsets, op=op), want)
+            assert_same_bits(cyops.segment_reduce(values, np.arange(160) // 20, op=op), want)

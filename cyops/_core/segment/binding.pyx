@@ -157,7 +157,7 @@ cdef int bind_tracks(Tracks* tracks, const Needs* needs, bint are_slots) except 
         tracks.patch_cells = UNSTAGED_CELLS
     tracks.tile_width = min(plan.width, TILE_RECORD_BYTES // max(tracks.cell_bytes, 1) & -16)
     if needs.by_offsets and has_long_columns(tracks) and plan.width > 2 * FOLLOWED_COLUMNS and (
-            magnitude(plan.source.column_step) > magnitude(plan.source.entries.strides[0])):
+            magnitude(plan.source.column_step) > magnitude(plan.source.entries.strides[0]) > 0):
         tracks.columnar, tracks.tile_width = True, FOLLOWED_COLUMNS
     if needs.by_offsets and sums_short_rows(tracks):
         tracks.in_runs, tracks.each[0].update = True, segment_loops.add_rows
@@ -165,7 +165,7 @@ cdef int bind_tracks(Tracks* tracks, const Needs* needs, bint are_slots) except 
             tracks.each[0].unstaged, tracks.patch_cells = True, UNSTAGED_CELLS
         tracks.sums_at_once = tracks.output_count == 1 and plan.unstaged and (
             not tracks.divides and tracks.outputs.kind == plan.source.kind
-            and plan.width == tracks.width)
+            and tracks.tile_width == tracks.width)
     plan.target.size = tracks.cell_bytes
     plan.far = False  # by offsets, the records are few
     if not needs.by_offsets:
