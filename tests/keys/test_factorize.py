@@ -348,8 +348,8 @@ def test_counts_of_keys_that_stop_repeating(start):
 def test_sorted_counts_of_common_keys_among_many_rare_ones(common, dropna, must_take):
     must_take("seats")
     rng = seeded("rare", dropna)
-    keys = rng.choice(common, 30_000)
-    keys[::9] = rng.integers(-2000, 2000, len(keys[::9])).astype(keys.dtype)
+    keys = rng.choice(common, 60_000)
+    keys[::20] = rng.integers(-2000, 2000, len(keys[::20])).astype(keys.dtype)
     check(keys, sort=True, dropna=dropna)
 
 

@@ -246,7 +246,7 @@ def test_the_mean_of_int64_does_not_wrap(length, every_setup):
 
 
 @pytest.mark.parametrize("op", ["first", "last"])
-@pytest.mark.parametrize("segments", [60, 2500, 9000])
+@pytest.mark.parametrize("segments", [3, 60, 2500, 9000])
 def test_the_first_and_last_among_empty_segments(op, segments):
     rng = seeded("empties", op, segments)
     for dtype, (axis, shape) in itertools.product(

@@ -260,7 +260,7 @@ cdef object prepare_binning(
     if is_time(x.descr):
         b.low = max(b.low, INT64_MIN + 1)
     if tuning.direct and tuning.strategy != pool.BY_VALUE_ZONES and (
-            planned or 8 * values >= bins) and fit_line(b):
+            planned or 4 * values >= bins) and fit_line(b):
         b.first_bins, b.steps = NULL, 1
         note(pool.BY_WIDTH)
     else:

@@ -170,6 +170,18 @@ cdef bint seems_in_order(cnp.ndarray keys) except -1:
     return count >= FEWEST_PROBED and are_numbers(keys) and ascends(keys.flat[::count // 32])
 
 
+cdef bint sorts_quickly(cnp.ndarray keys) except -1:
+    """Whether they are few, or seem to be mostly one value, which a sort sets aside at once."""
+    cdef intp count = cnp.PyArray_SIZE(keys)
+    if count < 4 * FEWEST_HASHED:
+        return True
+    # Narrow keys may lack a vector sort.
+    if cnp.PyArray_ITEMSIZE(keys) < 4 or cnp.PyArray_NBYTES(keys) > MOST_COPIED:
+        return False
+    sample = np.sort(keys.flat[::count // 32])
+    return sample[6] == sample[25]
+
+
 cdef bint seats_pay(cnp.ndarray keys, bint sort) noexcept:
     """They take one thread, and beat two on the table. No thread count may choose a zero's sign."""
     cdef intp count = cnp.PyArray_SIZE(keys)
@@ -194,7 +206,8 @@ cdef tuple count_repeated(cnp.ndarray keys, list names, bint sort, bint dropna):
     """The table counts only what is left once repeats are set aside. None if that is too much."""
     keys = keys if keys.ndim == 1 else cnp.PyArray_Ravel(keys, cnp.NPY_CORDER)
     cdef intp n, count = keys.shape[0], step = keys.strides[0], size = cnp.PyArray_ITEMSIZE(keys)
-    cdef int rarity = max(2, bit_length(count >> 19))  # what is kept takes under 8 MB
+    # The order of many keys is better found by sorting a copy. What is kept takes under 8 MB.
+    cdef int rarity = max(4 if sort and count * size <= MOST_COPIED else 2, bit_length(count >> 19))
     cdef intp room = SPARED + (count >> rarity)
     cdef cnp.ndarray kept = allocate(1, &room, keys.descr, False, None, None)
     cdef cnp.ndarray weights = new_codes(kept), memory = scratch(sizeof(Seats), True)
@@ -235,8 +248,8 @@ cdef tuple distinct_by_any_means(
             found = found or count_repeated(keys, names, sort, dropna)
         most = count // (ORDERED_ENTRIES_FOR_A_KEY if in_order else
                          COUNTED_ENTRIES_FOR_A_KEY if codes is None else ENTRIES_FOR_A_KEY)
-        if free and found is None and (
-                in_order or sort and count >= FEWEST_HASHED * (4 if codes is None else 1)):
+        if free and found is None and (in_order or sort and (
+                not sorts_quickly(keys) if codes is None else count >= FEWEST_HASHED)):
             found = distinct(arrays, names, sort, dropna, codes, totals, None, most)
         if in_order:
             found = found or from_runs(keys, False, dropna, codes)

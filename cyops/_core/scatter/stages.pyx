@@ -199,7 +199,7 @@ cdef void apply_block(
     cdef intp width = min(share.end_column - share.first_column, room)
     cdef intp height = block.count
     if not plan.unstaged and height >= 8 and block.source.rows.step == plan.source.size and (
-            block.source.consecutive):
+            block.source.consecutive and plan.source.size in (4, 8) and plan.source.column_step):
         width = min(width, <intp>TRANSPOSED_COLUMNS)
     if height * width > room and (plan.unstaged or not repeats_one_row(plan, block)):
         height = room // width

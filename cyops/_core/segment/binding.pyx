@@ -156,12 +156,14 @@ cdef int bind_tracks(Tracks* tracks, const Needs* needs, bint are_slots) except 
     elif tracks.count == 1 and (plan.unstaged or tracks.in_place):
         tracks.patch_cells = UNSTAGED_CELLS
     tracks.tile_width = min(plan.width, TILE_RECORD_BYTES // max(tracks.cell_bytes, 1) & -16)
-    if needs.by_offsets and has_long_columns(tracks) and plan.width > 2 * FOLLOWED_COLUMNS and (
-            magnitude(plan.source.column_step) > magnitude(plan.source.entries.strides[0]) > 0):
+    if needs.by_offsets and not needs.scanning and has_long_columns(tracks) and (
+            plan.width > 2 * FOLLOWED_COLUMNS
+            and magnitude(plan.source.column_step) > magnitude(plan.source.entries.strides[0]) > 0):
         tracks.columnar, tracks.tile_width = True, FOLLOWED_COLUMNS
     if needs.by_offsets and sums_short_rows(tracks):
         tracks.in_runs, tracks.each[0].update = True, segment_loops.add_rows
-        if has_long_columns(tracks) and plan.source.kind == tracks.each[0].loaded:
+        if has_long_columns(tracks) and plan.source.kind == tracks.each[0].loaded and (
+                plan.source.size == 8 or plan.width < 8):  # more float32 are better transposed
             tracks.each[0].unstaged, tracks.patch_cells = True, UNSTAGED_CELLS
         tracks.sums_at_once = tracks.output_count == 1 and plan.unstaged and (
             not tracks.divides and tracks.outputs.kind == plan.source.kind

@@ -6,7 +6,7 @@ from cyops._core.base.cyops_pool cimport Turn, abandon, cut, room_for, run, stop
 from cyops._core.base.decoding cimport Indices
 from cyops._core.base.dtypes cimport dtype_of
 from cyops._core.base.spans cimport refuse_offset
-from cyops._core.base.walking cimport Operand, attach_flat, copy_integers, read_block
+from cyops._core.base.walking cimport Operand, attach_flat, read_block
 from cyops._loops.base cimport table
 from cyops._loops.base.support cimport intp
 from cyops._loops.base.table cimport BLOCK, Bounds, Kind
@@ -54,8 +54,9 @@ cdef cnp.ndarray end_to_end(cnp.ndarray offsets, intp planes, intp entries):
 
 
 cdef cnp.ndarray map_offsets(cnp.ndarray offsets, intp entries, lengths_loop loop):
-    """What the loop makes of each segment's two bounds, once they are checked."""
-    cdef intp[BLOCK] bounds
+    """What the loop makes of each segment's two bounds. Another thread may spoil it."""
+    cdef intp[BLOCK] buffer
+    cdef const intp* bounds
     cdef Operand given
     cdef intp n, done = 0, count = offsets.shape[0] - 1
     cdef cnp.ndarray results = allocate(
@@ -63,7 +64,7 @@ cdef cnp.ndarray map_offsets(cnp.ndarray offsets, intp entries, lengths_loop loo
     attach_flat(&given, offsets)
     while True:
         n = min(count - done, <intp>BLOCK - 1)
-        copy_integers(&given, 0, done, n + 1, bounds)
+        bounds = <const intp*>read_block(&given, 0, done, n + 1, table.I64, buffer)
         if not (0 <= bounds[0] and bounds[n] <= entries
                 and loop(bounds, n, <intp*>results.data + done)):
             return map_offsets(checked_offsets(offsets, entries), entries, loop)

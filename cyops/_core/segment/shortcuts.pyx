@@ -39,7 +39,7 @@ import numpy as np
 cnp.import_array()
 
 cdef enum:
-    FEWEST_EDGES = 128  # of a vector, which repay a list of their places
+    FEWEST_SKIPPED = 512  # entries of a vector, or a quarter as many segments, which repay a list
 
 cdef frozenset EDGES = frozenset(["first", "last"])
 
@@ -109,7 +109,7 @@ cdef cnp.ndarray reduce_matrix(
         result = reduce_as_given(reduction, cnp.PyArray_Transpose(values, NULL), offsets, 1 - axis)
         return None if result is None else cnp.PyArray_GETCONTIGUOUS(
             cnp.PyArray_Transpose(result, NULL))
-    if not (cnp.PyArray_IS_C_CONTIGUOUS(values) or cnp.PyArray_SIZE(values) <= 32 * BLOCK):
+    if not (cnp.PyArray_IS_C_CONTIGUOUS(values) or cnp.PyArray_SIZE(values) <= 256 * BLOCK):
         return None  # they would be copied
     offsets = end_to_end(offsets, sizes.before, sizes.entries)
     result = None if offsets is None else reduce_as_given(
@@ -158,9 +158,9 @@ cdef cnp.ndarray take_rows(cnp.ndarray values, cnp.ndarray places, int axis):
 cdef cnp.ndarray reduce_by_offsets(cnp.ndarray values, str op, cnp.ndarray offsets, int axis):
     cdef Reduction reduction = reduction_for(op, None, None)
     cdef intp entries = values.shape[axis], cells = cnp.PyArray_SIZE(values)
-    if op in EDGES and cells and (cells > entries or len(offsets) > FEWEST_EDGES):
+    if op in EDGES and cells and (cells > entries or entries + 4 * len(offsets) > FEWEST_SKIPPED):
         return take_rows(values, edge_places(offsets, entries, op == "last"), axis)
-    if values.ndim == 2 and cells:
+    if values.ndim == 2 and cells and op != "count":
         return reduce_matrix(reduction, values, offsets, axis)
     if values.ndim > 1:
         return None

@@ -69,22 +69,36 @@ ctypedef fused to_t:
     Complex128
 
 
+cdef inline void gather_items(
+    item_t* out, const char* data, const intp* picks, intp step, intp count
+) noexcept nogil:
+    """The fewer instructions each takes, the more misses overlap."""
+    cdef intp _, j
+    for _ in range(count // 4):
+        for j in range(4):
+            memcpy(out + j, data + picks[j] * step, sizeof(item_t))
+        out, picks = out + 4, picks + 4
+    for j in range(count % 4):
+        memcpy(out + j, data + picks[j] * step, sizeof(item_t))
+
+
 cdef void collect(
     item_t* out, const Rows* given, intp count, intp width, intp column_step
 ) noexcept nogil:
     cdef Rows rows = given[0]
     cdef intp i, j, size = sizeof(item_t)
+    if width == 1 and not are_evenly_spaced(rows):
+        gather_items(out, rows.data, rows.picks, rows.step, count)
+        return
     cdef Lookahead look = look_ahead(rows, size * (width if column_step == size else 1))
-    if are_evenly_spaced(rows) and rows.step == size and can_transpose(size, width, count):
+    if are_evenly_spaced(rows) and rows.step == size and column_step and can_transpose(
+            size, width, count):
         transpose_rows(<char*>out, row_at(rows, 0), column_step, size, width, count, True)
     elif are_evenly_spaced(rows) and count > width and (
             width <= 4 or magnitude(column_step) > magnitude(rows.step)):
         for j in range(width):
             copy_strided(out, <char*>out + j * size, width * size,
                          row_at(rows, 0) + j * column_step, rows.step, count)
-    elif width == 1:
-        for i in range(count):
-            memcpy(&out[i], row_at(rows, i), sizeof(item_t))
     else:
         for i in range(count):
             fetch_ahead(&look, i)

@@ -110,9 +110,9 @@ cdef intp apply_direct(
     """Check and apply in one pass. Stops at an index out of range; returns how many were done."""
     cdef Run run = given[0]
     cdef intp i = 0
-    # Only the light ops wait for memory, and so repay the longer code.
-    if op_t is not Div and op_t is not Mul and (
-            pair_t in scalable_pair or pair_t in unsigned_pair or pair_t in signed_pair):
+    # Only floats and the light ops repay the longer code.
+    if pair_t in scalable_pair or op_t is not Div and op_t is not Mul and (
+            pair_t in unsigned_pair or pair_t in signed_pair):
         # Past this test the steps are constants, which saves a third of the instructions.
         if run.index_step == sizeof(direct_index_t) and run.target_step == sizeof(types.cell):
             i = (apply_groups(op, types, index_type, &run, True) if run.far
