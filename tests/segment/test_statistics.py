@@ -55,6 +55,18 @@ def test_several_ops_under_every_strategy(ops, strategy):
             Case(values, ids, n, op=op, axis=axis).check(got)
 
 
+@pytest.mark.parametrize("skipna", [False, True])
+def test_a_summary_meets_rare_values_at_any_place(skipna, every_setup):
+    rng, ops = seeded("rare", skipna), ("count", "mean", "var", "min", "max")
+    values, ids = rng.normal(size=1203), rng.integers(60, size=1203)
+    inputs.sprinkle(rng, values, [nan, inf, -inf], 0.03)
+    cases = [Case(values, ids, 60, op=op, skipna=skipna) for op in ops]
+    for _ in every_setup():
+        results = cyops.segment_reduce(values, ids, 60, ops, skipna=skipna)
+        for case, got in zip(cases, results, strict=True):
+            case.check(got)
+
+
 def test_pandas_agrees():
     rng = seeded("pandas")
     values, keys = rng.normal(size=5000), (rng.integers(6, size=5000), rng.integers(4, size=5000))

@@ -38,7 +38,6 @@ from cyops._core.segment.tracks cimport (
 from cyops._loops.base.fetching cimport LINE
 from cyops._loops.base.support cimport ceil_div
 from cyops._loops.base.table cimport BLOCK, counting_numbers
-from cyops._loops.segment.table cimport SUMMARY
 
 import numpy as np
 
@@ -184,15 +183,16 @@ cdef void feed_share(
 cdef int walk_ids(Tracks* tracks, Segments segments, Purpose purpose, Records records) except -1:
     """Bring every entry to its record, in a table that has been started."""
     cdef Schedule schedule
-    cdef intp k, cells = tracks.rows * tracks.width
+    cdef intp cells = tracks.rows * tracks.width
     cdef Sweep job = Sweep(tracks, records, tracks.rows, 0, &schedule, NULL, False)
     tracks.purpose, tracks.plan.consume, tracks.plan.target.data = purpose, feed_share, records.data
     begin_schedule(&schedule, &tracks.plan, records.cells * tracks.cell_bytes)
     if purpose == REDUCING:
         cells *= ceil_div(tracks.cell_bytes, 16)
-        for k in range(tracks.count):  # each table finds its extremes anew, by branches
-            cells *= 8 if tracks.each[k].state == SUMMARY and tracks.width == 1 else 1
         schedule.tables = count_tables(&schedule, cells, tracks.exact)
+        if schedule.tables > 4 and tracks.recentres and tracks.width == 1:
+            # In each table, a cell's first value sets its shift by a mispredicted branch.
+            schedule.tables = max(count_tables(&schedule, 8 * cells, False), 4)
         if schedule.tables > 1:
             _copies = make_copies(&schedule)
             schedule.clear = start_copy

@@ -119,4 +119,15 @@ CYOPS_DEFINE_PEAK(double, pd, min, <)
 CYOPS_DEFINE_PLACE(float, ps)
 CYOPS_DEFINE_PLACE(double, pd)
 
+/* Widen a low and the high after it to a value, with one store. A NaN among them stays. */
+static inline void cyops_widen_pair(double *pair, double value) {
+#ifdef __AVX2__
+    __m128d both = _mm_set1_pd(value), old = _mm_loadu_pd(pair);
+    _mm_storeu_pd(pair, _mm_blend_pd(_mm_min_pd(both, old), _mm_max_pd(both, old), 2));
+#else
+    pair[0] = value < pair[0] ? value : pair[0];
+    pair[1] = value > pair[1] ? value : pair[1];
+#endif
+}
+
 #endif

@@ -42,11 +42,15 @@ cdef inline intp position_of(const Feed* feed, intp i) noexcept nogil:
     return feed.start + (i if feed.walk == IN_RUNS else feed.kept[i])
 
 
-cdef inline void take(state_t* state, Supply supply, const Feed* feed, intp i) noexcept nogil:
+cdef inline Entry entry_of(state_t* state, Supply supply, const Feed* feed, intp i) noexcept nogil:
     """Entry i of a single column."""
-    cdef Entry entry = entry_at(
-        state, supply, feed.batch.source.data, feed.weights, i, position_of(feed, i))
-    states.update_one(state, entry, &feed.rules)
+    return entry_at(state, supply, feed.batch.source.data, feed.weights, i, position_of(feed, i))
+
+
+cdef inline void take(state_t* state, Supply supply, const Feed* feed, intp i) noexcept nogil:
+    cdef Entry entry = entry_of(state, supply, feed, i)
+    if not states.update_if_usual(state, entry, &feed.rules):
+        states.update(state, entry, &feed.rules)
 
 
 cdef inline bint find_record(state_t** record, const Feed* feed, intp i) noexcept nogil:

@@ -12,6 +12,9 @@ from cyops._loops.segment.table cimport Rules
 cdef extern from *:
     const int64_t NO_SHIFT "INT64_C(0x5555555555555555)"  # a value that data seldom has
 
+cdef extern from "cyops/_loops/base/peaks.h" nogil:
+    void widen_pair "cyops_widen_pair"(double* pair, double value)
+
 cdef struct Sum:
     double total
 cdef struct WholeSum:
@@ -30,14 +33,14 @@ cdef struct ComplexAverage:
 
 # Sums of the distances from a shift, which is the first value, and of their squares.
 cdef struct Moments:
-    double weight, linear, squares
+    double linear, squares, weight
     double shift
 cdef struct WholeMoments:
-    double weight, linear, squares
+    double linear, squares, weight
     int64_t shift
 # With the extremes too, which takes half the time of three states.
 cdef struct Summary:
-    double weight, linear, squares
+    double linear, squares, weight
     double shift, low, high
 
 # The first of the highest keys, and the first or last value. Without one, the position is -1.
@@ -231,49 +234,45 @@ cdef inline void update(state_t* state, Entry entry, const Rules* rules) noexcep
         state.missing += kept & (entry.whole == NAT)
 
 
-cdef inline void update_one(state_t* state, Entry entry, const Rules* rules) noexcept nogil:
+cdef inline bint update_if_usual(state_t* state, Entry entry, const Rules* rules) noexcept nogil:
     """The same bits. For a lone value, one test that sets the rare cases aside is cheaper."""
     cdef double term
     if state_t is Average:
         term = entry.real * entry.weight
-        if usually(term == term):
-            state.weight += entry.weight
-            state.total += term
-            return
+        if not usually(term == term):
+            return False
+        state.weight += entry.weight
+        state.total += term
     elif (state_t in moments_t or state_t is Best or state_t is WholeBest) and rules.sparse:
-        pass
+        update(state, entry, rules)
     elif state_t is WholeMoments:
-        if usually(state.shift != NO_SHIFT) & (entry.weight != 0) and not rules.skipna:
-            add_distance(state, distance_of(state, entry, rules), entry.weight)
-            return
-    elif state_t is Summary:
-        if usually(state.low <= entry.real) and usually(entry.real <= state.high):
-            add_distance(state, distance_of(state, entry, rules), 1)
-            return
-    elif state_t is Moments:
+        if not usually((state.shift != NO_SHIFT) & (entry.weight != 0) & (not rules.skipna)):
+            return False
+        add_distance(state, distance_of(state, entry, rules), entry.weight)
+    elif state_t in moments_t:
         term = distance_of(state, entry, rules)
-        if usually(term * entry.weight == term * entry.weight):
-            add_distance(state, term, entry.weight)
-            return
+        if not usually(term * entry.weight == term * entry.weight):
+            return False
+        if state_t is Summary:
+            widen_pair(&state.low, entry.real)
+        add_distance(state, term, entry.weight)
     elif state_t is Product:
-        if usually(entry.real == entry.real):
-            state.total *= entry.real
-            return
-    elif state_t is Edge or state_t is WholeEdge:
-        if usually(rules.last and not rules.skipna):
-            state.position = entry.position
-            if state_t is Edge:
-                state.key = entry.real
-            else:
-                state.key = entry.whole
-            return
+        if not usually(entry.real == entry.real):
+            return False
+        state.total *= entry.real
     elif state_t is Best:
-        if usually(entry.real * rules.sign <= state.key):
-            return
+        return usually(entry.real * rules.sign <= state.key)
     elif state_t is WholeBest:
-        if usually((whole_key(entry.whole, rules) <= state.key) & (state.position >= 0)):
-            return
-    update(state, entry, rules)
+        return usually((whole_key(entry.whole, rules) <= state.key) & (state.position >= 0))
+    elif (state_t is Edge or state_t is WholeEdge) and rules.last and not rules.skipna:
+        state.position = entry.position
+        if state_t is Edge:
+            state.key = entry.real
+        elif state_t is WholeEdge:
+            state.key = entry.whole
+    else:
+        update(state, entry, rules)
+    return True
 
 
 cdef inline void multiply(ComplexProduct* state, double real, double imaginary) noexcept nogil:

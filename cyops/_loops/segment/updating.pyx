@@ -13,7 +13,7 @@ from cyops._loops.base.fetching cimport (
     prefetch_span_near,
 )
 from cyops._loops.base.numbers cimport either, real_t
-from cyops._loops.base.support cimport intp, prefetch, read_once, unaliased
+from cyops._loops.base.support cimport intp, prefetch, read_once, unaliased, usually
 from cyops._loops.base.table cimport F32, I64, Rows, apply_loop, are_evenly_spaced, row_at
 from cyops._loops.segment cimport states
 from cyops._loops.segment.entries cimport (
@@ -22,6 +22,7 @@ from cyops._loops.segment.entries cimport (
     WEIGHTED,
     WIDE_PIECE,
     Supply,
+    entry_of,
     fetch_column,
     find_record,
     take,
@@ -67,31 +68,44 @@ cdef inline void fetch_record(state_t* state, const Feed* feed, intp i) noexcept
                      + read_once(feed.batch.target.picks, i, sizeof(intp)) * sizeof(state_t)))
 
 
+cdef inline intp take_usual(
+    state_t* state, Supply supply, const Feed* feed, intp i, bint trailing
+) noexcept nogil:
+    """A group of entries, up to any rare one. Without those, gcc unrolls it. Returns how many."""
+    cdef state_t* trail = <state_t*>feed.spare[0]
+    cdef intp k
+    fetch_column(state, supply, feed, i)
+    if trailing:  # it may be the result itself
+        prefetch(<char*>(trail + i) + <intp>STREAM_AHEAD)
+    if i + RECORDS_AHEAD + FETCH_GROUP <= feed.batch.target.reach:
+        for k in range(FETCH_GROUP):
+            fetch_record(state, feed, i + k + RECORDS_AHEAD)
+    for k in range(FETCH_GROUP):
+        if not (find_record(&state, feed, i + k) and states.update_if_usual(
+                state, entry_of(state, supply, feed, i + k), &feed.rules)):
+            return k
+        if trailing:
+            trail[i + k] = state[0]
+    return FETCH_GROUP
+
+
 cdef inline void spread_column(
     state_t* state, Supply supply, Feed feed, bint trailing, bint sparse
 ) noexcept nogil:
-    cdef state_t* trail = <state_t*>feed.spare[0]
-    cdef intp k, i = 0
+    cdef intp k, taken, i = 0
     feed.walk, feed.rules.sparse = SPREAD, sparse  # as constants
-    while i + FETCH_GROUP <= feed.batch.count:
-        fetch_column(state, supply, &feed, i)
-        if trailing:  # it may be the result itself
-            prefetch(<char*>(trail + i) + <intp>STREAM_AHEAD)
-        if i + RECORDS_AHEAD + FETCH_GROUP <= feed.batch.target.reach:
-            for k in range(FETCH_GROUP):
-                fetch_record(state, &feed, i + k + RECORDS_AHEAD)
-        for k in range(FETCH_GROUP):
-            if not find_record(&state, &feed, i + k):
-                return
-            take(state, supply, &feed, i + k)
-            if trailing:
-                trail[i + k] = state[0]
+    while i < feed.batch.count:
+        taken = 0
+        if usually(i + FETCH_GROUP <= feed.batch.count):
+            taken = take_usual(state, supply, &feed, i, trailing)
+        if not usually(taken == FETCH_GROUP):
+            for k in range(i + taken, min(i + FETCH_GROUP, feed.batch.count)):
+                if not find_record(&state, &feed, k):
+                    return
+                take(state, supply, &feed, k)
+                if trailing:
+                    (<state_t*>feed.spare[0])[k] = state[0]
         i += FETCH_GROUP
-    while i < feed.batch.count and find_record(&state, &feed, i):
-        take(state, supply, &feed, i)
-        if trailing:
-            trail[i] = state[0]
-        i += 1
 
 
 cdef inline void trail_runs(state_t* state, Supply supply, Feed feed) noexcept nogil:
