@@ -211,6 +211,19 @@ def test_a_target_whose_elements_share_memory(strides):
     refuses(ValueError, "target", as_strided(np.zeros(20), (3, 3), strides), [0], 1)
 
 
+def test_a_target_is_refused_exactly_when_two_elements_meet():
+    rng = inputs.seeded("strides")
+    for _ in range(500):
+        shape = rng.integers(1, 4, rng.integers(1, 4))
+        strides = 4 * rng.integers(-9, 10, len(shape))
+        target = as_strided(np.zeros(80)[40:], shape, strides)
+        starts = np.sort(strides @ np.indices(shape).reshape(len(shape), -1))
+        if (np.diff(starts) < 8).any():
+            refuses(ValueError, "share memory", target, np.array([0]), 1.0)
+        else:
+            assert cyops.scatter_add(target, np.array([0]), 1.0).sum() == target[0].size
+
+
 @pytest.mark.parametrize("name", ["target", "indices", "updates", "gather", "scale"])
 def test_masked_and_gpu_arrays(name):
     call = {"target": np.zeros(2), "indices": [0, 1], "updates": [1, 1]}

@@ -8,7 +8,7 @@ from libc.string cimport memset
 
 from cyops._core.base.dtypes cimport array_kind, is_complex, is_integer, kind_of
 from cyops._loops.base cimport table
-from cyops._loops.base.support cimport intp
+from cyops._loops.base.support cimport intp, magnitude
 from cyops._loops.base.table cimport Kind
 
 import functools
@@ -167,24 +167,32 @@ cdef cnp.ndarray as_index_array(object value, str name, bint labels):
     raise TypeError(f"{name} has dtype {array.dtype}, but must hold integers{advice}")
 
 
+cdef intp span_within(cnp.ndarray array, intp stride, int axis) noexcept:
+    """The bytes that axes with shorter steps cover. Of equal ones, those before `axis` count."""
+    cdef intp step, span = cnp.PyArray_ITEMSIZE(array)
+    cdef int d
+    for d in range(array.ndim):
+        step = magnitude(array.strides[d])
+        span += step * (array.shape[d] - 1) if step < stride or step == stride and d < axis else 0
+    return span
+
+
 cdef bint overlaps_itself(cnp.ndarray array) except -1:
-    cdef intp size = cnp.PyArray_ITEMSIZE(array)
+    cdef bint nested = True
+    cdef intp stride
     cdef int d
     if cnp.PyArray_ISONESEGMENT(array) or cnp.PyArray_SIZE(array) == 0:
         return False
-    axes = sorted([(abs(array.strides[d]), array.shape[d])
-                   for d in range(array.ndim) if array.shape[d] > 1])
-    span, nested = size, True
-    for stride, length in axes:
-        nested = nested and stride >= span
-        span += stride * (length - 1)
-    if nested or array.nbytes > span:
+    for d in range(array.ndim):
+        stride = magnitude(array.strides[d])
+        nested &= array.shape[d] == 1 or stride >= span_within(array, stride, d)
+    if nested or cnp.PyArray_NBYTES(array) > span_within(array, INT64_MAX, 0):
         return not nested
     # Interleaved axes, which only as_strided makes: compare the addresses themselves.
     offsets = np.zeros(1, np.int64)
-    for stride, length in axes:
-        offsets = np.add.outer(offsets, stride * np.arange(length)).ravel()
-    return np.diff(np.sort(offsets)).min() < size
+    for d in range(array.ndim):
+        offsets = np.add.outer(offsets, array.strides[d] * np.arange(array.shape[d])).ravel()
+    return np.diff(np.sort(offsets)).min() < cnp.PyArray_ITEMSIZE(array)
 
 
 cdef cnp.ndarray as_writable(object value, str name):

@@ -10,6 +10,7 @@ from cyops._core.base.arguments cimport (
     as_writable,
     may_overlap,
     number_kind,
+    overlaps_itself,
     require_fixed_width,
     shape_of,
     stretches_of,
@@ -42,7 +43,7 @@ from cyops._core.scatter.ops cimport OpRules, rules_of
 from cyops._core.scatter.stages cimport Recipe, plain_recipe
 from cyops._core.scatter.strategy cimport scatter_into
 from cyops._loops.base cimport table
-from cyops._loops.base.support cimport intp, magnitude
+from cyops._loops.base.support cimport intp
 from cyops._loops.base.table cimport (
     BLOCK,
     MAX_DIMS,
@@ -84,14 +85,6 @@ cdef inline bint are_plain_indices(object value, cnp.ndarray cells, int axis) no
     return seen.low >= 0 and seen.high < <size_t>cells.shape[axis]
 
 
-cdef inline bint has_own_cells(cnp.ndarray cells) noexcept:
-    """Whether no two of a vector or a matrix can share memory."""
-    cdef int inner = cells.ndim == 2 and magnitude(cells.strides[1]) < magnitude(cells.strides[0])
-    cdef intp step = magnitude(cells.strides[inner])
-    return step >= cnp.PyArray_ITEMSIZE(cells) and (
-        cells.ndim == 1 or magnitude(cells.strides[1 - inner]) >= step * cells.shape[inner])
-
-
 cdef bint scatter_small(Op op, object target, object indices, object updates) except -1:
     """Short, plain vectors, or a scalar update, need no plan, which would take longer than they do.
 
@@ -104,7 +97,7 @@ cdef bint scatter_small(Op op, object target, object indices, object updates) ex
     rows = (<tuple>indices)[0] if paired else indices
     columns = (<tuple>indices)[1] if paired else None
     cdef cnp.ndarray source, cells = <cnp.ndarray>target
-    if not (are_plain_indices(rows, cells, 0) and has_own_cells(cells)
+    if not (are_plain_indices(rows, cells, 0) and not overlaps_itself(cells)
             and (not paired or are_plain_indices(columns, cells, 1))):
         return False
     cdef cnp.ndarray index = <cnp.ndarray>rows
