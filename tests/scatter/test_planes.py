@@ -34,6 +34,26 @@ def test_entries_cross_the_planes(op, forced, threads, force, must_take):
         Case(op, target, indices, any_layout(rng, updates), layout, **options).check()
 
 
+@pytest.mark.parametrize("op", ["add", "min", "update"])
+def test_whole_blocks_are_skipped_in_every_plane(op, any_tuning):
+    rng = seeded("padding", op)
+    for real in slice(0), slice(1024, 2048), slice(1500), slice(2047, None):
+        indices = np.full(3100, -1)
+        indices[real] = rng.integers(6, size=3100)[real]
+        updates = rng.integers(99, size=(20, 3100))
+        Case(op, np.full((20, 6), 50), indices, updates, axis=1, ignore=-1).check()
+
+
+@pytest.mark.parametrize("dtype", ["u1", "f4", "c16"])
+def test_a_matrix_of_entries_that_is_cut_from_a_wider_one(dtype, any_tuning):
+    rng = seeded("cut", dtype)
+    for shape in (900, 3), (70, 46), (3, 1500):
+        wide = rng.integers(9, size=(2, shape[0], shape[1] + 5)).astype(dtype)
+        updates, indices = wide[:, ::-1, 2:-3], rng.integers(40, size=shape)
+        Case("add", np.zeros((2, 40), dtype), indices, updates, axis=1).check()
+        Case("add", np.zeros(40, dtype), indices, updates[0], scale=updates[1]).check()
+
+
 def test_gathered_columns(must_take):
     must_take("crossing")
     rng = seeded("columns")

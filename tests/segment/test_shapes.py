@@ -249,8 +249,9 @@ def test_the_mean_of_int64_does_not_wrap(length, every_setup):
 @pytest.mark.parametrize("segments", [3, 60, 2500, 9000])
 def test_the_first_and_last_among_empty_segments(op, segments):
     rng = seeded("empties", op, segments)
+    kinds = dtypes(op) if segments < 100 else [np.dtype("f4"), np.dtype("i2")]  # a slow oracle
     for dtype, (axis, shape) in itertools.product(
-        dtypes(op), [(0, (2200,)), (0, (2200, 5)), (1, (3, 2200, 2)), (2, (2, 2, 2200))]
+        kinds, [(0, (2200,)), (0, (2200, 5)), (1, (3, 2200, 2)), (2, (2, 2, 2200))]
     ):
         values = make_values(rng, op, shape, dtype, 0.1)
         ids = rng.integers(segments + 3, size=2200)
@@ -272,3 +273,16 @@ def test_wide_rows_that_share_their_memory(op, dtype):
             want = cyops.segment_reduce(values.copy(), offsets=offsets, op=op)
             assert_same_bits(cyops.segment_reduce(values, offsets=offsets, op=op), want)
             assert_same_bits(cyops.segment_reduce(values, np.arange(160) // 20, op=op), want)
+
+
+@pytest.mark.parametrize("op", ["sum", "min", "var"])
+@pytest.mark.parametrize("dtype", ["u1", "f4", "f8"])
+def test_planes_that_lie_apart_have_the_bits_of_packed_ones(op, dtype, threads):
+    rng = seeded("apart", op, dtype)
+    for planes, entries in (40, 30), (9000, 46), (70, 500):
+        wide = make_values(rng, op, (planes, 2 * entries), np.dtype(dtype), 0)
+        options = {"offsets": [0, 7, 7, entries], "op": op, "axis": 1, "ddof": int(op == "var")}
+        left = wide[:, :entries]
+        for view in left, left[::-1], left[:, ::-1], wide[:, ::2], inputs.fortran(left):
+            want = cyops.segment_reduce(view.copy(), **options)
+            assert_same_bits(cyops.segment_reduce(view, **options), want)

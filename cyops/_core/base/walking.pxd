@@ -28,6 +28,8 @@ cdef void attach_unordered(Operand* operand, cnp.ndarray array) noexcept
 cdef void coalesce(Layout* layout) noexcept
 cdef bint locate(
     Rows* rows, const Layout* layout, intp start, intp count, intp* offsets) noexcept nogil
+cdef void collect_entries(
+    const Operand* operand, intp offset, intp start, intp count, char* out) noexcept nogil
 cdef const char* read_block(
     const Operand* operand, intp offset, intp start, intp count, Kind kind, void* buffer
 ) noexcept nogil

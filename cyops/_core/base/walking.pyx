@@ -120,7 +120,7 @@ cdef bint locate(
     return False
 
 
-cdef intp collect_entries(
+cdef intp collect_some(
     const Operand* operand, intp offset, intp start, intp count, char* out
 ) noexcept nogil:
     """Pack some of them, and return how many: whole rows of the last axis, or the rest of one."""
@@ -130,6 +130,7 @@ cdef intp collect_entries(
     cdef Rows rows = Rows(operand.data + offset, counting_numbers, 0, 0)
     if last == 1 and start % width == 0 and count >= width:
         rows.data, rows.step = rows.data + offset_of(layout, start), layout.strides[0]
+        rows.reach = min(layout.shape[0] - start // width, <intp>BLOCK)
         count = min(count // width, <intp>BLOCK)
         loops.collect[operand.size](out, &rows, count, width, layout.strides[1])
         return count * width
@@ -140,6 +141,14 @@ cdef intp collect_entries(
     locate(&rows, layout, start, count, offsets)
     loops.collect[operand.size](out, &rows, count, 1, 0)
     return count
+
+
+cdef void collect_entries(
+    const Operand* operand, intp offset, intp start, intp count, char* out
+) noexcept nogil:
+    cdef intp done = 0
+    while done < count:
+        done += collect_some(operand, offset, start + done, count - done, out + done * operand.size)
 
 
 cdef const char* read_block(
@@ -159,13 +168,13 @@ cdef const char* read_block(
             return packed
         loops.convert[<int>operand.kind][<int>kind](buffer, packed, count)
         return out
+    if kind == operand.kind:
+        collect_entries(operand, offset, start, count, out)
+        return out
     while start < end:
-        n = collect_entries(
-            operand, offset, start,
-            end - start if kind == operand.kind else min(end - start, <intp>COLLECTED),
-            out if kind == operand.kind else <char*>collected)
-        if kind != operand.kind:
-            loops.convert[<int>operand.kind][<int>kind](out, collected, n)
+        n = min(end - start, <intp>COLLECTED)
+        collect_entries(operand, offset, start, n, <char*>collected)
+        loops.convert[<int>operand.kind][<int>kind](out, collected, n)
         start, out = start + n, out + n * size_of(kind)
     return <char*>buffer
 

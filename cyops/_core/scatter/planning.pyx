@@ -172,12 +172,14 @@ cdef void group_planes(Plan* plan) noexcept:
 
 
 cdef void find_far_source(Plan* plan) noexcept:
+    cdef const Layout* entries = &plan.source.entries
     cdef double row_bytes = plan.width * plan.source.size
     if plan.decoder.gathering:  # the misses of lone cells overlap by themselves
         plan.far_source = plan.width > 1 and (
             plan.decoder.gather.bounds.size * row_bytes > GROUP_BYTES)
-    else:
-        plan.far_source = row_bytes > LINE and plan.decoder.count * row_bytes > FAR_BYTES
+    else:  # in Fortran order, the next rows are on the same lines
+        plan.far_source = row_bytes > LINE and plan.decoder.count * row_bytes > FAR_BYTES and (
+            magnitude(entries.strides[entries.ndim - 1]) != plan.source.size)
     plan.far_source &= plan.decoder.count > BLOCK // 16
 
 

@@ -64,6 +64,7 @@ cdef struct Picked:
     intp offsets[BLOCK]
     Rows rows
     bint consecutive
+    intp start  # if they are all the entries of a matrix from some place on, that place; else -1
 
 # The arrays come first, so that no vector straddles two lines.
 cdef struct Block:

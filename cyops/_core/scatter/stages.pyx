@@ -2,7 +2,14 @@
 from cyops._core.base.cyops_pool cimport Turn, abandon, room_for, stopped
 from cyops._core.base.decoding cimport ALL_KEPT, SOME_BAD, Coordinate, Decoded, decode
 from cyops._core.base.dtypes cimport size_of, working_kind
-from cyops._core.base.walking cimport Operand, is_packed, locate, offset_of, read_block
+from cyops._core.base.walking cimport (
+    Operand,
+    collect_entries,
+    is_packed,
+    locate,
+    offset_of,
+    read_block,
+)
 from cyops._loops.base cimport table
 from cyops._loops.base.support cimport intp
 from cyops._loops.base.table cimport (
@@ -39,14 +46,16 @@ cdef void keep_only(intp* values, const Block* block) noexcept nogil:
 
 cdef void pick(Picked* picked, const Operand* operand, const Block* block) noexcept nogil:
     picked.rows.data = operand.data
-    picked.rows.reach = 0
+    picked.rows.reach, picked.start = 0, -1
     picked.consecutive = locate(
         &picked.rows, &operand.entries, block.start, block.size, picked.offsets)
     if picked.consecutive:
         picked.rows.picks = block.kept
         picked.consecutive = block.count == block.size
-    else:
+    elif block.count < block.size:
         keep_only(picked.offsets, block)
+    elif operand.entries.ndim == 2:
+        picked.start = block.start
 
 
 cdef inline const char* indices_from(const Coordinate* axis, intp plane, intp start) noexcept nogil:
@@ -105,7 +114,7 @@ cdef void pick_operands(const Plan* plan, Block* block) noexcept nogil:
     if plan.decoder.gathering:
         keep_only(block.source.offsets, block)
         block.source.rows = Rows(plan.source.data, &block.source.offsets[0], plan.gather_step, 0)
-        block.source.consecutive = False
+        block.source.consecutive, block.source.start = False, -1
     else:
         pick(&block.source, &plan.source, block)
     block.source.rows.reach = block.count if plan.far_source else 0
@@ -128,7 +137,12 @@ cdef const char* load(
         packed = rows.data + patch.first * rows.step
     else:
         packed = <char*>(buffer if kind == operand.kind else spare)
-        loops.collect[operand.size](packed, &rows, patch.count, patch.width, operand.column_step)
+        if picked.start >= 0 and patch.width == 1:  # by its rows, which can be fetched ahead
+            collect_entries(
+                operand, rows.data - operand.data, picked.start + patch.first, patch.count, packed)
+        else:
+            loops.collect[operand.size](
+                packed, &rows, patch.count, patch.width, operand.column_step)
     if kind == operand.kind:
         return packed
     loops.convert[<int>operand.kind][<int>kind](buffer, packed, patch.count * patch.width)
@@ -301,7 +315,7 @@ cdef inline char* pick_planes(
     Picked* picked, const Operand* operand, char* data, intp first, intp count
 ) noexcept nogil:
     """Make these planes the rows. Returns where they start."""
-    picked.rows.data, picked.rows.reach = data, 0
+    picked.rows.data, picked.rows.reach, picked.start = data, 0, -1
     picked.consecutive = locate(&picked.rows, &operand.planes, first, count, picked.offsets)
     return picked.rows.data
 
@@ -373,5 +387,7 @@ cdef void run_share(const Plan* plan, const Share* share, Turn* turn) noexcept n
                 if not run_entries(plan, share, block, plane, start,
                                    min(start + stride, share.end_entry), turn):
                     return
+                if block.start == start and block.count == 0 and not plan.decoder.batched:
+                    break  # every entry is skipped, in the other planes too
             start += stride
         group = group_end
