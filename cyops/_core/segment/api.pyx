@@ -51,9 +51,10 @@ cdef cnp.ndarray ONE = np.ones((), np.int64)
 cdef Reduction LOG_SUM = reduction_for("logsumexp", None, None)
 
 
-cdef bint takes_edges(Segments segments) except -1:
+cdef bint takes_edges(Segments segments, str op) except -1:
     """Whether to find the positions of the first or last rows, and read no others."""
-    return (not (segments.offsets_given or segments.ids.tupled) and segments.kind != TIME
+    return ((op == "first" or op == "last" and segments.entries >= 2 * segments.length)
+            and not (segments.offsets_given or segments.ids.tupled) and segments.kind != TIME
             and not is_complex(segments.kind) and segments.ids.arrays[0].ndim == 1
             and cnp.PyArray_SIZE(segments.values) >= max(<intp>FEWEST_TAKEN, 4 * segments.entries))
 
@@ -161,8 +162,7 @@ def segment_reduce(
     cdef tuple fill_values = one_for_each(fill_value, "fill_value", op)
     cdef Segments segments = read_segments(
         "values", values, True, segment_ids, num_segments, offsets, axis, mode, ignore, gather)
-    if plain and (op == "first" or op == "last" and segments.entries >= 2 * segments.length) and (
-            takes_edges(segments)):
+    if plain and takes_edges(segments, op):
         numbers = segment_reduce(np.arange(1, segments.entries + 1), segments.ids.arrays[0],
                                  num_segments, op, mode=mode, ignore=ignore)
         return take_rows(segments.values, numbers - 1, segments.axis)  # an empty segment gives 0

@@ -124,6 +124,33 @@ cdef inline bint has_long_columns(const Tracks* tracks) noexcept:
             and not (plan.scale.data or plan.decoder.gathering))
 
 
+cdef void choose_tiles(Tracks* tracks, const Needs* needs) noexcept:
+    """How many cells are loaded at once, and how many columns take a block before the next do."""
+    cdef const Plan* plan = &tracks.plan
+    tracks.patch_cells = STAGED if is_complex(needs.kind) else 2 * STAGED
+    if needs.scanning:  # the trail takes one buffer
+        tracks.patch_cells = 2 * STAGED // tracks.each[0].fields
+    elif tracks.count == 1 and (plan.unstaged or tracks.in_place):
+        tracks.patch_cells = UNSTAGED_CELLS
+    tracks.tile_width = min(plan.width, TILE_RECORD_BYTES // max(tracks.cell_bytes, 1) & -16)
+    if needs.by_offsets and not needs.scanning and has_long_columns(tracks) and (
+            plan.width > 2 * FOLLOWED_COLUMNS
+            and magnitude(plan.source.column_step) > magnitude(plan.source.entries.strides[0]) > 0):
+        tracks.columnar, tracks.tile_width = True, FOLLOWED_COLUMNS
+
+
+cdef void sum_in_registers(Tracks* tracks) noexcept:
+    cdef const Plan* plan = &tracks.plan
+    cdef Track* track = &tracks.each[0]
+    tracks.in_runs, track.update = True, segment_loops.add_rows
+    if has_long_columns(tracks) and plan.source.kind == track.loaded and (
+            plan.source.size == 8 or plan.width < 8):  # more float32 are better transposed
+        track.unstaged, tracks.patch_cells = True, UNSTAGED_CELLS
+    tracks.sums_at_once = tracks.output_count == 1 and plan.unstaged and (
+        not tracks.divides and tracks.outputs.kind == plan.source.kind
+        and tracks.tile_width == tracks.width)
+
+
 cdef int bind_tracks(Tracks* tracks, const Needs* needs, bint are_slots) except -1:
     """The plan has its arrays. No op may follow."""
     cdef Plan* plan = &tracks.plan
@@ -150,24 +177,9 @@ cdef int bind_tracks(Tracks* tracks, const Needs* needs, bint are_slots) except 
         tracks.in_runs &= track.state != states.SCATTERED
         tracks.in_place &= track.loaded_in_runs == plan.source.kind
     tracks.in_place &= tracks.exact and tracks.in_runs
-    tracks.patch_cells = STAGED if is_complex(needs.kind) else 2 * STAGED
-    if needs.scanning:  # the trail takes one buffer
-        tracks.patch_cells = 2 * STAGED // tracks.each[0].fields
-    elif tracks.count == 1 and (plan.unstaged or tracks.in_place):
-        tracks.patch_cells = UNSTAGED_CELLS
-    tracks.tile_width = min(plan.width, TILE_RECORD_BYTES // max(tracks.cell_bytes, 1) & -16)
-    if needs.by_offsets and not needs.scanning and has_long_columns(tracks) and (
-            plan.width > 2 * FOLLOWED_COLUMNS
-            and magnitude(plan.source.column_step) > magnitude(plan.source.entries.strides[0]) > 0):
-        tracks.columnar, tracks.tile_width = True, FOLLOWED_COLUMNS
+    choose_tiles(tracks, needs)
     if needs.by_offsets and sums_short_rows(tracks):
-        tracks.in_runs, tracks.each[0].update = True, segment_loops.add_rows
-        if has_long_columns(tracks) and plan.source.kind == tracks.each[0].loaded and (
-                plan.source.size == 8 or plan.width < 8):  # more float32 are better transposed
-            tracks.each[0].unstaged, tracks.patch_cells = True, UNSTAGED_CELLS
-        tracks.sums_at_once = tracks.output_count == 1 and plan.unstaged and (
-            not tracks.divides and tracks.outputs.kind == plan.source.kind
-            and tracks.tile_width == tracks.width)
+        sum_in_registers(tracks)
     plan.target.size = tracks.cell_bytes
     plan.far = False  # by offsets, the records are few
     if not needs.by_offsets:

@@ -259,6 +259,7 @@ cdef class Reduction:
     moments: it needs them, so that a count and a mean can be read there too.
     wraps: its integer result may wrap at 64 bits.
     highest, lowest: an empty segment has that value of the result's dtype.
+    stateless: with no options it keeps no state, but counts or sorts the entries.
     placed: it depends on the positions of the entries.
     """
 
@@ -286,7 +287,7 @@ cdef int define(str name, Source source, Typing dtype, str also_takes, str trait
 
 define("sum", total, as_sum, "cm", "weights scale scan wraps")
 define("prod", product, as_sum, "c", "scan wraps")
-define("count", count, as_count, "cmM", "weights scan")
+define("count", count, as_count, "cmM", "weights scan stateless")
 define("mean", mean, as_mean, "cmM", "weights")
 define("var", variance, as_mean, "", "weights moments")
 define("std", deviation, as_mean, "", "weights moments")
@@ -296,8 +297,8 @@ define("argmin", place_of_least, as_int64, "mM", "placed")
 define("argmax", place_of_greatest, as_int64, "mM", "placed")
 define("first", first, as_values, "mM", "placed")
 define("last", last, as_values, "mM", "placed scan")
-define("median", ranked, as_mean, "mM", "")
-define("quantile", ranked, as_mean, "mM", "q")
+define("median", ranked, as_mean, "mM", "stateless")
+define("quantile", ranked, as_mean, "mM", "q stateless")
 define("logsumexp", log_sum, as_mean, "", "")
 
 

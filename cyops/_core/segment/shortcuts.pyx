@@ -81,8 +81,6 @@ cdef cnp.ndarray reduce_as_given(
     needs.flat, needs.by_offsets = tracks.width == 1, True
     note_needs(&needs, reduction)
     cdef Output output = reduction.source(&needs, widest(needs.kind))
-    if output.track < 0:
-        return None
     cdef cnp.ndarray result = allocate(values.ndim, shape, reduction.dtype(values.descr, &needs),
                                        False, "offsets has {} items", tracks.length + 1)
     output.data = result.data
@@ -158,15 +156,13 @@ cdef cnp.ndarray take_rows(cnp.ndarray values, cnp.ndarray places, int axis):
 cdef cnp.ndarray reduce_by_offsets(cnp.ndarray values, str op, cnp.ndarray offsets, int axis):
     cdef Reduction reduction = reduction_for(op, None, None)
     cdef intp entries = values.shape[axis], cells = cnp.PyArray_SIZE(values)
+    if "stateless" in reduction.traits:
+        return lengths_of(offsets, entries) if op == "count" and values.ndim == 1 else None
     if op in EDGES and cells and (cells > entries or entries + 4 * len(offsets) > FEWEST_SKIPPED):
         return take_rows(values, edge_places(offsets, entries, op == "last"), axis)
-    if values.ndim == 2 and cells and op != "count":
-        return reduce_matrix(reduction, values, offsets, axis)
-    if values.ndim > 1:
-        return None
-    if op == "count":
-        return lengths_of(offsets, entries)
-    return reduce_as_given(reduction, values, offsets, 0)
+    if values.ndim == 1:
+        return reduce_as_given(reduction, values, offsets, 0)
+    return reduce_matrix(reduction, values, offsets, axis) if values.ndim == 2 and cells else None
 
 
 cdef cnp.ndarray reduce_by_ids(cnp.ndarray values, object ids, intp length, str op):
