@@ -34,7 +34,20 @@ from cyops._loops.base.support cimport bit_length, ceil_div, intp, multiply_high
 from cyops._loops.base.table cimport BLOCK, CLASS_BLOCK, F64, loops, next_word
 from cyops._loops.base.xoroshiro cimport Stream, substream, unit_interval
 
+
+cdef extern from * nogil:
+    """
+    #ifdef __linux__
+    #include <sys/mman.h>
+    #define cyops_ask_for_huge_pages(start, size) madvise(start, size, MADV_HUGEPAGE)
+    #else
+    #define cyops_ask_for_huge_pages(start, size) ((void)0)
+    #endif
+    """
+    void ask_for_huge_pages "cyops_ask_for_huge_pages"(void* start, size_t size)
+
 cdef enum:
+    HUGE_PAGE = 2 << 20
     PATIENCE = 32  # a rejected proposal costs about this much less than a step of the tree
     TREE_NANOS = 600  # for a draw and its removal
     SUMMED_FOR_A_REMOVAL = 64  # weights that are added up in the time of one removal from the tree
@@ -278,8 +291,11 @@ cdef void select_from_list(Selector* selector, int64_t* out, intp count, Turn* t
     cdef intp size = selector.source.size
     cdef bint uniform = selector.source.form == UNIFORM
     cdef int threads = threads_for(size + 8.0 * count)  # what the items' travel leaves to gain
-    cdef void* memory = PyMem_RawMalloc(
+    cdef size_t room = (
         8 * size + (not uniform) * threads * room_per_thread(size, count, threads) * sizeof(Item))
+    cdef char* memory = <char*>PyMem_RawMalloc(room)
+    if memory and room >= 2 * HUGE_PAGE:  # or faults would take a third of the time
+        ask_for_huge_pages(memory + -<size_t>memory % HUGE_PAGE, room - HUGE_PAGE)
     note(BY_RACE)
     if memory == NULL:
         selector.out_of_memory = True
