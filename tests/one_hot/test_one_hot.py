@@ -234,7 +234,7 @@ def test_the_result_has_the_very_dtype(code):
     assert codes.tolist() == [[0, 1]]
 
 
-@pytest.mark.parametrize("dtype", ["?", "f2", "f4", "i8"])
+@pytest.mark.parametrize("dtype", ["?", "f2", "f4", "i8", "c16"])
 @pytest.mark.parametrize("mode", inputs.MODES)
 def test_channels_of_any_length(dtype, mode, threads, must_take):
     must_take("marking")

@@ -67,7 +67,9 @@ cdef cnp.ndarray keys_at(cnp.ndarray keys, cnp.ndarray positions):
     if cnp.PyArray_IS_C_CONTIGUOUS(keys):
         return cnp.PyArray_TakeFrom(cnp.PyArray_Ravel(keys, cnp.NPY_CORDER), positions, 0,
                                     <cnp.ndarray>NULL, cnp.NPY_RAISE)
-    if keys.descr.kind == c"T" and keys.ndim > 1:  # NumPy 2.0 corrupts these under a tuple index
+    if keys.ndim == 1:
+        return keys[positions]
+    if keys.descr.kind == c"T":  # NumPy 2.0 corrupts these under a tuple index
         return np.array([keys.item(at) for at in positions.tolist()], keys.dtype)
     return keys[np.unravel_index(positions, shape_of(keys))]  # `take` would copy them all
 

@@ -202,7 +202,7 @@ cdef intp marked_length(int ndim, const intp* shape, int axis, intp size) noexce
     cdef int d
     for d in range(0 if shape[axis] == 1 else axis + 1, ndim):
         inner *= shape[d]
-    if size in (1, 2, 4, 8) and (
+    if size in (1, 2, 4, 8, 16) and (
             shape[axis] * (size + CHANNEL_BYTES / inner) <= MOST_MARKED_BYTES):
         return <intp>min(inner, 2.0 ** 62)
     return 0

@@ -225,7 +225,7 @@ cdef struct Loops:
     void (*fetch_first)(const Rows*, intp) noexcept nogil
     void (*enqueue)(Queues*, const Batch*) noexcept nogil
     saturate_loop saturate[9]
-    mark_loop mark[9]
+    mark_loop mark[17]
     label_loop poke_labels[17][2]  # int32, int64
     label_loop mark_rows[17][2]
     void (*fill)(char*, const char*, intp, intp) noexcept nogil

@@ -104,11 +104,6 @@ cdef bint poke_labels(
     return not missed
 
 
-cdef void enter_pokes(item_t* item) noexcept:
-    loops.poke_labels[sizeof(item_t)][0] = <table.label_loop>poke_labels[item_t, uint32_t]
-    loops.poke_labels[sizeof(item_t)][1] = <table.label_loop>poke_labels[item_t, uint64_t]
-
-
 cdef bint saturate(
     uint8_t* out, const unsigned_t* labels, intp count, uint8_t depth
 ) noexcept nogil:
@@ -125,18 +120,30 @@ cdef bint saturate(
     return highest < depth
 
 
-cdef void mark(
+cdef inline void mark_words(
     unsigned_t* out, const uint8_t* labels, intp count, uint8_t label, const char* on,
-    const char* off
+    const char* off, intp words
 ) noexcept nogil:
-    cdef unsigned_t yes, no, item
-    cdef intp i
-    memcpy(&yes, on, sizeof(yes))
-    memcpy(&no, off, sizeof(no))
+    """Each item is one or two words."""
+    cdef unsigned_t[2] yes, no
+    cdef unsigned_t word
+    cdef intp i, k
+    memcpy(yes, on, words * sizeof(word))
+    memcpy(no, off, words * sizeof(word))
     for i in range(count):
-        # A select would become a branch in the steps that are left after the vectors.
-        item = no ^ (yes ^ no) & -<unsigned_t>(labels[i] == label)
-        memcpy(<char*>out + i * sizeof(item), &item, sizeof(item))
+        for k in range(words):
+            # A select would become a branch in the steps that are left after the vectors.
+            word = no[k] ^ (yes[k] ^ no[k]) & -<unsigned_t>(labels[i] == label)
+            memcpy(<char*>out + (i * words + k) * sizeof(word), &word, sizeof(word))
+
+
+cdef void mark(
+    item_t* out, const uint8_t* labels, intp count, uint8_t label, const char* on, const char* off
+) noexcept nogil:
+    if item_t is Complex128:
+        mark_words(<uint64_t*>out, labels, count, label, on, off, 2)
+    else:
+        mark_words(out, labels, count, label, on, off, 1)
 
 
 cdef inline bint mark_each_row(
@@ -165,9 +172,14 @@ cdef bint mark_rows(
     return mark_each_row(out, labels, count, <label_t>2, values)
 
 
+cdef void enter_items(item_t* item) noexcept:
+    loops.poke_labels[sizeof(item_t)][0] = <table.label_loop>poke_labels[item_t, uint32_t]
+    loops.poke_labels[sizeof(item_t)][1] = <table.label_loop>poke_labels[item_t, uint64_t]
+    loops.mark[sizeof(item_t)] = <table.mark_loop>mark[item_t]
+
+
 cdef void enter_marks(unsigned_t* item) noexcept:
     loops.saturate[sizeof(unsigned_t)] = <table.saturate_loop>saturate[unsigned_t]
-    loops.mark[sizeof(unsigned_t)] = <table.mark_loop>mark[unsigned_t]
     loops.mark_rows[sizeof(unsigned_t)][0] = <table.label_loop>mark_rows[unsigned_t, uint32_t]
     loops.mark_rows[sizeof(unsigned_t)][1] = <table.label_loop>mark_rows[unsigned_t, uint64_t]
 
@@ -179,8 +191,8 @@ cdef void install_filling() noexcept:
     enter_marks(<uint64_t*>NULL)
     loops.fill = fill
     loops.poke = poke
-    enter_pokes(<uint8_t*>NULL)
-    enter_pokes(<uint16_t*>NULL)
-    enter_pokes(<uint32_t*>NULL)
-    enter_pokes(<uint64_t*>NULL)
-    enter_pokes(<Complex128*>NULL)
+    enter_items(<uint8_t*>NULL)
+    enter_items(<uint16_t*>NULL)
+    enter_items(<uint32_t*>NULL)
+    enter_items(<uint64_t*>NULL)
+    enter_items(<Complex128*>NULL)
