@@ -49,7 +49,7 @@ cdef inline Entry entry_of(state_t* state, Supply supply, const Feed* feed, intp
 
 cdef inline void take(state_t* state, Supply supply, const Feed* feed, intp i) noexcept nogil:
     cdef Entry entry = entry_of(state, supply, feed, i)
-    if not states.update_if_usual(state, entry, &feed.rules):
+    if not states.update_if_usual(state, entry, &feed.rules, True):
         states.update(state, entry, &feed.rules)
 
 

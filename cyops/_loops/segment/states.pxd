@@ -234,7 +234,14 @@ cdef inline void update(state_t* state, Entry entry, const Rules* rules) noexcep
         state.missing += kept & (entry.whole == NAT)
 
 
-cdef inline bint update_if_usual(state_t* state, Entry entry, const Rules* rules) noexcept nogil:
+cdef inline bint is_often_new(state_t* state, const Rules* rules) noexcept nogil:
+    """Whether many values are the first of their state, which is a rare case for these."""
+    return (state_t in moments_t or state_t is Best or state_t is WholeBest) and rules.sparse
+
+
+cdef inline bint update_if_usual(
+    state_t* state, Entry entry, const Rules* rules, bint in_registers
+) noexcept nogil:
     """The same bits. For a lone value, one test that sets the rare cases aside is cheaper."""
     cdef double term
     if state_t is Average:
@@ -243,7 +250,7 @@ cdef inline bint update_if_usual(state_t* state, Entry entry, const Rules* rules
             return False
         state.weight += entry.weight
         state.total += term
-    elif (state_t in moments_t or state_t is Best or state_t is WholeBest) and rules.sparse:
+    elif is_often_new(state, rules):
         update(state, entry, rules)
     elif state_t is WholeMoments:
         if not usually((state.shift != NO_SHIFT) & (entry.weight != 0) & (not rules.skipna)):
@@ -254,7 +261,10 @@ cdef inline bint update_if_usual(state_t* state, Entry entry, const Rules* rules
         if not usually(term * entry.weight == term * entry.weight):
             return False
         if state_t is Summary:
-            widen_pair(&state.low, entry.real)
+            if in_registers:
+                state.low, state.high = min(state.low, entry.real), max(state.high, entry.real)
+            else:
+                widen_pair(&state.low, entry.real)
         add_distance(state, term, entry.weight)
     elif state_t is Product:
         if not usually(entry.real == entry.real):

@@ -34,9 +34,9 @@ from cyops._loops.segment.states cimport (
     Average,
     Best,
     ComplexAverage,
+    Entry,
     Moments,
     Sum,
-    WholeBest,
     WholeMoments,
     moments_t,
     state_t,
@@ -64,47 +64,77 @@ ctypedef fused weighing_t:
 
 cdef inline void fetch_record(state_t* state, const Feed* feed, intp i) noexcept nogil:
     """Its slot is unchecked, so the address is not formed as a pointer."""
-    prefetch(<void*>(<size_t>feed.batch.target.data
-                     + read_once(feed.batch.target.picks, i, sizeof(intp)) * sizeof(state_t)))
+    cdef size_t record = (<size_t>feed.batch.target.data
+                          + read_once(feed.batch.target.picks, i, sizeof(intp)) * sizeof(state_t))
+    prefetch(<void*>record)
+    if LINE % sizeof(state_t):  # it may straddle two lines
+        prefetch(<void*>(record + sizeof(state_t) - 1))
+
+
+cdef inline void fetch_group(
+    state_t* state, Supply supply, const Feed* feed, intp i, bint trailing
+) noexcept nogil:
+    cdef intp k
+    fetch_column(state, supply, feed, i)
+    if trailing:  # it may be the result itself
+        prefetch(<char*>(<state_t*>feed.spare[0] + i) + <intp>STREAM_AHEAD)
+    if i + RECORDS_AHEAD + FETCH_GROUP <= feed.batch.target.reach:
+        for k in range(FETCH_GROUP):
+            fetch_record(state, feed, i + k + RECORDS_AHEAD)
 
 
 cdef inline intp take_usual(
     state_t* state, Supply supply, const Feed* feed, intp i, bint trailing
 ) noexcept nogil:
     """A group of entries, up to any rare one. Without those, gcc unrolls it. Returns how many."""
-    cdef state_t* trail = <state_t*>feed.spare[0]
     cdef intp k
-    fetch_column(state, supply, feed, i)
-    if trailing:  # it may be the result itself
-        prefetch(<char*>(trail + i) + <intp>STREAM_AHEAD)
-    if i + RECORDS_AHEAD + FETCH_GROUP <= feed.batch.target.reach:
-        for k in range(FETCH_GROUP):
-            fetch_record(state, feed, i + k + RECORDS_AHEAD)
     for k in range(FETCH_GROUP):
         if not (find_record(&state, feed, i + k) and states.update_if_usual(
-                state, entry_of(state, supply, feed, i + k), &feed.rules)):
+                state, entry_of(state, supply, feed, i + k), &feed.rules, False)):
             return k
         if trailing:
-            trail[i + k] = state[0]
+            (<state_t*>feed.spare[0])[i + k] = state[0]
     return FETCH_GROUP
 
 
-cdef inline void spread_column(
-    state_t* state, Supply supply, Feed feed, bint trailing, bint sparse
+cdef inline bint take_rest(
+    state_t* state, Supply supply, const Feed* feed, intp i, intp end, bint trailing, bint branching
 ) noexcept nogil:
-    cdef intp k, taken, i = 0
-    feed.walk, feed.rules.sparse = SPREAD, sparse  # as constants
-    while i < feed.batch.count:
-        taken = 0
-        if usually(i + FETCH_GROUP <= feed.batch.count):
-            taken = take_usual(state, supply, &feed, i, trailing)
+    """False at a bad slot."""
+    cdef Entry entry
+    for i in range(i, min(end, feed.batch.count)):
+        if not find_record(&state, feed, i):
+            return False
+        entry = entry_of(state, supply, feed, i)
+        if not (branching and states.update_if_usual(state, entry, &feed.rules, False)):
+            states.update(state, entry, &feed.rules)
+        if trailing:
+            (<state_t*>feed.spare[0])[i] = state[0]
+    return True
+
+
+cdef inline void spread_column(
+    state_t* state, Supply supply, Feed feed, bint trailing
+) noexcept nogil:
+    """Once two groups in three have had a rare entry, the rest take no branch for those.
+
+    Each such group adds to a debt, which the entries so far must outweigh.
+    """
+    cdef intp taken, i = 0
+    cdef intp debt = 1 if states.is_often_new(state, &feed.rules) else -4 * FETCH_GROUP
+    feed.walk, feed.rules.sparse = SPREAD, False  # as constants
+    while debt <= i <= feed.batch.count - FETCH_GROUP:
+        fetch_group(state, supply, &feed, i, trailing)
+        taken = take_usual(state, supply, &feed, i, trailing)
         if not usually(taken == FETCH_GROUP):
-            for k in range(i + taken, min(i + FETCH_GROUP, feed.batch.count)):
-                if not find_record(&state, &feed, k):
-                    return
-                take(state, supply, &feed, k)
-                if trailing:
-                    (<state_t*>feed.spare[0])[k] = state[0]
+            debt += FETCH_GROUP * 3 // 2
+            if not take_rest(state, supply, &feed, i + taken, i + FETCH_GROUP, trailing, True):
+                return
+        i += FETCH_GROUP
+    while i < feed.batch.count:
+        fetch_group(state, supply, &feed, i, trailing)
+        if not take_rest(state, supply, &feed, i, i + FETCH_GROUP, trailing, False):
+            return
         i += FETCH_GROUP
 
 
@@ -192,18 +222,15 @@ cdef inline void spread_rows(state_t* state, Supply supply, Feed feed) noexcept 
 cdef inline void update_as(state_t* state, Supply supply, const Feed* feed) noexcept nogil:
     cdef bint scanned = supply != WEIGHTED and state_t not in moments_t  # which shortens the build
     if scanned and feed.walk == TRAILING:
-        spread_column(state, supply, feed[0], True, False)
+        spread_column(state, supply, feed[0], True)
     elif scanned and feed.walk == TRAILING_RUNS:
         trail_runs(state, supply, feed[0])
     elif state_t is Average and feed.walk == IN_RUNS and feed.batch.count >= 12 * feed.runs:
         average_runs(<Average*>state, supply, feed[0])
     elif feed.walk != SPREAD:
         update_runs(state, supply, feed[0])
-    elif (state_t in moments_t or state_t is Best or state_t is WholeBest) and (
-            feed.gap == 8 and feed.rules.sparse):
-        spread_column(state, supply, feed[0], False, True)
     elif feed.gap == 8:
-        spread_column(state, supply, feed[0], False, False)
+        spread_column(state, supply, feed[0], False)
     else:
         spread_rows(state, supply, feed[0])
 
