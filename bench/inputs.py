@@ -50,6 +50,8 @@ def arrange(array: Array, layout: str) -> Array:
             return np.asfortranarray(array)
         case "strided":
             return np.repeat(array, 2, axis=-1)[..., ::2]
+        case "cut":  # some columns of a wider array
+            return np.concatenate([array, array[..., :5]], -1)[..., : array.shape[-1]]
         case "reversed":
             return array[::-1].copy()[::-1]
     raise ValueError(f"unknown layout {layout!r}")

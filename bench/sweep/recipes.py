@@ -15,7 +15,7 @@ INTEGERS = ["i8"] * 6 + ["i4"] * 3 + ["i1", "u1", "i2", "u2", "u4", "u8"]
 FLOATS = ["f4"] * 4 + ["f8"] * 4 + ["f2"]
 REALS = [*FLOATS * 2, "i8", "i8", "i4", "i4", "i2", "u1", "?"]
 SKEWS = ["uniform"] * 3 + ["zipf", "sorted", "one-bin"]
-LAYOUTS = ["C"] * 6 + ["fortran", "fortran", "strided", "reversed"]
+LAYOUTS = ["C"] * 6 + ["fortran", "fortran", "strided", "reversed", "cut"]
 EITHER, RARELY = [False, True], [False] * 4 + [True]
 
 

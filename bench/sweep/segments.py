@@ -164,6 +164,8 @@ def segment_reduce(rng: Rng, op: Any, dtype: str, option: str | None, **axes: An
     need(option != "skipna" or is_float)
     if op == "prod":
         values[...] = 1
+    if option == "skipna":
+        values[rng.random(values.shape) < rng.random() ** 2] = np.nan
     picks, weights = labels(rng, size, size), rng.random(size)
     options = {"skipna": True, "gather": picks, "weights": weights}
     chosen = {option: options[option]} if option else {}
