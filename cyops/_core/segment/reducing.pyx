@@ -48,6 +48,11 @@ from cyops._core.base.shapes import check_broadcast
 
 cnp.import_array()
 
+cdef enum:
+    # Entries in the mean segment. With fewer, a new extreme is no rare case, and several ops are
+    # quicker in the cells of a scatter.
+    FEWEST_FLAT = 64
+
 cdef cnp.dtype INT64 = np.dtype(np.int64), FLOAT64 = np.dtype(np.float64)
 cdef cnp.ndarray HALF = np.array([0.5])
 cdef Reduction COUNTING = reduction_for("count", None, None)
@@ -233,7 +238,9 @@ cdef Reducer new_reducer(Segments segments, Purpose purpose, bint skipna, bint w
     reducer.needs = Needs(
         tracks, segments.kind, segments.factors is not None and not segments.weighted, skipna,
         skipna or segments.weighted or purpose == SCANNING or not whole,
-        segments.width == 1 and (segments.offsets is not None or ops > 1 or not whole),
+        segments.width == 1 and (
+            segments.offsets is not None or not whole
+            or ops > 1 and segments.entries >= FEWEST_FLAT * <double>segments.length),
         segments.offsets is not None, purpose == SCANNING,
         purpose == REDUCING and ops == 1 and whole and segments.offsets is None,
         False, False, False, False)
