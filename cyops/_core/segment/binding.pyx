@@ -91,7 +91,7 @@ cdef int choose_loading(Track* track, const Tracks* tracks) except -1:
     cdef Op scaled = table.ADD_SCALED if track.state == states.SCATTERED else table.NO_OP
     require_stages(plan, track.product, track.loaded)
     track.loaded_in_runs = track.loaded
-    if track.state == states.WHOLE_BEST and not track.rules.skipna or (
+    if track.state == states.WHOLE_BEST or (
             track.state == states.SUM and plan.source.kind == table.I64 and not plan.scale.data
             and plan.decoder.count >= SHORTEST_WHOLE_RUN * tracks.length):
         track.loaded_in_runs = plan.source.kind

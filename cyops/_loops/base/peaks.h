@@ -56,14 +56,18 @@ typedef double cyops_vector_pd;
 #endif
 #define CYOPS_SHORTEST_PEAKED 8 /* values: the most in one vector */
 
-/* NaN if there is one, and either zero if both are there. The last vectors may overlap. */
-#define CYOPS_DEFINE_PEAK(real, t, pick, beats)                                                    \
-    static inline real cyops_##pick##_##t(const real *values, Py_ssize_t count) {                  \
+/* Either zero if both are there. NaN if there is one, though with `skips` it may be passed over:
+   except on NEON, a pick of NaN and a number gives its second operand.
+   The last vectors may overlap. */
+#define CYOPS_DEFINE_PEAK(real, t, pick, beats, worst)                                             \
+    static inline real cyops_##pick##_##t(const real *values, Py_ssize_t count, int skips) {       \
         enum { LANES = sizeof(cyops_vector_##t) / sizeof(real) };                                  \
         const real *last = values + count - LANES;                                                 \
         cyops_vector_##t a = CYOPS_OP(loadu, t)(values), b = CYOPS_OP(loadu, t)(last);             \
+        cyops_vector_##t c = CYOPS_OP(set1, t)(worst), d = c;                                      \
         int nans = CYOPS_UNORDERED(t, a, b);                                                       \
         real lanes[LANES];                                                                         \
+        a = CYOPS_OP(pick, t)(a, c), b = CYOPS_OP(pick, t)(b, c);                                  \
         values += LANES - (uintptr_t)values / sizeof(real) % LANES; /* no load straddles lines */  \
         for (; last - values > 3 * LANES; values += 4 * LANES) {                                   \
             cyops_vector_##t w = CYOPS_OP(loadu, t)(values);                                       \
@@ -71,21 +75,22 @@ typedef double cyops_vector_pd;
             cyops_vector_##t y = CYOPS_OP(loadu, t)(values + 2 * LANES);                           \
             cyops_vector_##t z = CYOPS_OP(loadu, t)(values + 3 * LANES);                           \
             nans |= CYOPS_UNORDERED(t, w, x) | CYOPS_UNORDERED(t, y, z);                           \
-            a = CYOPS_OP(pick, t)(a, CYOPS_OP(pick, t)(w, x));                                     \
-            b = CYOPS_OP(pick, t)(b, CYOPS_OP(pick, t)(y, z));                                     \
+            a = CYOPS_OP(pick, t)(w, a), b = CYOPS_OP(pick, t)(x, b);                              \
+            c = CYOPS_OP(pick, t)(y, c), d = CYOPS_OP(pick, t)(z, d);                              \
         }                                                                                          \
         for (; values < last; values += LANES) {                                                   \
             cyops_vector_##t x = CYOPS_OP(loadu, t)(values);                                       \
             nans |= CYOPS_UNORDERED(t, x, x);                                                      \
-            a = CYOPS_OP(pick, t)(a, x);                                                           \
+            a = CYOPS_OP(pick, t)(x, a);                                                           \
         }                                                                                          \
-        CYOPS_OP(storeu, t)(lanes, CYOPS_OP(pick, t)(a, b));                                       \
+        a = CYOPS_OP(pick, t)(a, CYOPS_OP(pick, t)(b, CYOPS_OP(pick, t)(c, d)));                   \
+        CYOPS_OP(storeu, t)(lanes, a);                                                             \
         real peak = lanes[0];                                                                      \
         for (int j = 1; j < LANES; j++) {                                                          \
             nans |= CYOPS_KEEPS_NAN && lanes[j] != lanes[j];                                       \
             peak = lanes[j] beats peak ? lanes[j] : peak;                                          \
         }                                                                                          \
-        return nans ? (real)NAN : peak;                                                            \
+        return nans && (CYOPS_KEEPS_NAN || !skips || peak == worst) ? (real)NAN : peak;            \
     }
 
 /* The first place of the largest value, or some place if it is not there. */
@@ -112,10 +117,10 @@ typedef double cyops_vector_pd;
         return at + place;                                                                         \
     }
 
-CYOPS_DEFINE_PEAK(float, ps, max, >)
-CYOPS_DEFINE_PEAK(float, ps, min, <)
-CYOPS_DEFINE_PEAK(double, pd, max, >)
-CYOPS_DEFINE_PEAK(double, pd, min, <)
+CYOPS_DEFINE_PEAK(float, ps, max, >, -INFINITY)
+CYOPS_DEFINE_PEAK(float, ps, min, <, INFINITY)
+CYOPS_DEFINE_PEAK(double, pd, max, >, -INFINITY)
+CYOPS_DEFINE_PEAK(double, pd, min, <, INFINITY)
 CYOPS_DEFINE_PLACE(float, ps)
 CYOPS_DEFINE_PLACE(double, pd)
 

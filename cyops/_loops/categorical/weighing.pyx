@@ -99,7 +99,7 @@ cdef intp find_top(const real_t* values, intp count, bint logits, double* top) n
             value = values[j] if values[j] == values[j] else INFINITY
             first, peak = max(first, j & -<int>(value > peak)), value if value > peak else peak
     else:
-        peak = peak_of(values, count, False)
+        peak = peak_of(values, count, False, False)
         if peak > top[0]:
             first = <int>first_place(values, count, peak)
     top[0] = INFINITY if negative or peak != peak else max(top[0], peak)

@@ -150,7 +150,7 @@ cdef inline void add_exps_in_runs(const real_t* values, Feed feed) noexcept nogi
     cdef intp i, k, first = 0, count = feed.batch.count
     for k in range(feed.runs):
         record = records + feed.batch.target.picks[k]
-        peak = run_peak(values, first, feed.ends[k], count, False)
+        peak = run_peak(values, first, feed.ends[k], count, False, False)
         if peak != peak:
             peak = highest_number(values, first, feed.ends[k])
         if record.total != 0:
@@ -175,7 +175,7 @@ cdef inline void share_whole_runs(const real_t* values, Feed feed) noexcept nogi
     cdef intp i, k, first = 0, count = feed.batch.count
     for k in range(feed.runs):
         prefetch(<const char*>(values + first) + feed.batch.lead)
-        share = <real_t>run_peak(values, first, feed.ends[k], count, False)
+        share = <real_t>run_peak(values, first, feed.ends[k], count, False, False)
         fill_run(norms, first, feed.ends[k], count, share)
         first = feed.ends[k]
     for i in range(count):

@@ -16,6 +16,7 @@ from cyops._loops.segment.entries cimport (
     WIDE_PIECE,
     Supply,
     entry_at,
+    entry_of,
     fetch_column,
     find_record,
     position_of,
@@ -70,12 +71,13 @@ cdef inline void take_best(
 ) noexcept nogil:
     """Only the first of the run's highest keys can win. It is sought only if its place matters."""
     cdef Entry entry = Entry(0, 0, 0, 1, position_of(feed, i))
-    entry.real = run_peak(values, i, end, feed.batch.count, feed.rules.sign < 0)
+    entry.real = run_peak(
+        values, i, end, feed.batch.count, feed.rules.sign < 0, feed.rules.skipna != 0)
     if entry.real != entry.real:
-        for i in range(i, end):
-            take(state, NARROW if real_t is float else FULL_SIZE, feed, i)
-        return
-    if entry.real == 0 or feed.rules.placed and not entry.real * feed.rules.sign <= state.key:
+        while feed.rules.placed and i < end - 1 and values[i] == values[i]:
+            i += 1
+        entry.position = position_of(feed, i)
+    elif entry.real == 0 or feed.rules.placed and not entry.real * feed.rules.sign <= state.key:
         while i < end - 1 and values[i] != entry.real:
             i += 1
         entry.real, entry.position = values[i], position_of(feed, i)  # zeros are of two kinds
@@ -87,8 +89,9 @@ cdef inline void take_whole_best(
 ) noexcept nogil:
     """The same for integers, which come in their own kind."""
     cdef uint64_t sign = <uint64_t>(feed.kind in (I8, I16, I32, I64)) << 8 * sizeof(unsigned_t) - 1
+    cdef uint64_t wrapped = (feed.rules.bias & 1) + feed.rules.skipna  # each is only for times
     cdef unsigned_t bits = winning_bits(values, i, end, feed.batch.count, Keying(
-        0, sign ^ feed.rules.flip, feed.rules.bias & (sizeof(unsigned_t) == 8)))
+        0, sign ^ feed.rules.flip, wrapped if sizeof(unsigned_t) == 8 else 0))
     cdef Entry entry = Entry(0, 0, (bits ^ sign) - sign, 1, 0)
     while feed.rules.placed and i < end - 1 and values[i] != bits:
         i += 1
@@ -140,6 +143,18 @@ cdef inline double whole_total(const int64_t* values, intp count) noexcept nogil
     return <int64_t>high * 2.0 ** 32 + <int64_t>(wrapped - (high << 32))
 
 
+cdef inline intp edge_of(
+    state_t* state, Supply supply, const Feed* feed, intp first, intp end
+) noexcept nogil:
+    """The first or last entry that is not left out, or any if they all are."""
+    cdef intp _, i = end - 1 if feed.rules.last else first
+    for _ in range(end - first - 1 if feed.rules.skipna else 0):
+        if states.kept_mask(state, entry_of(state, supply, feed, i), &feed.rules):
+            break
+        i += -1 if feed.rules.last else 1
+    return i
+
+
 cdef inline void take_run(
     state_t* state, Supply supply, const Feed* feed, intp i, intp end
 ) noexcept nogil:
@@ -151,18 +166,17 @@ cdef inline void take_run(
             take_best(state, <const double*>values, feed, i, end)
         i = end
     elif state_t is WholeBest:
-        if not feed.rules.skipna:
-            if feed.kind == BOOL:
-                take_best_flag(state, <const char*>values, feed, i, end)
-            elif feed.kind in (I8, U8):
-                take_whole_best(state, <const uint8_t*>values, feed, i, end)
-            elif feed.kind in (I16, U16):
-                take_whole_best(state, <const uint16_t*>values, feed, i, end)
-            elif feed.kind in (I32, U32):
-                take_whole_best(state, <const uint32_t*>values, feed, i, end)
-            else:
-                take_whole_best(state, <const uint64_t*>values, feed, i, end)
-            return
+        if feed.kind == BOOL:
+            take_best_flag(state, <const char*>values, feed, i, end)
+        elif feed.kind in (I8, U8):
+            take_whole_best(state, <const uint8_t*>values, feed, i, end)
+        elif feed.kind in (I16, U16):
+            take_whole_best(state, <const uint16_t*>values, feed, i, end)
+        elif feed.kind in (I32, U32):
+            take_whole_best(state, <const uint32_t*>values, feed, i, end)
+        else:
+            take_whole_best(state, <const uint64_t*>values, feed, i, end)
+        i = end
     elif state_t is Sum:
         if feed.kind == I64:
             state.total += whole_total(<const int64_t*>values + i, end - i)
@@ -171,9 +185,8 @@ cdef inline void take_run(
         if end - i >= SUM_LANES and feed.walk == IN_RUNS:
             i = multiply_in_parts(state, <const double*>values, i, end)
     elif state_t is Edge or state_t is WholeEdge:
-        if not feed.rules.skipna:
-            i = end - 1 if feed.rules.last else i
-            end = i + 1
+        i = edge_of(state, supply, feed, i, end)
+        end = i + 1
     elif state_t in moments_t:
         if end - i >= SHORTEST_LANED and feed.walk == IN_RUNS:
             while i < end and state.weight == 0:

@@ -13,7 +13,8 @@ from cyops._loops.base.support cimport as_double, as_float, intp, usually
 cdef struct Keying:
     uint64_t negative  # the bits that are reversed if the sign is set
     uint64_t flip
-    uint64_t wrapped  # so many of the lowest keys wrap around, and win: they are NaN or NaT
+    # So many of the lowest keys wrap around and win, or if negative of the highest, which lose.
+    uint64_t wrapped  # they are NaN or NaT
 
 ctypedef fused word_t:
     intp
@@ -75,14 +76,17 @@ cdef inline unsigned_t winning_bits(
 
 
 cdef inline double run_peak(
-    const real_t* values, intp first, intp end, intp readable, bint least
+    const real_t* values, intp first, intp end, intp readable, bint least, bint skipna
 ) noexcept nogil:
-    """The largest value, or the least. NaN if there is one."""
+    """The largest value, or the least. NaN if there is one, or under `skipna` nothing else."""
     cdef uint64_t sign = <uint64_t>1 << 8 * sizeof(real_t) - 1
-    cdef Keying keying = Keying(
-        sign - 1, sign - least, (<uint64_t>1 << (23 if real_t is float else 52)) - 1)
+    cdef int64_t nans = (<int64_t>1 << (23 if real_t is float else 52)) - 1  # of each sign
+    cdef Keying keying = Keying(sign - 1, sign - least, -nans if skipna else nans)
+    cdef real_t peak
     if end - first >= SUM_LANES:
-        return peak_of(values + first, end - first, least)
+        peak = peak_of(values + first, end - first, least, skipna)
+        if peak == peak or not skipna:
+            return peak
     if real_t is float:
         return as_float(winning_bits(<const uint32_t*>values, first, end, readable, keying))
     else:
