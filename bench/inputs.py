@@ -36,7 +36,7 @@ def labels(rng: Rng, shape: Shape, n: int, skew: str = "uniform", dtype: DTypeLi
 
 def numbers(rng: Rng, shape: Shape, dtype: DTypeLike = "f4") -> Array:
     """Non-negative values: their sums do not cancel, so a relative tolerance can check them."""
-    if np.dtype(dtype).kind in "biu":
+    if np.dtype(dtype).kind in "biuM":
         return rng.integers(4, size=shape, dtype=np.uint8).astype(dtype)
     return rng.random(shape, np.float32).astype(dtype, copy=False)
 

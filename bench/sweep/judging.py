@@ -38,7 +38,7 @@ def check(ours: Any, numpys: Any, random: bool) -> None:
     require(ours.shape == numpys.shape, f"shape {ours.shape}, not {numpys.shape}")
     if random or np.array_equal(ours, numpys):
         return
-    require("f" in (ours.dtype.kind, numpys.dtype.kind), "values differ from NumPy's")
+    require(bool({"f", "c"} & {ours.dtype.kind, numpys.dtype.kind}), "values differ from NumPy's")
     # NumPy's spellings round at each step, and in the values' own dtype.
     error = 0.02 if "e" in (ours.dtype.char, numpys.dtype.char) else 0.003
     close = np.allclose(ours, numpys.astype(ours.dtype), error, error, equal_nan=True)

@@ -30,6 +30,7 @@ AXES = {
     "index": INTEGERS, "skew": [*SKEWS, "sorted", "offsets", "offsets"], "layout": LAYOUTS,
 }  # fmt: skip
 UFUNCS = {"sum": np.add, "prod": np.multiply, "min": np.minimum, "max": np.maximum}
+SKIPPING = {"fmin": np.fmin, "fmax": np.fmax}
 
 
 class Grouping:
@@ -75,17 +76,19 @@ class Grouping:
         flat = np.diff(self.bounds()) if self.in_runs else np.bincount(self.ids, minlength=self.n)
         return flat.reshape(self.along)
 
+    def total(self, weights: Array) -> Array:
+        if self.in_runs and self.is_full:
+            return np.add.reduceat(weights, self.bounds()[:-1]).reshape(self.along)
+        return np.bincount(self.ids, weights, self.n).reshape(self.along)
+
     def reduce(self, op: str, values: Array, empty: float = 0) -> Array:
-        ufunc, adds = UFUNCS[op], op in ("sum", "prod")
+        ufunc, adds = UFUNCS.get(op) or SKIPPING[op], op in ("sum", "prod")
         # Narrower sums would not be the answer that cyops gives.
-        dtype = (
-            None
-            if not adds
-            else {"f2": "f4", "f4": "f4", "f8": "f8"}.get(values.dtype.str[1:], "i8")
-        )
+        wide = np.promote_types(values.dtype, "f4") if values.dtype.kind in "fc" else "i8"
+        dtype = wide if adds else None
         if self.in_runs and self.is_full:
             return ufunc.reduceat(values, self.bounds()[:-1], self.axis, dtype)
-        if op == "sum" and values.ndim == 1 and not self.in_runs:
+        if op == "sum" and values.ndim == 1 and values.dtype.kind != "c" and not self.in_runs:
             return np.bincount(self.ids, values, self.n)
         result = np.full(self.shape, empty, dtype or values.dtype)
         if self.in_runs:
@@ -106,6 +109,24 @@ class Grouping:
         if self.offsets is not None:
             return results.repeat(np.diff(self.offsets), self.axis)
         return results.take(self.ids, self.axis)
+
+    def edge(self, last: bool, values: Array) -> Array:
+        empty = values.dtype.type(np.nan if values.dtype.kind == "f" else 0)
+        if self.offsets is not None:
+            places = self.offsets[1:] - 1 if last else self.offsets[:-1]
+            edges = values.take(places, self.axis, mode="clip")
+            return edges if self.is_full else np.where(self.counts() > 0, edges, empty)
+        result, order = np.full(self.shape, empty), slice(None, None, 1 if last else -1)
+        result[*self.leading, self.ids[order]] = values[*self.leading, order]
+        return result
+
+    def solve_skipping(self, op: str, values: Array) -> Array:
+        if op in ("min", "max"):
+            empty = np.inf if op == "min" else -np.inf
+            return SKIPPING[f"f{op}"](self.reduce(f"f{op}", values, empty), empty)
+        present = values == values
+        sums = self.reduce("sum", np.where(present, values, 0))
+        return sums if op == "sum" else sums / self.reduce("sum", present)
 
     def solve(self, op: str, values: Array) -> Array:
         match op:
@@ -132,55 +153,68 @@ class Grouping:
                     "min", np.where(hits, np.arange(size).reshape(self.along), size), size
                 )
                 return np.where(firsts < size, firsts, -1)
-            case "last" if self.offsets is not None:
-                lasts = values.take(self.offsets[1:] - 1, self.axis)
-                empty = values.dtype.type(np.nan if values.dtype.kind == "f" else 0)
-                return lasts if self.is_full else np.where(self.counts() > 0, lasts, empty)
-            case "last":
-                result = np.full(
-                    self.shape, np.nan if values.dtype.kind == "f" else 0, values.dtype
-                )
-                result[*self.leading, self.ids] = values
-                return result
+            case "first" | "last":
+                return self.edge(op == "last", values)
         ranked, bounds = values[np.lexsort((values, self.ids))].astype(float), self.bounds()
         sums, last = bounds[:-1] + bounds[1:], len(ranked) - 1
         middle = ranked[(sums - 1) // 2] + ranked[np.minimum(sums // 2, last)]
         return np.where(bounds[:-1] < bounds[1:], middle / 2, np.nan)
 
 
-OPS = [*UFUNCS, "count", "mean", "var", "std", "logsumexp", "argmax", "argmin", "last", "median"]
+OPS = [
+    *UFUNCS, "count", "mean", "var", "std", "logsumexp", "argmax", "argmin", "first", "last",
+    "median",
+]  # fmt: skip
+OPS_WITH = {
+    "skipna": ["sum", "mean", "min", "max"], "gather": ["sum", "mean"], "weights": ["sum", "mean"],
+    "scale": ["sum"], "fill_value": ["mean", "min", "max"], "dtype": ["sum", "mean"],
+    "ignore": ["sum"],
+}  # fmt: skip
 
 
 @recipe(
-    18, op=[*OPS, "sum", "sum", "sum", "mean", "mean", "max", ("mean", "std", "max")], dtype=REALS,
-    option=[None] * 8 + ["skipna", "gather", "weights"], **AXES,
+    18, op=[*OPS, "sum", "sum", "sum", "mean", "mean", "max", ("mean", "std", "max")],
+    dtype=[*REALS, "c8", "c16", "M8[s]"], option=[None] * 8 + [*OPS_WITH], **AXES,
 )  # fmt: skip
 def segment_reduce(rng: Rng, op: Any, dtype: str, option: str | None, **axes: Any) -> Trial:
     groups = Grouping(rng, dtype, **axes)
     values, is_float, size = groups.values, dtype in FLOATS, len(groups.ids)
     need(op != "median" or values.ndim == 1)
-    need(op != "logsumexp" or is_float)
-    need(option is None or op == "sum" or (option, op) == ("gather", "mean"))
-    need(option != "skipna" or is_float)
+    need(is_float or (op != "logsumexp" and option not in ("skipna", "scale")))
+    need(option is None or (op in OPS_WITH[option] and dtype in REALS))
+    need(option != "ignore" or groups.offsets is None)
+    need(dtype[0] != "c" or op in ("sum", "prod", "mean"))
+    need(dtype[0] != "M" or (op in ("min", "max") and groups.in_runs and groups.is_full))
     if op == "prod":
         values[...] = 1
     if option == "skipna":
         values[rng.random(values.shape) < rng.random() ** 2] = np.nan
     picks, weights = labels(rng, size, size), rng.random(size)
-    options = {"skipna": True, "gather": picks, "weights": weights}
+    factors = weights.reshape((1,) * groups.axis + groups.along)
+    factors = factors.astype(dtype) if option == "scale" else factors
+    options = {
+        "skipna": True, "gather": picks, "weights": weights, "scale": factors, "fill_value": 0,
+        "dtype": "f8", "ignore": 0,
+    }  # fmt: skip
     chosen = {option: options[option]} if option else {}
 
     def numpys() -> object:
-        given = values
-        if option == "skipna":
-            given = np.where(np.isnan(values), 0, values)
-        elif option == "gather":
-            given = values.take(picks, groups.axis)
-        elif option == "weights":
-            given = values * weights.reshape(groups.along)
-        if isinstance(op, str):
-            return groups.solve(op, given)
-        return tuple(groups.solve(name, given) for name in op)
+        if not isinstance(op, str):
+            return tuple(groups.solve(name, values) for name in op)
+        match option:
+            case "skipna":
+                return groups.solve_skipping(op, values)
+            case "gather":
+                return groups.solve(op, values.take(picks, groups.axis))
+            case "weights" | "scale":
+                sums = groups.reduce("sum", values * factors)
+                return sums if op == "sum" else sums / groups.total(weights)
+            case "fill_value":
+                return np.where(groups.counts() > 0, groups.solve(op, values), values.dtype.type(0))
+        result = groups.solve(op, values)
+        if option == "ignore":
+            result[*groups.leading, 0] = 0
+        return result.astype("f8", copy=False) if option == "dtype" else result
 
     if op in UFUNCS and groups.offsets is not None and groups.is_full and not option:
         wide = {"f2": "f4"}.get(dtype) if op == "sum" else None
