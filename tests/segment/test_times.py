@@ -54,6 +54,30 @@ def test_reductions(row, dtype, skipna, threads):
             assert abs(int(got.view("i8")[segment].flat[-1]) - want) < 1, (op, segment)
 
 
+@pytest.mark.parametrize("skipna", [False, True])
+@pytest.mark.parametrize("dtype", ["M8[ns]", "m8[D]"])
+@pytest.mark.parametrize("missing", [0, 0.01, 0.9])
+def test_one_op_on_runs(dtype, skipna, missing):
+    rng, lengths = seeded("runs", missing), [0, 3, 31, 32, 33, 100, 0, 2500]
+    offsets, ticks = np.cumsum([0, *lengths]), rng.integers(NAT + 1, -NAT, (sum(lengths), 4))
+    inputs.sprinkle(rng, ticks, [NAT], missing)
+    times, column = ticks.view(dtype), ticks[:, -1]
+    ids = np.repeat(range(len(lengths)), lengths)
+    for op, (values, options) in itertools.product(
+        OPS[:-1] if "M" in dtype else OPS,
+        [
+            (times[:, -1].copy(), {"offsets": offsets}),
+            (times, {"offsets": offsets}),
+            (times, {"segment_ids": ids}),
+        ],
+    ):
+        got = cyops.segment_reduce(values, op=op, skipna=skipna, **options)
+        assert got.dtype == ("i8" if op.startswith(("count", "arg")) else dtype)
+        for segment, row in enumerate(got.view("i8").reshape(len(lengths), -1)):
+            at = np.flatnonzero((ids == segment) & ~(skipna & (column == NAT)))
+            assert abs(int(row[-1]) - exact(op, column[at].tolist(), at)) < 1, (op, segment)
+
+
 def test_nat_ruins_no_sum_under_skipna():
     values = np.array([5, "NaT", 7, 2], "m8[s]")
     assert_same_bits(

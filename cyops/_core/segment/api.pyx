@@ -36,7 +36,7 @@ from cyops._core.segment.tracks cimport (
     start_records,
 )
 from cyops._loops.base.support cimport intp
-from cyops._loops.base.table cimport RAISE, TIME
+from cyops._loops.base.table cimport RAISE
 from cyops._loops.segment.table cimport MOST_FIELDS
 
 import numpy as np
@@ -51,12 +51,22 @@ cdef cnp.ndarray ONE = np.ones((), np.int64)
 cdef Reduction LOG_SUM = reduction_for("logsumexp", None, None)
 
 
-cdef bint takes_edges(Segments segments, str op) except -1:
-    """Whether to find the positions of the first or last rows, and read no others."""
-    return ((op == "first" or op == "last" and segments.entries >= 2 * segments.length)
-            and not (segments.offsets_given or segments.ids.tupled) and segments.kind != TIME
-            and not is_complex(segments.kind) and segments.ids.arrays[0].ndim == 1
-            and cnp.PyArray_SIZE(segments.values) >= max(<intp>FEWEST_TAKEN, 4 * segments.entries))
+cdef cnp.ndarray edges_by_ids(Segments segments, str op, mode, ignore):
+    """The first or last values by one vector of ids. None where their states are quickest."""
+    ids, length = segments.ids.arrays[0], segments.length
+    if is_complex(segments.kind) or cnp.PyArray_SIZE(segments.values) < FEWEST_TAKEN:
+        return None
+    values = segments.values.view(segments.dtype)
+    if segments.before * segments.width >= 4 and (
+            op == "first" or segments.entries >= 2 * segments.length):  # read no other rows
+        numbers = segment_reduce(
+            np.arange(1, segments.entries + 1), ids, length, op, mode=mode, ignore=ignore)
+        return take_rows(values, numbers - 1, segments.axis)  # an empty segment gives 0
+    if op == "first" and segments.entries < 16 * segments.length:  # backward, it is a scatter
+        segments.verify()
+        return segment_reduce(np.flip(values, segments.axis), ids[::-1], length, "last",
+                              axis=segments.axis, mode=mode, ignore=ignore)
+    return None
 
 
 cdef bint is_quicker_as_given(Segments segments, str op) except -1:
@@ -162,10 +172,11 @@ def segment_reduce(
     cdef tuple fill_values = one_for_each(fill_value, "fill_value", op)
     cdef Segments segments = read_segments(
         "values", values, True, segment_ids, num_segments, offsets, axis, mode, ignore, gather)
-    if plain and takes_edges(segments, op):
-        numbers = segment_reduce(np.arange(1, segments.entries + 1), segments.ids.arrays[0],
-                                 num_segments, op, mode=mode, ignore=ignore)
-        return take_rows(segments.values, numbers - 1, segments.axis)  # an empty segment gives 0
+    if plain and (op == "first" or op == "last") and not (
+            segments.offsets_given or segments.ids.tupled) and segments.ids.arrays[0].ndim == 1:
+        result = edges_by_ids(segments, op, mode, ignore)
+        if result is not None:
+            return result
     segments.take_factors(scale, weights)
     if not (plain and is_quicker_as_given(segments, op)):
         segments.simplify(placed, 0 if gather is not None else widest_turned(

@@ -26,7 +26,7 @@ from cyops._core.scatter.stages cimport STAGED, Plan
 from cyops._core.segment.tracks cimport Track
 from cyops._loops.base cimport table
 from cyops._loops.base.support cimport magnitude
-from cyops._loops.base.table cimport Op, loops
+from cyops._loops.base.table cimport Kind, Op, loops
 from cyops._loops.segment cimport table as states
 from cyops._loops.segment.table cimport StateLoops, segment_loops
 
@@ -110,11 +110,10 @@ cdef inline bint is_exact(const Track* track) noexcept:
         or track.state == states.SCATTERED and track.op != table.ADD)
 
 
-cdef inline bint sums_short_rows(const Tracks* tracks) noexcept:
+cdef inline bint only_sums(const Tracks* tracks, Kind cell) noexcept:
     cdef const Track* track = &tracks.each[0]
     return (tracks.count == 1 and track.state == states.SCATTERED and track.op == table.ADD
-            and track.cell == table.F64 and tracks.width > 1
-            and tracks.tile_width * size_of(track.loaded) <= WIDEST_HELD_ROW)
+            and track.cell == cell)
 
 
 cdef inline bint has_long_columns(const Tracks* tracks) noexcept:
@@ -178,7 +177,10 @@ cdef int bind_tracks(Tracks* tracks, const Needs* needs, bint are_slots) except 
         tracks.in_place &= track.loaded_in_runs == plan.source.kind
     tracks.in_place &= tracks.exact and tracks.in_runs
     choose_tiles(tracks, needs)
-    if needs.by_offsets and sums_short_rows(tracks):
+    if needs.by_offsets and tracks.width == 1 and only_sums(tracks, table.C128):
+        tracks.in_runs, tracks.each[0].update = True, segment_loops.add_complex_runs
+    elif needs.by_offsets and tracks.width > 1 and only_sums(tracks, table.F64) and (
+            tracks.tile_width * size_of(tracks.each[0].loaded) <= WIDEST_HELD_ROW):
         sum_in_registers(tracks)
     plan.target.size = tracks.cell_bytes
     plan.far = False  # by offsets, the records are few

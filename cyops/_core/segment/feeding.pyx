@@ -34,6 +34,7 @@ from cyops._loops.base.table cimport (
 from cyops._loops.segment.table cimport (
     IN_RUNS,
     REPEATING,
+    SCATTERED,
     SPREAD,
     SUM,
     TRAILING,
@@ -66,7 +67,7 @@ cdef void choose_walk(
     if runs:
         feed.ends, feed.runs = runs.ends, runs.count
         feed.batch.target.picks = counting_numbers + runs.first
-        if tracks.in_runs and (purpose == SHARING_AT_ONCE or tracks.width > 1
+        if tracks.in_runs and (purpose == SHARING_AT_ONCE or tracks.each[0].state == SCATTERED
                                or block.count >= min(SHORTEST_RUN * runs.count, BLOCK + 1)):
             feed.walk = WHOLE_ROWS if purpose == SUMMING_AT_ONCE else IN_RUNS
         else:

@@ -123,7 +123,7 @@ cdef cnp.ndarray offsets_if_sorted(Indices ids, intp size, double cells_of_an_en
     cdef Bounds bounds = ids.bounds(0, size)
     cdef intp last = search.probes[<intp>PROBES]
     cdef bint strays = clamped_id(&search, 0) < 0 or last == size
-    if bounds.ignoring and 0 <= bounds.ignore < size or (
+    if bounds.ignoring and 0 < bounds.ignore < size - 1 or (
             strays and ids.mode != table.RAISE and ids.mode != table.DROP):
         return None
     cdef intp items = size + 1
@@ -134,6 +134,10 @@ cdef cnp.ndarray offsets_if_sorted(Indices ids, intp size, double cells_of_an_en
         return None
     for i in range(last + 1, items):
         search.offsets[i] = search.count
+    if bounds.ignoring and size and bounds.ignore == 0:  # those at either end can be left outside
+        search.offsets[0] = search.offsets[1]
+    elif bounds.ignoring and size and bounds.ignore == size - 1:
+        search.offsets[size] = search.offsets[size - 1]
     if strays and ids.mode == table.RAISE:
         ids.verify(&size)
     return offsets

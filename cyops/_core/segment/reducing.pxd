@@ -23,6 +23,7 @@ cdef class Reducer:
     cdef Tracks* tracks
     cdef Needs needs
     cdef Segments segments
+    cdef bint whole  # it is given all the entries, and not a chunk
     cdef list wishes
     cdef list dtypes  # of the outputs
     cdef cnp.ndarray memory  # for the tracks and their outputs
@@ -31,6 +32,7 @@ cdef class Reducer:
     cdef object storage, table
 
     cdef intp place_output(self, Output output, cnp.dtype dtype) except? -3
+    cdef bint surely_fits(self, Reduction reduction) except -1
     cdef Wish add_wish(self, Reduction reduction, object dtype, bint filled)
     cdef int bind(self, cnp.ndarray sink) except -1
     cdef bint has_cells(self) noexcept

@@ -6,6 +6,7 @@ from cyops._core.base.arguments cimport as_array, as_size, number_kind, scratch,
 from cyops._core.base.conversions cimport (
     as_dtype,
     converted,
+    may_wrap,
     require_convertible,
     unwrapped,
     value_as,
@@ -78,6 +79,12 @@ cdef class Reducer:
         self.dtypes.append(dtype)
         return add_output(self.tracks, output, dtype)
 
+    cdef bint surely_fits(self, Reduction reduction) except -1:
+        """Whether it is a sum of integers that cannot wrap."""
+        cdef Segments segments = self.segments
+        return (self.whole and reduction.name == "sum" and segments.factors is None
+                and segments.ids.gather is None and not may_wrap(segments.values, segments.entries))
+
     cdef Wish add_wish(self, Reduction reduction, object dtype, bint filled):
         cdef Wish wish = Wish.__new__(Wish)
         cdef Kind kind = self.segments.kind
@@ -95,7 +102,7 @@ cdef class Reducer:
         wish.output = self.place_output(
             output, wish.wanted if is_inexact(output.read) else wish.natural)
         if is_integer(output.read) and is_inexact(kind_of(wish.wanted)) and (
-                "wraps" in reduction.traits):
+                "wraps" in reduction.traits) and not self.surely_fits(reduction):
             wish.rounded = self.place_output(reduction.source(&self.needs, table.F64), FLOAT64)
         wish.filled = filled or dtype is not None and not is_time(wish.natural) and (
             wish.wanted != wish.natural and reduction.is_extreme)
@@ -233,7 +240,7 @@ cdef Reducer new_reducer(Segments segments, Purpose purpose, bint skipna, bint w
     begin_tracks(
         tracks, <Output*>(tracks + 1), purpose, segments.before, segments.length, segments.width)
     reducer.tracks, reducer.segments, reducer.wishes, reducer.dtypes = tracks, segments, [], []
-    tracks.weighted, reducer.presence = segments.weighted, FROM_SORTING
+    tracks.weighted, reducer.presence, reducer.whole = segments.weighted, FROM_SORTING, whole
     skipna &= is_inexact(segments.kind) or segments.kind == table.TIME
     reducer.needs = Needs(
         tracks, segments.kind, segments.factors is not None and not segments.weighted, skipna,

@@ -46,6 +46,7 @@ cdef class Reduction:
     cdef frozenset traits
     cdef bint has_moments, is_extreme, is_placed, needs_q  # from its traits
 
+    cdef bint takes(self, cnp.dtype dtype) except -1
     cdef int require_takes(self, Segments segments) except -1
 
 cdef Reduction reduction_for(object op, str trait, str argument)

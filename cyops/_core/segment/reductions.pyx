@@ -263,8 +263,11 @@ cdef class Reduction:
     placed: it depends on the positions of the entries.
     """
 
+    cdef bint takes(self, cnp.dtype dtype) except -1:
+        return dtype.kind not in b"cmM" or chr(dtype.kind) in self.also_takes
+
     cdef int require_takes(self, Segments segments) except -1:
-        if segments.dtype.kind in b"cmM" and chr(segments.dtype.kind) not in self.also_takes:
+        if not self.takes(segments.dtype):
             raise TypeError(
                 f"{segments.name} has dtype {segments.dtype}, which op {self.name!r} does not take")
         if segments.weighted and segments.kind == table.TIME:

@@ -51,6 +51,7 @@ cdef enum:
     FEWEST_TURNED_CELLS = 512  # which repay two transpositions
     LARGEST_JOINED = 512  # cells; a larger plane repays its start
     FEWEST_JOINED = 16  # planes
+    MOST_JOINED = 48  # segments in each, whose offsets are then written out
 
 cdef cnp.dtype INT64 = np.dtype(np.int64), BYTES = np.dtype(np.uint8)
 cdef char zero = 0
@@ -88,7 +89,8 @@ cdef Reshaping reshaping_for(
     if 1 < sizes.width <= widest_turned and sizes.before * plane >= FEWEST_TURNED_CELLS and (
             sizes.entries >= SHORTEST_TURNED * (sizes.length + 16)):
         return ROW_TURNED
-    if sizes.before >= FEWEST_JOINED and 0 < plane <= LARGEST_JOINED and joinable:
+    if joinable and sizes.before >= FEWEST_JOINED and 0 < plane <= LARGEST_JOINED and (
+            sizes.length <= MOST_JOINED):
         return PLANES_JOINED
     return AS_GIVEN
 

@@ -4,17 +4,21 @@ Each function gives None for a call that must take the long way, which also word
 """
 cimport numpy as cnp
 from libc.math cimport NAN
+from libc.stdint cimport int64_t
 from libc.string cimport memset
 
 from cyops._core.base.arguments cimport allocate
 from cyops._core.base.conversions cimport converted
 from cyops._core.base.cyops_pool cimport tuning
 from cyops._core.base.dtypes cimport (
+    COMPLEX,
     INTEGER,
     REAL,
     Rank,
     array_kind,
+    dtype_of,
     is_inexact,
+    is_time,
     kind_of,
     rank_of,
     widest,
@@ -31,6 +35,7 @@ from cyops._core.segment.reductions cimport Needs, Reduction, reduction_for, wid
 from cyops._core.segment.segments cimport AS_GIVEN, PLANES_JOINED, Reshaping, Sizes, reshaping_for
 from cyops._core.segment.tracks cimport REDUCING, Output, Tracks
 from cyops._loops.base cimport table
+from cyops._loops.base.numbers cimport NAT
 from cyops._loops.base.support cimport intp
 from cyops._loops.base.table cimport BLOCK, BOOL, Kind, Rows, loops
 
@@ -40,14 +45,17 @@ cnp.import_array()
 
 cdef enum:
     FEWEST_SKIPPED = 512  # entries of a vector, or a quarter as many segments, which repay a list
+    MOST_SEGMENTS = 1 << 16  # by ids
 
 cdef frozenset EDGES = frozenset(["first", "last"])
 
 
-cdef inline bint is_plain(object value, int ndim, Rank highest) noexcept:
-    return (cnp.PyArray_CheckExact(value) and (<cnp.ndarray>value).ndim == ndim
-            and cnp.PyArray_ISBEHAVED_RO(<cnp.ndarray>value)
-            and rank_of(array_kind(<cnp.ndarray>value)) <= highest)
+cdef inline bint is_plain(object value) noexcept:
+    return cnp.PyArray_CheckExact(value) and cnp.PyArray_ISBEHAVED_RO(<cnp.ndarray>value)
+
+
+cdef inline Kind value_kind(cnp.ndarray values) noexcept:
+    return table.TIME if is_time(values.descr) else array_kind(values)
 
 
 cdef void lay_out(Plan* plan, cnp.ndarray values, int axis, intp length) noexcept:
@@ -59,6 +67,7 @@ cdef void lay_out(Plan* plan, cnp.ndarray values, int axis, intp length) noexcep
     frame.shape[0], frame.shape[1], shape[axis] = shape[0], shape[1], 1
     attach(&plan.source, &frame, frame.ndim, values)
     attach_strides(&plan.target, &frame, frame.ndim, frame.ndim, shape, strides)
+    plan.source.kind = table.I64 if is_time(values.descr) else plan.source.kind
     plan.target.kind, plan.target.size = table.U8, 1
     plan.scale.data = plan.sink.data = NULL
     plan.decoder.gathering = plan.decoder.batched = False
@@ -77,14 +86,15 @@ cdef cnp.ndarray reduce_as_given(
     begin_tracks(&tracks, &entered, REDUCING, shape[0] if axis else 1, shape[axis],
                  1 if axis else shape[1])
     memset(&needs, 0, sizeof(needs))
-    needs.tracks, needs.kind = &tracks, array_kind(values)
+    needs.tracks, needs.kind = &tracks, value_kind(values)
     needs.flat, needs.by_offsets = tracks.width == 1, True
     note_needs(&needs, reduction)
-    cdef Output output = reduction.source(&needs, widest(needs.kind))
+    cdef Output output = reduction.source(
+        &needs, table.I64 if needs.kind == table.TIME else widest(needs.kind))
     cdef cnp.ndarray result = allocate(values.ndim, shape, reduction.dtype(values.descr, &needs),
                                        False, "offsets has {} items", tracks.length + 1)
     output.data = result.data
-    add_output(&tracks, output, result.descr)
+    add_output(&tracks, output, dtype_of(table.I64) if is_time(result.descr) else result.descr)
     lay_out(&tracks.plan, values, axis, tracks.length)
     bind_tracks(&tracks, &needs, False)
     return None if walk_offsets(&tracks, offsets, values.shape[axis]) else result
@@ -118,12 +128,12 @@ cdef cnp.ndarray reduce_matrix(
 
 cdef cnp.ndarray empty_edges(cnp.dtype dtype, intp count):
     """The first or last values of so many empty segments."""
-    cdef double item, missing = NAN
-    cdef Kind kind = kind_of(dtype)
-    cdef cnp.ndarray edges = allocate(1, &count, dtype, not is_inexact(kind), None, None)
-    if is_inexact(kind):
-        loops.convert[<int>table.F64][<int>kind](&item, &missing, 1)
-        loops.fill(edges.data, <char*>&item, dtype.itemsize, count)
+    cdef double missing = NAN
+    cdef int64_t item = NAT if is_time(dtype) else 0
+    cdef cnp.ndarray edges = allocate(1, &count, dtype, False, None, None)
+    if is_inexact(kind_of(dtype)):
+        loops.convert[<int>table.F64][<int>kind_of(dtype)](&item, &missing, 1)
+    loops.fill(edges.data, <char*>&item, dtype.itemsize, count)
     return edges
 
 
@@ -156,6 +166,8 @@ cdef cnp.ndarray take_rows(cnp.ndarray values, cnp.ndarray places, int axis):
 cdef cnp.ndarray reduce_by_offsets(cnp.ndarray values, str op, cnp.ndarray offsets, int axis):
     cdef Reduction reduction = reduction_for(op, None, None)
     cdef intp entries = values.shape[axis], cells = cnp.PyArray_SIZE(values)
+    if not reduction.takes(values.descr):
+        return None
     if "stateless" in reduction.traits:
         return lengths_of(offsets, entries) if op == "count" and values.ndim == 1 else None
     if op in EDGES and cells and (cells > entries or entries + 4 * len(offsets) > FEWEST_SKIPPED):
@@ -166,21 +178,22 @@ cdef cnp.ndarray reduce_by_offsets(cnp.ndarray values, str op, cnp.ndarray offse
 
 
 cdef cnp.ndarray reduce_by_ids(cnp.ndarray values, object ids, intp length, str op):
-    """The sum, mean or last of a short vector."""
-    cdef cnp.ndarray counts, sums
+    """The sum, mean or last of a short vector. A length of 0 stands for none."""
+    cdef cnp.ndarray counts, sums = None
     cdef bint averaged = op == "mean"
     cdef intp i
-    if op == "last" and len(values) <= 4 * BLOCK and array_kind(values) != BOOL:
+    if op == "last" and length and len(values) <= 4 * BLOCK and array_kind(values) != BOOL:
         lasts = empty_edges(values.descr, length)
         return lasts if scatter_small(table.ASSIGN, lasts, ids, values) else None
-    sums = count_small(ids, values, length, length, averaged) if averaged or op == "sum" else None
+    if averaged or op == "sum":
+        sums = count_small(ids, values, length, length or MOST_SEGMENTS, averaged)
     if sums is None:
         return None
     if averaged:
-        counts = count_small(ids, None, length, length, False)
+        counts = count_small(ids, None, len(sums), len(sums), False)
         if counts is None:  # another thread has rewritten the ids
             return None
-        for i in range(length):
+        for i in range(len(sums)):
             (<double*>sums.data)[i] /= (<intp*>counts.data)[i]
     if is_inexact(array_kind(values)):
         return converted(sums, values.descr, "the result")
@@ -190,12 +203,15 @@ cdef cnp.ndarray reduce_by_ids(cnp.ndarray values, object ids, intp length, str 
 cdef cnp.ndarray reduce_by_shortcut(
     object values, object ids, object size, str op, object offsets, int axis
 ):
-    cdef int ndim = (<cnp.ndarray>values).ndim if cnp.PyArray_CheckExact(values) else 0
-    if not (axis < ndim and is_plain(values, ndim, REAL) and tuning.direct):
+    if not (is_plain(values) and axis < (<cnp.ndarray>values).ndim and tuning.direct):
         return None
-    if ids is size is None and is_plain(offsets, 1, INTEGER) and len(offsets) > 1 and (
-            array_kind(<cnp.ndarray>offsets) != BOOL):
-        return reduce_by_offsets(values, op, offsets, axis)
-    if ndim == 1 and offsets is None and type(size) is int and 0 < size < 1 << 16:
-        return reduce_by_ids(values, ids, size, op)
+    cdef cnp.ndarray array = <cnp.ndarray>values
+    cdef Rank rank = rank_of(array_kind(array))
+    if ids is size is None and is_plain(offsets) and (<cnp.ndarray>offsets).ndim == 1 and (
+            len(offsets) > 1 and rank_of(array_kind(<cnp.ndarray>offsets)) == INTEGER
+            and (rank <= COMPLEX or is_time(array.descr))):
+        return reduce_by_offsets(array, op, offsets, axis)
+    if array.ndim == 1 and rank <= REAL and offsets is None and (
+            size is None or type(size) is int and 0 < size < MOST_SEGMENTS):
+        return reduce_by_ids(array, ids, size or 0, op)
     return None

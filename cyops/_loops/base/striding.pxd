@@ -26,8 +26,11 @@ cdef inline void copy_strided(
     if out_step == -size and count:
         out, out_step = out + (count - 1) * out_step, size
         source, step = source + (count - 1) * step, -step
-    # A scalar, a reversed array and one of two columns move in vectors, once the step is constant.
-    if out_step == size and step == 0:
+    # Packed items, a scalar, a reversed array and one of two columns move in vectors, once the
+    # step is constant.
+    if out_step == size and step == size:
+        copy_items(items, out, size, source, size, count)
+    elif out_step == size and step == 0:
         copy_items(items, out, size, source, 0, count)
     elif out_step == size and step == -size:
         copy_items(items, out, size, source, -size, count)

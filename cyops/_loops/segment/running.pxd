@@ -5,7 +5,7 @@ from libc.string cimport memchr, memcmp
 
 from cyops._loops.base.fetching cimport prefetch_span
 from cyops._loops.base.lanes cimport SUM_LANES
-from cyops._loops.base.numbers cimport real_t, unsigned_t
+from cyops._loops.base.numbers cimport NAT, real_t, unsigned_t
 from cyops._loops.base.support cimport ceil_div, intp
 from cyops._loops.base.table cimport BOOL, I8, I16, I32, I64, U8, U16, U32
 from cyops._loops.segment cimport states
@@ -31,17 +31,26 @@ from cyops._loops.segment.states cimport (
     Entry,
     Product,
     Sum,
+    Ticks,
     WholeBest,
     WholeEdge,
     moments_t,
     state_t,
 )
-from cyops._loops.segment.table cimport IN_RUNS, MOST_FIELDS, Feed, segment_loops
+from cyops._loops.segment.table cimport IN_RUNS, MOST_FIELDS, Feed, Rules, segment_loops
 from cyops._loops.segment.windows cimport Keying, run_peak, winning_bits
 
 
 cdef enum:
     SHORTEST_LANED = 256  # a shorter run does not repay the merging of the lanes
+
+ctypedef fused sought_t:
+    uint8_t
+    uint16_t
+    uint32_t
+    uint64_t
+    float
+    double
 
 
 cdef inline intp add_in_lanes(
@@ -66,6 +75,20 @@ cdef inline intp add_in_lanes(
     return i
 
 
+cdef inline intp place_of(const sought_t* values, intp i, intp end, sought_t value) noexcept nogil:
+    """The first that has this value, or else the last."""
+    cdef int j, found = 0
+    while i + SUM_LANES < end:
+        for j in range(SUM_LANES):
+            found |= <int>(values[i + j] == value)
+        if found:
+            break
+        i += SUM_LANES
+    while i < end - 1 and values[i] != value:
+        i += 1
+    return i
+
+
 cdef inline void take_best(
     Best* state, const real_t* values, const Feed* feed, intp i, intp end
 ) noexcept nogil:
@@ -78,8 +101,7 @@ cdef inline void take_best(
             i += 1
         entry.position = position_of(feed, i)
     elif entry.real == 0 or feed.rules.placed and not entry.real * feed.rules.sign <= state.key:
-        while i < end - 1 and values[i] != entry.real:
-            i += 1
+        i = place_of(values, i, end, <real_t>entry.real)
         entry.real, entry.position = values[i], position_of(feed, i)  # zeros are of two kinds
     states.update(state, entry, &feed.rules)
 
@@ -93,9 +115,7 @@ cdef inline void take_whole_best(
     cdef unsigned_t bits = winning_bits(values, i, end, feed.batch.count, Keying(
         0, sign ^ feed.rules.flip, wrapped if sizeof(unsigned_t) == 8 else 0))
     cdef Entry entry = Entry(0, 0, (bits ^ sign) - sign, 1, 0)
-    while feed.rules.placed and i < end - 1 and values[i] != bits:
-        i += 1
-    entry.position = position_of(feed, i)
+    entry.position = position_of(feed, place_of(values, i, end, bits) if feed.rules.placed else i)
     states.update(state, entry, &feed.rules)
 
 
@@ -132,15 +152,32 @@ cdef inline intp multiply_in_parts(
     return i + 4 * length
 
 
-cdef inline double whole_total(const int64_t* values, intp count) noexcept nogil:
-    """Of at most a block, by its two halves, so that only the total is converted and rounded."""
+cdef inline Ticks whole_total(const int64_t* values, intp count) noexcept nogil:
+    """Of at most 2**20. `low` is their wrapped sum, and `high` the sum of their high halves."""
     cdef uint64_t wrapped = 0, high = 0
     cdef intp i
     for i in range(count):
         wrapped += values[i]
         high += <uint64_t>values[i] >> 32 ^ 0x80000000U  # AVX2 has no signed shift of these
-    high -= <uint64_t>count << 31
-    return <int64_t>high * 2.0 ** 32 + <int64_t>(wrapped - (high << 32))
+    return Ticks(wrapped, high - (<uint64_t>count << 31), count, 0)
+
+
+cdef inline double rounded_total(const int64_t* values, intp count) noexcept nogil:
+    """Only the total is converted and rounded."""
+    cdef Ticks total = whole_total(values, count)
+    return total.high * 2.0 ** 32 + <int64_t>(total.low - (<uint64_t>total.high << 32))
+
+
+cdef inline bint add_ticks(
+    Ticks* state, const uint64_t* values, intp count, const Rules* rules
+) noexcept nogil:
+    """False, with nothing done, if one is NaT."""
+    if values[place_of(values, 0, count, <uint64_t>NAT)] == <uint64_t>NAT:
+        return False
+    cdef Ticks total = whole_total(<const int64_t*>values, count)
+    total.high = (total.high >> 32) + (total.low < <uint64_t>total.high << 32)
+    states.merge(state, <const Ticks*>&total, rules)
+    return True
 
 
 cdef inline intp edge_of(
@@ -179,7 +216,11 @@ cdef inline void take_run(
         i = end
     elif state_t is Sum:
         if feed.kind == I64:
-            state.total += whole_total(<const int64_t*>values + i, end - i)
+            state.total += rounded_total(<const int64_t*>values + i, end - i)
+            return
+    elif state_t is Ticks:
+        if end - i >= SUM_LANES and add_ticks(
+                state, <const uint64_t*>values + i, end - i, &feed.rules):
             return
     elif state_t is Product:
         if end - i >= SUM_LANES and feed.walk == IN_RUNS:

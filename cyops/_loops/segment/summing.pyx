@@ -14,7 +14,7 @@ from cyops._loops.base.support cimport (
     prefetch_near,
     usually,
 )
-from cyops._loops.base.table cimport F32, Batch, apply_loop, row_at
+from cyops._loops.base.table cimport C64, C128, F32, Batch, apply_loop, row_at
 from cyops._loops.segment.table cimport WHOLE_ROWS, Feed, runs_loop, segment_loops, windows_loop
 from cyops._loops.segment.windows cimport window_at
 
@@ -225,14 +225,19 @@ cdef inline void fold_run(
         fold_last(&no_totals[0], last, left, folded)
 
 
+cdef inline bint has_parts(const Feed* feed) noexcept nogil:
+    """Complex values are twice as many reals, whose parts keep to the even and the odd lanes."""
+    return (feed.kind == C64) | (feed.kind == C128)
+
+
 cdef inline void fold_runs(
     const real_t* values, intp step, const Feed* feed, intp done, intp count, double* folded
 ) noexcept nogil:
-    cdef intp k, end, first = feed.ends[done - 1] if done else 0
+    cdef intp k, end, first = feed.ends[done - 1] << has_parts(feed) if done else 0
     for k in range(count):
         prefetch(<const char*>(values + first) + feed.batch.lead)
         prefetch_near(<const char*>(values + first) + 8 * <intp>LINE)
-        end = feed.ends[done + k]
+        end = feed.ends[done + k] << has_parts(feed)
         if step == 1 and usually(end <= first + SUM_LANES <= feed.batch.count):
             fold_last(<double*>NULL, values + first, end - first, folded + 4 * k)
         else:
@@ -249,6 +254,7 @@ cdef void add_runs(
     cdef const double* lanes
     cdef intp k, count, done = 0
     totals += feed.batch.target.picks[0] * fields
+    feed.batch.count <<= has_parts(&feed)
     while done < feed.runs:
         count = min(feed.runs - done, <intp>FOLDED_RUNS)
         if step == 1:
@@ -257,8 +263,17 @@ cdef void add_runs(
             fold_runs(values, step, &feed, done, count, folded[0])
         for k in range(count):
             lanes = folded[k]
-            totals[(done + k) * fields] += (lanes[0] + lanes[2]) + (lanes[1] + lanes[3])
+            if has_parts(&feed):
+                totals[(done + k) * fields] += lanes[0] + lanes[2]
+                totals[(done + k) * fields + 1] += lanes[1] + lanes[3]
+            else:
+                totals[(done + k) * fields] += (lanes[0] + lanes[2]) + (lanes[1] + lanes[3])
         done += count
+
+
+cdef void add_complex_runs(void* unused, void* also_unused, const Feed* feed) noexcept nogil:
+    segment_loops.add_runs[feed.kind == C128](
+        <double*>feed.batch.target.data, 2, feed.batch.source.data, 1, feed)
 
 
 cdef void install_summing() noexcept:
@@ -268,3 +283,4 @@ cdef void install_summing() noexcept:
     segment_loops.fold_windows[0] = <windows_loop>fold_windows[float]
     segment_loops.fold_windows[1] = <windows_loop>fold_windows[double]
     segment_loops.add_rows = <apply_loop>add_rows
+    segment_loops.add_complex_runs = <apply_loop>add_complex_runs

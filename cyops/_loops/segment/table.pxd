@@ -130,6 +130,7 @@ cdef struct SegmentLoops:
     StateLoops states[<int>STATES]
     void (*divide)(double*, const double*, const intp*, intp, intp) noexcept nogil
     apply_loop add_rows  # in runs; it takes a Feed
+    apply_loop add_complex_runs
     runs_loop add_runs[2]  # of float32, and of float64
     windows_loop fold_windows[2]
     void (*close_totals)(const Reading*, bint) noexcept nogil
