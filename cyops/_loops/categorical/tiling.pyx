@@ -9,7 +9,7 @@ from cyops._loops.base.fetching cimport STREAM_AHEAD, prefetch_span
 from cyops._loops.base.lanes cimport clear_lanes
 from cyops._loops.base.numbers cimport either, real_t
 from cyops._loops.base.striding cimport can_transpose, transpose_rows
-from cyops._loops.base.support cimport intp, prefetch, usually
+from cyops._loops.base.support cimport bit_length, intp, prefetch, usually
 from cyops._loops.base.table cimport (
     CLASS_BLOCK,
     FOLDED_LANES,
@@ -115,14 +115,17 @@ cdef void keep_up_to(
     cdef const double* masses = tile.sums
     cdef real_t value
     cdef double mass
-    cdef intp c, r, rows = tile.rows
+    cdef intp c, j, r, rows = tile.rows, span = <intp>1 << bit_length(tile.classes - 1)
     cdef int doubts = 1
     for r in range(rows):
         kept[r], dropped[r] = <real_t>tile.tops[r], nothing
     while True:
         for r in range(rows):
             tried[r], ahead[r] = kept[r], 0
-        for c in range(tile.classes):
+        for j in range(span):
+            c = j * (span * 5 // 8 | 1) & span - 1  # out of order, or a sorted row would be slow
+            if c >= tile.classes:
+                continue
             for r in range(rows):
                 value = columns[c * rows + r]
                 tried[r] = either((dropped[r] < value) & (value < kept[r]), value, tried[r])

@@ -83,6 +83,11 @@ cdef inline void fetch_group(
             fetch_record(state, feed, i + k + RECORDS_AHEAD)
 
 
+cdef inline void leave_state(state_t* state, const Feed* feed, intp i) noexcept nogil:
+    """In the trail, by fields: one wide load would wait for the stores of the update."""
+    states.write_state(<char*>feed.spare[0] + i * sizeof(state_t), <const state_t*>state, 8)
+
+
 cdef inline intp take_usual(
     state_t* state, Supply supply, const Feed* feed, intp i, bint trailing
 ) noexcept nogil:
@@ -93,7 +98,7 @@ cdef inline intp take_usual(
                 state, entry_of(state, supply, feed, i + k), &feed.rules, False)):
             return k
         if trailing:
-            (<state_t*>feed.spare[0])[i + k] = state[0]
+            leave_state(state, feed, i + k)
     return FETCH_GROUP
 
 
@@ -109,7 +114,7 @@ cdef inline bint take_rest(
         if not (branching and states.update_if_usual(state, entry, &feed.rules, False)):
             states.update(state, entry, &feed.rules)
         if trailing:
-            (<state_t*>feed.spare[0])[i] = state[0]
+            leave_state(state, feed, i)
     return True
 
 
@@ -147,7 +152,7 @@ cdef inline void trail_runs(state_t* state, Supply supply, Feed feed) noexcept n
         held, slot = state[0], picks[i]
         while True:
             take(&held, supply, &feed, i)
-            (<state_t*>feed.spare[0])[i] = held
+            leave_state(&held, &feed, i)
             i += 1
             if i == feed.batch.count or picks[i] != slot:
                 break
