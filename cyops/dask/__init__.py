@@ -106,8 +106,8 @@ def bincount(
     totals = add_up(partial)
     if amounts is not None and partial.kind in "iu" and result.kind not in "iu":
         rounded = add_up(_np.float64)
-        meta = _chunks.empty_like(rounded)
-        totals = _da.map_blocks(_conversions.unwrap_result, totals, rounded, meta=meta)
+        meta = _chunks.empty_like(rounded, result)
+        totals = _da.map_blocks(_conversions.unwrap_result, totals, rounded, result, meta=meta)
     return totals.map_blocks(finish, meta=_chunks.empty_like(totals, result))
 
 

@@ -277,3 +277,12 @@ def test_a_product_of_narrow_integers_does_not_wrap():
 def test_integers_do_not_wrap_on_their_way_to_a_float(values, options, want, dtype):
     got = cyops.segment_reduce(values, [1] * len(values), dtype=dtype, fill_value=5, **options)
     assert_same_bits(got, np.array([5, float(want)], dtype))
+
+
+@pytest.mark.parametrize("other", [0, 2**62])
+def test_a_sum_of_integers_rounds_once_beside_one_that_may_wrap(other):
+    values, ids = np.array([2**60 + 2**36 + 1, other, other]), np.array([0, 1, 1])
+    want = np.float32([2**60 + 2**37, 2 * other])
+    assert_same_bits(cyops.segment_reduce(values, ids, dtype="f4"), want)
+    assert_same_bits(cyops.segment_reduce(values, ids, gather=[0, 1, 2], dtype="f4"), want)
+    assert_same_bits(cyops.bincount(ids, values, dtype="f4"), want)

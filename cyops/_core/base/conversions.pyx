@@ -153,11 +153,14 @@ cdef bint may_wrap(cnp.ndarray integers, double factor) except -1:
             and factor * largest_magnitude(integers) >= 0.99 * 2.0 ** 63)
 
 
-cdef cnp.ndarray unwrapped(cnp.ndarray wrapped, cnp.ndarray rounded):
-    """Results in float64: the exact one where it has not wrapped, and else the rounded one."""
-    exact = wrapped.astype(np.float64)
+cdef cnp.ndarray unwrapped(cnp.ndarray wrapped, cnp.ndarray rounded, cnp.dtype dtype):
+    """Results in an inexact dtype: the integer where it has not wrapped, and else the float."""
     with np.errstate(all="ignore"):
-        return np.where(abs(rounded - exact) >= 2.0 ** 63, rounded, exact)
+        lost = abs(rounded - wrapped) >= 2.0 ** 63
+    result = converted(wrapped, dtype, "the result")
+    if lost.any():
+        np.copyto(result, converted(rounded, dtype, "the result"), where=lost)
+    return result
 
 
 cdef bint write_plain_scalar(object value, cnp.dtype dtype, void* out) except -1:
@@ -381,5 +384,5 @@ def read_scale(scale, cnp.dtype values not None, /):
     return as_scale(scale, values)
 
 
-def unwrap_result(wrapped, rounded, /):
-    return unwrapped(wrapped, rounded)
+def unwrap_result(wrapped, rounded, cnp.dtype dtype not None, /):
+    return unwrapped(wrapped, rounded, dtype)

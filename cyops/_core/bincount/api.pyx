@@ -309,7 +309,7 @@ def bincount(
     if (amounts is not None and is_integer(array_kind(totals)) and is_inexact(kind_of(result))
             and may_wrap(amounts, cnp.PyArray_SIZE((<Indices>indices).arrays[0]))):
         request.shortest = request.longest = totals.shape[max(request.axis, 0)]
-        totals = unwrapped(totals, accumulate(indices, amounts, FLOAT64, request))
+        totals = unwrapped(totals, accumulate(indices, amounts, FLOAT64, request), result)
     if binary_output:
         return np.minimum(totals, 1, out=totals).astype(result, copy=False)
     return converted(totals, result, "the result")

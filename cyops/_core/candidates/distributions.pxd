@@ -50,7 +50,10 @@ cdef double mass_of(const Source* source, intp node, int height) noexcept nogil
 
 
 cdef inline double draw_cost(const Source* source) noexcept nogil:
-    """Nanoseconds for one id: a step for each level of a tree, or else one word and a lookup."""
+    """Nanoseconds for one id: a step for each level of a tree, or else one word and a lookup.
+
+    It also picks the method for unique ids, so a change alters their draws for a seed.
+    """
     if source.form == LEARNED:
         return 3.0 * source.depth
     return 5 if source.form == FIXED and source.depth > 19 else 1.5  # that table outgrows 4 MB

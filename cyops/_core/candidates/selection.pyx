@@ -294,8 +294,9 @@ cdef void select_from_list(Selector* selector, int64_t* out, intp count, Turn* t
     cdef size_t room = (
         8 * size + (not uniform) * threads * room_per_thread(size, count, threads) * sizeof(Item))
     cdef char* memory = <char*>PyMem_RawMalloc(room)
+    cdef size_t to_page = -<size_t>memory % HUGE_PAGE
     if memory and room >= 2 * HUGE_PAGE:  # or faults would take a third of the time
-        ask_for_huge_pages(memory + -<size_t>memory % HUGE_PAGE, room - HUGE_PAGE)
+        ask_for_huge_pages(memory + to_page, room - to_page)
     note(BY_RACE)
     if memory == NULL:
         selector.out_of_memory = True

@@ -51,20 +51,20 @@ cdef cnp.ndarray ONE = np.ones((), np.int64)
 cdef Reduction LOG_SUM = reduction_for("logsumexp", None, None)
 
 
-cdef cnp.ndarray edges_by_ids(Segments segments, str op, mode, ignore):
+cdef cnp.ndarray edges_by_ids(Segments segments, str op, size, mode, ignore):
     """The first or last values by one vector of ids. None where their states are quickest."""
-    ids, length = segments.ids.arrays[0], segments.length
+    ids = segments.ids.arrays[0]
     if is_complex(segments.kind) or cnp.PyArray_SIZE(segments.values) < FEWEST_TAKEN:
         return None
     values = segments.values.view(segments.dtype)
     if segments.before * segments.width >= 4 and (
             op == "first" or segments.entries >= 2 * segments.length):  # read no other rows
         numbers = segment_reduce(
-            np.arange(1, segments.entries + 1), ids, length, op, mode=mode, ignore=ignore)
+            np.arange(1, segments.entries + 1), ids, size, op, mode=mode, ignore=ignore)
         return take_rows(values, numbers - 1, segments.axis)  # an empty segment gives 0
     if op == "first" and segments.entries < 16 * segments.length:  # backward, it is a scatter
         segments.verify()
-        return segment_reduce(np.flip(values, segments.axis), ids[::-1], length, "last",
+        return segment_reduce(np.flip(values, segments.axis), ids[::-1], size, "last",
                               axis=segments.axis, mode=mode, ignore=ignore)
     return None
 
@@ -174,7 +174,7 @@ def segment_reduce(
         "values", values, True, segment_ids, num_segments, offsets, axis, mode, ignore, gather)
     if plain and (op == "first" or op == "last") and not (
             segments.offsets_given or segments.ids.tupled) and segments.ids.arrays[0].ndim == 1:
-        result = edges_by_ids(segments, op, mode, ignore)
+        result = edges_by_ids(segments, op, num_segments, mode, ignore)
         if result is not None:
             return result
     segments.take_factors(scale, weights)

@@ -59,6 +59,11 @@ cdef bint is_repeating(const intp* picks, intp count) noexcept nogil:
     return step != 0
 
 
+cdef inline bint takes_only_runs(const Tracks* tracks) noexcept nogil:
+    """A scatter's cell is `in_runs` only where a loop of summing.pyx has replaced its own."""
+    return tracks.each[0].state == SCATTERED
+
+
 cdef void choose_walk(
     const Tracks* tracks, Feed* feed, Block* block, const Runs* runs, Purpose purpose
 ) noexcept nogil:
@@ -67,7 +72,7 @@ cdef void choose_walk(
     if runs:
         feed.ends, feed.runs = runs.ends, runs.count
         feed.batch.target.picks = counting_numbers + runs.first
-        if tracks.in_runs and (purpose == SHARING_AT_ONCE or tracks.each[0].state == SCATTERED
+        if tracks.in_runs and (purpose == SHARING_AT_ONCE or takes_only_runs(tracks)
                                or block.count >= min(SHORTEST_RUN * runs.count, BLOCK + 1)):
             feed.walk = WHOLE_ROWS if purpose == SUMMING_AT_ONCE else IN_RUNS
         else:

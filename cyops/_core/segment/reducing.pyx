@@ -215,7 +215,7 @@ cdef class Reducer:
         else:
             result = arrays[wish.output]
         if wish.rounded >= 0:
-            result = unwrapped(result, arrays[wish.rounded])
+            result = unwrapped(result, arrays[wish.rounded], wish.wanted)
         result = self.segments.as_result(result, result.ndim - self.segments.ndim)
         if fill is not None:
             check_broadcast("fill_value", shape_of(fill), shape_of(result))

@@ -177,16 +177,18 @@ cdef cnp.ndarray reduce_by_offsets(cnp.ndarray values, str op, cnp.ndarray offse
     return reduce_matrix(reduction, values, offsets, axis) if values.ndim == 2 and cells else None
 
 
-cdef cnp.ndarray reduce_by_ids(cnp.ndarray values, object ids, intp length, str op):
-    """The sum, mean or last of a short vector. A length of 0 stands for none."""
+cdef cnp.ndarray reduce_by_ids(cnp.ndarray values, object ids, object size, str op):
+    """The sum, mean or last of a short vector."""
     cdef cnp.ndarray counts, sums = None
     cdef bint averaged = op == "mean"
     cdef intp i
-    if op == "last" and length and len(values) <= 4 * BLOCK and array_kind(values) != BOOL:
-        lasts = empty_edges(values.descr, length)
+    if op == "last" and size is not None and len(values) <= 4 * BLOCK and (
+            array_kind(values) != BOOL):
+        lasts = empty_edges(values.descr, size)
         return lasts if scatter_small(table.ASSIGN, lasts, ids, values) else None
     if averaged or op == "sum":
-        sums = count_small(ids, values, length, length or MOST_SEGMENTS, averaged)
+        sums = (count_small(ids, values, 0, MOST_SEGMENTS, averaged) if size is None
+                else count_small(ids, values, size, size, averaged))
     if sums is None:
         return None
     if averaged:
@@ -213,5 +215,5 @@ cdef cnp.ndarray reduce_by_shortcut(
         return reduce_by_offsets(array, op, offsets, axis)
     if array.ndim == 1 and rank <= REAL and offsets is None and (
             size is None or type(size) is int and 0 < size < MOST_SEGMENTS):
-        return reduce_by_ids(array, ids, size or 0, op)
+        return reduce_by_ids(array, ids, size, op)
     return None

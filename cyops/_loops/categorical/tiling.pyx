@@ -123,7 +123,8 @@ cdef void keep_up_to(
         for r in range(rows):
             tried[r], ahead[r] = kept[r], 0
         for j in range(span):
-            c = j * (span * 5 // 8 | 1) & span - 1  # out of order, or a sorted row would be slow
+            # An odd step visits every class. In their order, a sorted row would take many rounds.
+            c = (j * (span * 5 // 8 | 1)) & (span - 1)
             if c >= tile.classes:
                 continue
             for r in range(rows):

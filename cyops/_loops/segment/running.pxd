@@ -44,6 +44,10 @@ from cyops._loops.segment.windows cimport Keying, run_peak, winning_bits
 cdef enum:
     SHORTEST_LANED = 256  # a shorter run does not repay the merging of the lanes
 
+# The sums of the high and of the low halves of some int64.
+cdef struct WholeTotal:
+    int64_t highs, lows
+
 ctypedef fused sought_t:
     uint8_t
     uint16_t
@@ -111,7 +115,8 @@ cdef inline void take_whole_best(
 ) noexcept nogil:
     """The same for integers, which come in their own kind."""
     cdef uint64_t sign = <uint64_t>(feed.kind in (I8, I16, I32, I64)) << 8 * sizeof(unsigned_t) - 1
-    cdef uint64_t wrapped = (feed.rules.bias & 1) + feed.rules.skipna  # each is only for times
+    # Only times have either: an odd bias makes NaT win a maximum, and skipna makes it lose.
+    cdef uint64_t wrapped = (feed.rules.bias & 1) - (feed.rules.skipna != 0)
     cdef unsigned_t bits = winning_bits(values, i, end, feed.batch.count, Keying(
         0, sign ^ feed.rules.flip, wrapped if sizeof(unsigned_t) == 8 else 0))
     cdef Entry entry = Entry(0, 0, (bits ^ sign) - sign, 1, 0)
@@ -152,20 +157,21 @@ cdef inline intp multiply_in_parts(
     return i + 4 * length
 
 
-cdef inline Ticks whole_total(const int64_t* values, intp count) noexcept nogil:
-    """Of at most 2**20. `low` is their wrapped sum, and `high` the sum of their high halves."""
+cdef inline WholeTotal whole_total(const int64_t* values, intp count) noexcept nogil:
+    """Of at most 2**20."""
     cdef uint64_t wrapped = 0, high = 0
     cdef intp i
     for i in range(count):
         wrapped += values[i]
         high += <uint64_t>values[i] >> 32 ^ 0x80000000U  # AVX2 has no signed shift of these
-    return Ticks(wrapped, high - (<uint64_t>count << 31), count, 0)
+    high -= <uint64_t>count << 31
+    return WholeTotal(high, wrapped - (high << 32))
 
 
 cdef inline double rounded_total(const int64_t* values, intp count) noexcept nogil:
     """Only the total is converted and rounded."""
-    cdef Ticks total = whole_total(values, count)
-    return total.high * 2.0 ** 32 + <int64_t>(total.low - (<uint64_t>total.high << 32))
+    cdef WholeTotal total = whole_total(values, count)
+    return total.highs * 2.0 ** 32 + total.lows
 
 
 cdef inline bint add_ticks(
@@ -174,9 +180,11 @@ cdef inline bint add_ticks(
     """False, with nothing done, if one is NaT."""
     if values[place_of(values, 0, count, <uint64_t>NAT)] == <uint64_t>NAT:
         return False
-    cdef Ticks total = whole_total(<const int64_t*>values, count)
-    total.high = (total.high >> 32) + (total.low < <uint64_t>total.high << 32)
-    states.merge(state, <const Ticks*>&total, rules)
+    cdef WholeTotal total = whole_total(<const int64_t*>values, count)
+    cdef Ticks highs = Ticks(<uint64_t>total.highs << 32, total.highs >> 32, count, 0)
+    cdef Ticks lows = Ticks(total.lows, 0, 0, 0)
+    states.merge(state, <const Ticks*>&highs, rules)
+    states.merge(state, <const Ticks*>&lows, rules)
     return True
 
 

@@ -225,19 +225,19 @@ cdef inline void fold_run(
         fold_last(&no_totals[0], last, left, folded)
 
 
-cdef inline bint has_parts(const Feed* feed) noexcept nogil:
+cdef inline intp parts_of(const Feed* feed) noexcept nogil:
     """Complex values are twice as many reals, whose parts keep to the even and the odd lanes."""
-    return (feed.kind == C64) | (feed.kind == C128)
+    return 1 + ((feed.kind == C64) | (feed.kind == C128))
 
 
 cdef inline void fold_runs(
     const real_t* values, intp step, const Feed* feed, intp done, intp count, double* folded
 ) noexcept nogil:
-    cdef intp k, end, first = feed.ends[done - 1] << has_parts(feed) if done else 0
+    cdef intp k, end, first = feed.ends[done - 1] * parts_of(feed) if done else 0
     for k in range(count):
         prefetch(<const char*>(values + first) + feed.batch.lead)
         prefetch_near(<const char*>(values + first) + 8 * <intp>LINE)
-        end = feed.ends[done + k] << has_parts(feed)
+        end = feed.ends[done + k] * parts_of(feed)
         if step == 1 and usually(end <= first + SUM_LANES <= feed.batch.count):
             fold_last(<double*>NULL, values + first, end - first, folded + 4 * k)
         else:
@@ -254,7 +254,7 @@ cdef void add_runs(
     cdef const double* lanes
     cdef intp k, count, done = 0
     totals += feed.batch.target.picks[0] * fields
-    feed.batch.count <<= has_parts(&feed)
+    feed.batch.count *= parts_of(&feed)
     while done < feed.runs:
         count = min(feed.runs - done, <intp>FOLDED_RUNS)
         if step == 1:
@@ -263,7 +263,7 @@ cdef void add_runs(
             fold_runs(values, step, &feed, done, count, folded[0])
         for k in range(count):
             lanes = folded[k]
-            if has_parts(&feed):
+            if parts_of(&feed) == 2:
                 totals[(done + k) * fields] += lanes[0] + lanes[2]
                 totals[(done + k) * fields + 1] += lanes[1] + lanes[3]
             else:

@@ -52,6 +52,7 @@ from cyops._loops.segment.table cimport (
 
 cdef enum:
     FETCH_GROUP = 8  # entries between two prefetches of their streams
+    GRACED_GROUPS = 5  # that count as usual, so that a block is not judged by its first few
     RECORDS_AHEAD = ROWS_IN_FLIGHT // (2 * LINE)
     STACKED_ROWS = 4  # of a mean, which are added to their record together
 
@@ -121,18 +122,17 @@ cdef inline bint take_rest(
 cdef inline void spread_column(
     state_t* state, Supply supply, Feed feed, bint trailing
 ) noexcept nogil:
-    """Once two groups in three have had a rare entry, the rest take no branch for those.
-
-    Each such group adds to a debt, which the entries so far must outweigh.
-    """
-    cdef intp taken, i = 0
-    cdef intp debt = 1 if states.is_often_new(state, &feed.rules) else -4 * FETCH_GROUP
+    """Once two groups in three have had a rare entry, the rest take no branch for those."""
+    cdef intp taken, i = 0, rare_groups = 0
+    cdef intp end = 0 if states.is_often_new(state, &feed.rules) else feed.batch.count
     feed.walk, feed.rules.sparse = SPREAD, False  # as constants
-    while debt <= i <= feed.batch.count - FETCH_GROUP:
+    while i + FETCH_GROUP <= end:
         fetch_group(state, supply, &feed, i, trailing)
         taken = take_usual(state, supply, &feed, i, trailing)
         if not usually(taken == FETCH_GROUP):
-            debt += FETCH_GROUP * 3 // 2
+            rare_groups += 1
+            if 3 * rare_groups > 2 * (i // FETCH_GROUP + GRACED_GROUPS):
+                end = 0
             if not take_rest(state, supply, &feed, i + taken, i + FETCH_GROUP, trailing, True):
                 return
         i += FETCH_GROUP
