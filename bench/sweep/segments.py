@@ -193,7 +193,7 @@ def segment_reduce(rng: Rng, op: Any, dtype: str, option: str | None, **axes: An
     factors = weights.reshape((1,) * groups.axis + groups.along)
     factors = factors.astype(dtype) if option == "scale" else factors
     options = {
-        "skipna": True, "gather": picks, "weights": weights, "scale": factors, "fill_value": 0,
+        "skipna": True, "gather": picks, "weights": weights, "scale": factors, "fill_value": False,
         "dtype": "f8", "ignore": 0,
     }  # fmt: skip
     chosen = {option: options[option]} if option else {}

@@ -14,7 +14,7 @@ from cyops._core.ragged.weighted cimport draw_by_weights
 from cyops._core.rng.seeds cimport key_of
 from cyops._loops.base cimport table
 from cyops._loops.base.support cimport intp
-from cyops._loops.base.table cimport MAX_DIMS, Kind, Span
+from cyops._loops.base.table cimport FOLDED_LANES, MAX_DIMS, Kind, Span
 
 import numpy as np
 
@@ -106,6 +106,8 @@ def segment_sample(offsets, num_samples=None, *, probs=None, rows=None, replace=
         if cnp.PyArray_SIZE(out):
             draw_uniformly(&draws)
     elif draws.spans.count:
+        if len(weights) < 4 * FOLDED_LANES < draws.spans.count:  # a window past the end is slow
+            weights = np.append(weights, np.zeros(FOLDED_LANES, weights.dtype))
         attach_flat(&operand, weights)
         operand.kind = kind
         bad = draw_by_weights(&draws, &operand)

@@ -335,7 +335,7 @@ cdef bint cross_planes(
         cells[i] = row_at(block.target, i) - share.target
         sources[i] = row_at(block.source.rows, i) - plan.source.data
         factors[i] = row_at(block.scale.rows, i) - plan.scale.data if plan.scale.data else 0
-    while plane < share.end_plane:
+    while entries and plane < share.end_plane:
         block.count = min(share.end_plane - plane, <intp>CROSSED_PLANES)
         target = pick_planes(&block.sink, &plan.target, share.target, plane, block.count)
         source = pick_planes(&block.source, &plan.source, plan.source.data, plane, block.count)

@@ -145,7 +145,8 @@ cdef cnp.ndarray take_rows(cnp.ndarray values, cnp.ndarray places, int axis):
     cdef cnp.ndarray rows, empty
     cdef intp* each = <intp*>places.data
     cdef intp d, k, place, plane, count = 0, length = places.shape[0], width = 1
-    if cnp.PyArray_IS_C_CONTIGUOUS(values):  # `take` would copy any others whole
+    # `take` first copies any others whole, which pays only beside a larger result.
+    if cnp.PyArray_IS_C_CONTIGUOUS(values) or values.shape[axis] < length:
         rows = cnp.PyArray_TakeFrom(values, places, axis, <cnp.ndarray>NULL, cnp.NPY_CLIP)
     else:
         rows = np.ascontiguousarray(values[(slice(None),) * axis + (places,)])

@@ -90,6 +90,9 @@ cdef void collect(
     if width == 1 and not are_evenly_spaced(rows):
         gather_items(out, rows.data, rows.picks, rows.step, count)
         return
+    if item_t is not Complex128 and width == 2 and column_step == size and not rows.reach:
+        loops.collect[2 * size](out, given, count, 1, 0)  # a pair is one wider item
+        return
     cdef Lookahead look = look_ahead(rows, size * (width if column_step == size else 1))
     if are_evenly_spaced(rows) and rows.step == size and column_step and can_transpose(
             size, width, count):

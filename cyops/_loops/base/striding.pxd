@@ -28,7 +28,7 @@ cdef inline void copy_strided(
         source, step = source + (count - 1) * step, -step
     # Packed items, a scalar, a reversed array and one of two columns move in vectors, once the
     # step is constant.
-    if out_step == size and step == size:
+    if out_step == size and step == size and count > 16:  # it may become a call
         copy_items(items, out, size, source, size, count)
     elif out_step == size and step == 0:
         copy_items(items, out, size, source, 0, count)

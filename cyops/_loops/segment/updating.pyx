@@ -122,7 +122,7 @@ cdef inline bint take_rest(
 cdef inline void spread_column(
     state_t* state, Supply supply, Feed feed, bint trailing
 ) noexcept nogil:
-    """Once two groups in three have had a rare entry, the rest take no branch for those."""
+    """Once two groups in three have had a missing value, the rest take no branch for those."""
     cdef intp taken, i = 0, rare_groups = 0
     cdef intp end = 0 if states.is_often_new(state, &feed.rules) else feed.batch.count
     feed.walk, feed.rules.sparse = SPREAD, False  # as constants
@@ -131,7 +131,7 @@ cdef inline void spread_column(
         taken = take_usual(state, supply, &feed, i, trailing)
         if not usually(taken == FETCH_GROUP):
             rare_groups += 1
-            if 3 * rare_groups > 2 * (i // FETCH_GROUP + GRACED_GROUPS):
+            if feed.rules.skipna and 3 * rare_groups > 2 * (i // FETCH_GROUP + GRACED_GROUPS):
                 end = 0
             if not take_rest(state, supply, &feed, i + taken, i + FETCH_GROUP, trailing, True):
                 return
