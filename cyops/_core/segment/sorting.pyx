@@ -150,10 +150,14 @@ cdef void count_to_cursors(void* context, intp task, Turn* turn) noexcept nogil:
     cdef intp* cursors = sorter.cursors
     cdef intp at, segment, total = 0, length = sorter.length
     cdef intp spacing = sorter.spacing, end = sorter.chunks * spacing
-    for segment in range(length):
-        cursors[segment], total, at = total, total + cursors[segment], segment + spacing
-        while not usually(at >= end):
-            cursors[at], total, at = total, total + cursors[at], at + spacing
+    if sorter.chunks == 1:
+        for at in range(length):
+            cursors[at], total = total, total + cursors[at]
+    else:
+        for segment in range(length):
+            at = segment
+            while at < end:
+                cursors[at], total, at = total, total + cursors[at], at + spacing
     if cursors != sorter.offsets + 1:
         memcpy(<intp*>sorter.offsets, cursors, length * sizeof(intp))
         (<intp*>sorter.offsets)[length] = total
