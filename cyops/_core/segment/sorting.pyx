@@ -30,7 +30,7 @@ from cyops._core.scatter.stages cimport (
 from cyops._core.segment.offsets cimport checked_offsets
 from cyops._loops.base cimport table
 from cyops._loops.base.fetching cimport STREAM_AHEAD
-from cyops._loops.base.support cimport intp, prefetch, read_once, usually
+from cyops._loops.base.support cimport intp, prefetch, read_once
 from cyops._loops.base.table cimport BLOCK, MAX_DIMS, Batch, Kind, Rows, counting_numbers
 from cyops._loops.segment.table cimport Quantiles, segment_loops
 
