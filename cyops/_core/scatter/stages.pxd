@@ -1,6 +1,7 @@
 from cyops._core.base.cyops_pool cimport Turn
 from cyops._core.base.decoding cimport Decoder
 from cyops._core.base.walking cimport Operand, offset_of
+from cyops._loops.base.fetching cimport FAR_ROWS
 from cyops._loops.base.support cimport intp
 from cyops._loops.base.table cimport (
     BLOCK,
@@ -61,7 +62,7 @@ cdef struct Share:
 
 # Where an operand's rows are for the kept entries of a block, relative to its plane.
 cdef struct Picked:
-    intp offsets[BLOCK]
+    intp offsets[BLOCK + FAR_ROWS]  # gathered ones may run on into the next block
     Rows rows
     bint consecutive
     intp start  # if they are all the entries of a matrix from some place on, that place; else -1

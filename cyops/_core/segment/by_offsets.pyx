@@ -16,7 +16,7 @@ from cyops._core.base.cyops_pool cimport (
 )
 from cyops._core.base.decoding cimport decode_gather
 from cyops._core.base.walking cimport Operand, attach_flat, copy_integers, offset_of
-from cyops._core.scatter.stages cimport STAGED, Block, Patch, pick_operands
+from cyops._core.scatter.stages cimport STAGED, Block, Patch, Plan, pick_operands
 from cyops._core.scatter.strategy cimport entry_cost
 from cyops._core.segment.by_ids cimport new_table, records_of
 from cyops._core.segment.feeding cimport Runs, feed_block
@@ -39,7 +39,7 @@ from cyops._core.segment.tracks cimport (
     recentre,
     start_records,
 )
-from cyops._loops.base.fetching cimport LINE
+from cyops._loops.base.fetching cimport FAR_ROWS, LINE
 from cyops._loops.base.support cimport ceil_div, intp
 from cyops._loops.base.table cimport BLOCK, BOOL, counting_numbers
 from cyops._loops.segment.table cimport segment_loops
@@ -138,6 +138,23 @@ cdef inline intp count_ends(
     return k
 
 
+cdef inline bint pick_rows(const Plan* plan, Block* block, const Patch* tile) noexcept nogil:
+    """False at a bad one. Fetching runs on into the next block, or each would start with misses."""
+    cdef const Operand* gather = &plan.decoder.gather.index
+    cdef intp beyond = 0
+    if plan.decoder.gathering and plan.far_source and plan.planes * plan.width == tile.width:
+        beyond = min(tile.first + tile.count - block.start - block.size, <intp>FAR_ROWS)
+    if not decode_gather(&plan.decoder, block.start, block.size + beyond, block.source.offsets):
+        return False
+    pick_operands(plan, block)
+    block.source.rows.reach += beyond
+    block.upcoming, block.upcoming_step = <char*>block, 0
+    if beyond:
+        block.upcoming_step = gather.entries.strides[0]
+        block.upcoming = gather.data + (block.start + BLOCK + FAR_ROWS) * block.upcoming_step
+    return True
+
+
 cdef void feed_entries(
     const Tracks* tracks, Purpose purpose, Records records, const intp* bounds, intp count,
     Patch columns, Turn* turn
@@ -152,7 +169,6 @@ cdef void feed_entries(
     elif tracks.in_runs:  # the runs must lie in one patch
         most = min(most, tracks.patch_cells // columns.width)
     block.start, block.kept = bounds[0], counting_numbers
-    block.upcoming, block.upcoming_step = <char*>bounds, 0
     while block.start < bounds[count] and not stopped(turn, 0):
         block.size = block.count = min(bounds[count] - block.start, most)
         k, stop = runs.first, block.start + block.size
@@ -160,10 +176,9 @@ cdef void feed_entries(
                                 stop + (purpose == SUMMING_AT_ONCE), ends)
         k += runs.count
         ends[runs.count], runs.count = block.size, runs.count + 1
-        if not decode_gather(&tracks.plan.decoder, block.start, block.size, block.source.offsets):
+        if not pick_rows(&tracks.plan, block, &columns):
             abandon(turn)
             return
-        pick_operands(&tracks.plan, block)
         feed_block(tracks, purpose, records, block, &runs, columns, turn)
         block.start, runs.first = stop, k
 
@@ -235,7 +250,8 @@ cdef void walk_batch(
     """One tile of one plane."""
     cdef const Tracks* tracks = walker.tracks
     cdef intp* counts = bounds + walker.batch + 1
-    cdef Patch columns = Patch(unit // walker.tiles, 0, 0, 0, 0)
+    cdef Patch columns = Patch(
+        unit // walker.tiles, stretch.start, stretch.stop - stretch.start, 0, 0)
     columns.column = unit % walker.tiles * tracks.tile_width
     columns.width = min(tracks.plan.width - columns.column, tracks.tile_width)
     cdef intp cell = offset_of(&tracks.plan.target.planes, columns.plane) + columns.column

@@ -235,7 +235,7 @@ cdef void feed_block(
     const Tracks* tracks, Purpose purpose, Records records, Block* block, const Runs* runs,
     Patch columns, Turn* turn
 ) noexcept nogil:
-    """The records start at the first of the columns."""
+    """The records start at the first of the columns. By offsets, those span a stretch's entries."""
     cdef const Plan* plan = &tracks.plan
     cdef Patch patch = columns
     cdef intp height = max(tracks.patch_cells // columns.width, 1)
@@ -248,7 +248,7 @@ cdef void feed_block(
     choose_walk(tracks, &feed, block, runs, purpose)
     cdef const intp* picks = feed.batch.target.picks
     patch.first = 0
-    if plan.far_source:
+    if plan.far_source and (block.source.rows.reach == block.count or block.start == columns.first):
         rows = rows_of(&plan.source, block.source.rows, &patch)
         loops.fetch_first(&rows, columns.width * plan.source.size)
     while patch.first < block.count:

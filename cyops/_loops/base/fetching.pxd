@@ -1,4 +1,4 @@
-# Prefetching of rows that lie beyond the cache. The distances come from sweeps on Zen 3 and 4.
+# Prefetching of rows that lie beyond the cache. The distances come from sweeps on Zen 3 to 5.
 from cyops._loops.base.support cimport intp, prefetch, prefetch_near
 from cyops._loops.base.table cimport Rows
 
@@ -7,6 +7,8 @@ cdef enum:
     LINE = 64
     ROW_PREFIX = 512  # past this much of a row, the hardware's prefetcher has caught on
     ROWS_IN_FLIGHT = 8192  # bytes
+    FAR_ROWS = 96  # ahead, into L2, where rows are summed in registers
+    NEAR_ROWS = 16  # into L1
     STREAM_AHEAD = 8192  # bytes, for input that is read in order
     ENTRIES_AHEAD = STREAM_AHEAD // 8
 

@@ -1,7 +1,7 @@
 # Sums of runs, whose totals stay in registers. Rows are added in the order of a scatter.
 from libc.string cimport memset
 
-from cyops._loops.base.fetching cimport LINE, prefetch_span, prefetch_span_near
+from cyops._loops.base.fetching cimport FAR_ROWS, LINE, NEAR_ROWS, prefetch_span, prefetch_span_near
 from cyops._loops.base.lanes cimport SUM_LANES
 from cyops._loops.base.numbers cimport real_t
 from cyops._loops.base.support cimport (
@@ -20,13 +20,11 @@ from cyops._loops.segment.windows cimport window_at
 
 
 cdef extern from "cyops/_loops/segment/widening.h" nogil:
-    const bint ADDS_FOURS "CYOPS_ADDS_FOURS"
-    void add_four "cyops_add_four"(double* totals, const float* values, const float* factor)
+    const intp WIDENED "CYOPS_WIDENED"
+    void add_widened "cyops_add_widened"(double* totals, const float* values, const float* factor)
 
 cdef enum:
     HELD_COLUMNS = 64  # eight AVX-512 registers
-    FAR_ROWS = 32  # ahead, into L2; from a sweep on Zen 3, where Zen 4 preferred 64
-    NEAR_ROWS = 8  # into L1
     FOLDED_RUNS = 64
 
 cdef double[HELD_COLUMNS] no_totals
@@ -37,9 +35,9 @@ cdef inline void add_row(
     double* totals, const real_t* values, intp step, intp count, const real_t* factor
 ) noexcept nogil:
     cdef intp j
-    if real_t is float and ADDS_FOURS and step == 1 and count % 4 == 0:
-        for j in range(count // 4):
-            add_four(totals + 4 * j, values + 4 * j, factor)
+    if real_t is float and WIDENED > 1 and step == 1 and count % WIDENED == 0:
+        for j in range(count // WIDENED):
+            add_widened(totals + WIDENED * j, values + WIDENED * j, factor)
     elif factor:
         for j in range(count):
             totals[j] += values[j * step] * factor[0]
@@ -67,6 +65,7 @@ cdef inline intp add_columns(
             row = <const real_t*>row_at(b.source, i + FAR_ROWS) + column
             prefetch_span(row, count * sizeof(real_t))
             prefetch(row + count - 1)
+            prefetch(b.upcoming + i * b.upcoming_step)
         if step == 1 and i + NEAR_ROWS < b.source.reach:
             row = <const real_t*>row_at(b.source, i + NEAR_ROWS) + column
             prefetch_span_near(row, count * sizeof(real_t))

@@ -1,19 +1,27 @@
-/* Four float32 products are added to float64 totals. With AVX2 a compiler takes eight, and then
-   spends a third of the time on splitting them. */
+/* Float32 products are added to one vector of float64 totals. A compiler takes twice as many, and
+   then spends up to a third of the time on splitting them. */
 #ifndef CYOPS_WIDENING_H
 #define CYOPS_WIDENING_H
 
-#if defined(__AVX2__) && !defined(__AVX512F__)
+#if defined(__AVX512F__)
 #include <immintrin.h>
-#define CYOPS_ADDS_FOURS 1
-static inline void cyops_add_four(double *totals, const float *values, const float *factor) {
+#define CYOPS_WIDENED 8
+static inline void cyops_add_widened(double *totals, const float *values, const float *factor) {
+    __m256 terms = _mm256_loadu_ps(values);
+    if (factor) terms = _mm256_mul_ps(terms, _mm256_set1_ps(*factor));
+    _mm512_storeu_pd(totals, _mm512_add_pd(_mm512_loadu_pd(totals), _mm512_cvtps_pd(terms)));
+}
+#elif defined(__AVX2__)
+#include <immintrin.h>
+#define CYOPS_WIDENED 4
+static inline void cyops_add_widened(double *totals, const float *values, const float *factor) {
     __m128 terms = _mm_loadu_ps(values);
     if (factor) terms = _mm_mul_ps(terms, _mm_set1_ps(*factor));
     _mm256_storeu_pd(totals, _mm256_add_pd(_mm256_loadu_pd(totals), _mm256_cvtps_pd(terms)));
 }
 #else
-#define CYOPS_ADDS_FOURS 0
-#define cyops_add_four(totals, values, factor) ((void)0)
+#define CYOPS_WIDENED 1
+#define cyops_add_widened(totals, values, factor) ((void)0)
 #endif
 
 #endif
