@@ -5,7 +5,7 @@ import pytest
 
 import cyops
 from tests import inputs
-from tests.inputs import seeded
+from tests.inputs import BFLOAT16, seeded
 from tests.oracles import assert_same_bits
 
 HALVES = inputs.every_bit_pattern(np.dtype(np.float16))
@@ -35,6 +35,15 @@ def test_float16_is_rounded_once_at_every_tie(dtype, every_setup):
         want = values.astype(np.float16)
     for setup in every_setup():
         assert_same_bits(as_means(values, np.float16), want, setup)
+
+
+def test_bfloat16_is_rounded_once_at_every_tie(every_setup):
+    below = np.arange(0x7F80, dtype="u4")
+    ties = (below << 16 | 0x8000).view("f4").astype("f8")
+    values = np.concatenate([np.nextafter(ties, 0), ties, np.nextafter(ties, np.inf)])
+    want = np.concatenate([below, below + below % 2, below + 1]).astype("u2")
+    for setup in every_setup():
+        assert_same_bits(as_means(values, BFLOAT16).view("u2"), want, setup)
 
 
 @pytest.mark.parametrize("stray", [2**51 - 1, 2**51, -(2**51), -(2**51) - 1, 2**53 + 1, -(2**63)])

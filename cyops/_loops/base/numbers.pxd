@@ -1,5 +1,4 @@
 # The element types that the loops are fused over, and the two half-precision formats.
-from libc.math cimport fabs
 from libc.stdint cimport (
     int8_t,
     int16_t,
@@ -113,10 +112,12 @@ cdef inline uint16_t one_float_to_half(float value) noexcept nogil:
 
 
 cdef inline float round_to_odd(double value) noexcept nogil:
-    """A step on the way to a half format, after which the two roundings equal one."""
-    cdef float near = <float>value
-    cdef uint32_t toward_zero = float_bits(near) - <uint32_t>(fabs(near) > fabs(value))
-    return as_float(toward_zero | <uint32_t>(<double>near != value))
+    """To 14 bits, on the way to a half format, after which the two roundings equal one.
+
+    In bits, since gcc 12 may take a float64 that went through float32 to be unchanged.
+    """
+    cdef uint64_t bits = double_bits(value), lost = (<uint64_t>1 << 39) - 1
+    return <float>as_double((bits | (bits & lost) + lost) & ~lost)
 
 
 cdef inline float bfloat16_to_float(uint16_t bits) noexcept nogil:
