@@ -124,6 +124,24 @@ def test_law_without_replacement(probs, count):
     laws.assert_enumerated(drawn, laws.log(probs or [1] * 5))
 
 
+@pytest.mark.parametrize("length", [7, 8, 9, 127, 128, 129])
+@pytest.mark.parametrize(("dtype", "unit"), [("f4", 1), ("f8", 1e308), ("f8", 1e-310)])
+def test_short_segments_without_replacement(length, dtype, unit, force, must_take):
+    must_take("tiles")
+    offsets, probs = among_others((0.1 + 0.9 * some_weights(length)) * unit, dtype)
+    probs[6:-40:3] = 0
+    weights, results = probs[5:-40] / unit, []
+    for threads in 1, 3:
+        force(threads, grain=100)
+        results.append(
+            cyops.segment_sample(offsets, 140, probs=probs, rows=[1] * 900, replace=False, seed=3)
+        )
+    assert_same_bits(*results)
+    possible = np.count_nonzero(weights)
+    assert (results[0][:, possible:] == -1).all()
+    laws.assert_successive(results[0][:, :possible] - 5, weights)
+
+
 def test_long_segments_without_replacement():
     weights = np.arange(2000) % 3
     drawn = cyops.segment_sample(

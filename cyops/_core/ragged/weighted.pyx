@@ -1,11 +1,11 @@
 """Weighted draws within segments, by the methods of `categorical`.
 
-A few draws from a short segment go through a tile, whose classes are the segment's 32 lanes. Any
-other segment is one row of its own.
+A few draws from a short segment go through a tile, whose classes are the segment's 32 lanes.
+Without replacement, short segments get their Gumbel keys together. Any other is a row of its own.
 """
 cimport numpy as cnp
 from libc.math cimport INFINITY
-from libc.stdint cimport int64_t
+from libc.stdint cimport int64_t, uint64_t
 
 from cyops._core.base.arguments cimport scratch
 from cyops._core.base.cyops_pool cimport (
@@ -28,8 +28,10 @@ from cyops._core.categorical.sampling cimport draw_lone_row, workspace_for_any
 from cyops._loops.base cimport table
 from cyops._loops.base.support cimport ceil_div
 from cyops._loops.base.table cimport (
+    BLOCK,
     CLASS_BLOCK,
     FOLDED_LANES,
+    MOST_RANKED,
     TILE_ROWS,
     Kind,
     Law,
@@ -43,12 +45,14 @@ from cyops._loops.categorical.weights cimport linear_weight
 
 cnp.import_array()
 
+cdef int64_t NO_DRAW = -1
+
 cdef struct WeightedDraws:
     SegmentDraws draws
     const Operand* probs
     Kind kind  # that they are read as
     bint in_place
-    bint tiled
+    bint (*together)(WeightedDraws*, intp, intp, Turn*) noexcept nogil  # short rows; or NULL
     intp tasks
     char* workspace  # each thread has a `Draws`, and then the workspace of that
     intp workspace_step
@@ -61,6 +65,12 @@ cdef struct TileBuffers:
     double sums[TILE_ROWS * FOLDED_LANES]
     int64_t drawn[TILE_ROWS * FEW_DRAWS]
     double values[CLASS_BLOCK]
+
+cdef struct RaceBuffers:
+    double keys[TILE_ROWS * MOST_RANKED]
+    uint64_t words[TILE_ROWS * MOST_RANKED]
+    double values[MOST_RANKED]
+    intp order[MOST_RANKED]
 
 
 cdef inline bint repeats(const SegmentDraws* draws, intp row) noexcept nogil:
@@ -110,12 +120,10 @@ cdef intp place_in_lane(
     return place
 
 
-cdef inline const char* read_span(
-    const WeightedDraws* job, Span span, TileBuffers* own
-) noexcept nogil:
+cdef inline const char* read_span(const WeightedDraws* job, Span span, void* room) noexcept nogil:
     if job.in_place:
         return job.probs.data + span.start * job.probs.size
-    return read_block(job.probs, 0, span.start, span.end - span.start, job.kind, own.values)
+    return read_block(job.probs, 0, span.start, span.end - span.start, job.kind, room)
 
 
 cdef void fold_spans(
@@ -129,7 +137,7 @@ cdef void fold_spans(
         return
     for r in range(rows):
         whole = Span(0, spans[r].end - spans[r].start)
-        fold(read_span(job, spans[r], own) if 0 < whole.end <= CLASS_BLOCK else <char*>own.values,
+        fold(read_span(job, spans[r], own.values) if 0 < whole.end <= CLASS_BLOCK else <char*>own,
              min(whole.end, <intp>CLASS_BLOCK), &whole, 1, used, <char*>own.lanes + r * row_size)
 
 
@@ -164,11 +172,46 @@ cdef bint draw_tile(WeightedDraws* job, intp first, intp rows, Turn* turn) noexc
         if not totals[r] > 0:  # it is too long, or has a bad weight, or a lane has overflowed
             out[r * count], whole = -2, False
             continue
-        values, length = read_span(job, spans[r], own), spans[r].end - spans[r].start
+        values, length = read_span(job, spans[r], own.values), spans[r].end - spans[r].start
         stream = substream(substream(job.draws.key, first + r), 0)
         for i in range(r * count, (r + 1) * count):
             out[i] = spans[r].start + place_in_lane(
                 values, job.kind, length, own.drawn[i], unit_interval(next_word(&stream)))
+    return whole
+
+
+cdef bint race_rows(WeightedDraws* job, intp first, intp rows, Turn* turn) noexcept nogil:
+    """As `draw_tile`, without replacement: the highest keys win, as in distinct.pyx."""
+    cdef RaceBuffers* own = <RaceBuffers*>room_for(turn, sizeof(RaceBuffers))
+    cdef const Span* spans = job.draws.spans.items + first
+    cdef double* noise = <double*>own.words
+    cdef intp r, i, length, drawn, n = 0, count = job.draws.count
+    cdef int64_t* out = job.draws.out + first * count
+    cdef const char* values
+    cdef Stream stream
+    cdef bint whole = True
+    for r in range(rows):
+        length = spans[r].end - spans[r].start
+        if 0 < length <= MOST_RANKED:
+            values = read_span(job, spans[r], own.values)
+            stream = substream(job.draws.key, first + r)
+            for i in range(length):
+                own.keys[n + i], own.words[n + i] = item_at(values, job.kind, i), next_word(&stream)
+            n += length
+    loops.log(own.keys, n)
+    loops.gumbels(own.words, noise, n)
+    n = 0
+    for r in range(rows):
+        length, drawn = spans[r].end - spans[r].start, -1
+        if length <= MOST_RANKED:
+            drawn = min(loops.rank_sums(own.keys + n, noise + n, length, own.order), count)
+            n += length
+            loops.fill(<char*>out, <char*>&NO_DRAW, sizeof(int64_t), count)
+        for i in range(drawn):
+            out[i] = spans[r].start + own.order[i]
+        if drawn < 0:
+            out[0], whole = -2, False
+        out += count
     return whole
 
 
@@ -178,9 +221,9 @@ cdef void draw_some(void* context, intp task, Turn* turn) noexcept nogil:
     cdef intp end = cut(job.draws.spans.count, task + 1, job.tasks)
     while first < end and not stopped(turn, TILE_ROWS * FOLDED_LANES):
         n = min(end - first, <intp>TILE_ROWS)
-        if not (job.tiled and draw_tile(job, first, n, turn)):
+        if not (job.together and job.together(job, first, n, turn)):
             for row in range(first, first + n):
-                if not job.tiled or job.draws.out[row * job.draws.count] == -2:
+                if not job.together or job.draws.out[row * job.draws.count] == -2:
                     draw_from_row(job, row, turn)
         first += n
 
@@ -192,10 +235,14 @@ cdef intp draw_by_weights(const SegmentDraws* draws, const Operand* probs) excep
     cdef intp rows = draws.spans.count
     job.draws, job.probs, job.kind = draws[0], probs, reading_kind(probs.kind, 1)
     job.in_place = probs.kind == job.kind and is_packed(probs)
-    job.tiled = tuning.direct and not draws.grouped and (
-        0 < draws.count <= (FEW_DRAWS if draws.replace else 1))
-    cdef double cost = (rows * (15.0 + 5 * draws.count if job.tiled else 300.0 + 10 * draws.count)
-                        + (0.5 if draws.replace else 5) * draws.spans.total)
+    cdef double each = 300.0 + 10 * draws.count  # for a row
+    job.together = NULL
+    if tuning.direct and not draws.grouped and 0 < draws.count <= (
+            FEW_DRAWS if draws.replace else 1):
+        job.together, each = draw_tile, 15.0 + 5 * draws.count
+    elif tuning.direct and not draws.replace and 0 < draws.count <= BLOCK:
+        job.together, each = race_rows, 30.0 + draws.count
+    cdef double cost = rows * each + (0.5 if draws.replace else 5) * draws.spans.total
     cdef int thread, threads = <int>min(threads_for(cost), rows)
     begin_draws(&lone)
     lone.values, lone.logits, lone.replace, lone.rows = probs[0], False, draws.replace, 1
@@ -210,7 +257,7 @@ cdef intp draw_by_weights(const SegmentDraws* draws, const Operand* probs) excep
     for thread in range(threads):
         (<Draws*>(job.workspace + thread * job.workspace_step))[0] = lone
         job.bad_rows[thread] = rows
-    if job.tiled:
+    if job.together:
         note(BY_TILES)
     run(draw_some, &job, job.tasks, threads, cost if lone.row_threads == 1 else INFINITY)
     for thread in range(threads):

@@ -10,6 +10,7 @@ cdef enum:
     CLASS_BLOCK = 512  # classes that share one partial sum
     TILE_ROWS = 64  # the vectors run across these
     TILE_CELLS = 4096  # a float32 tile then takes half of a small L1
+    MOST_RANKED = 128  # keys, whose every pair is compared
     FOLDED_LANES = 32  # that a segment's weights are summed in, to be the classes of a tile
     MET_WINDOW = 32  # excluded ids that are scanned together
     MAX_DIMS = 65  # NumPy's limit, and one for the bytes of a string
@@ -263,6 +264,7 @@ cdef struct Loops:
     top_loop find_tops[<int>KINDS]
     contend_loop contend[<int>KINDS]
     fold_loop fold[<int>KINDS]
+    intp (*rank_sums)(const double*, const double*, intp, intp*) noexcept nogil
     mask_loop mask[<int>KINDS][2]  # by bytes, by bits
     void (*count_strata)(const Strata*, const double*, intp, double, double, intp*) noexcept nogil
     bint (*may_meet)(const int64_t*, intp, const int64_t*, intp) noexcept nogil

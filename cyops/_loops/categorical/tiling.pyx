@@ -9,10 +9,11 @@ from cyops._loops.base.fetching cimport STREAM_AHEAD, prefetch_span
 from cyops._loops.base.lanes cimport clear_lanes
 from cyops._loops.base.numbers cimport either, real_t
 from cyops._loops.base.striding cimport can_transpose, transpose_rows
-from cyops._loops.base.support cimport bit_length, intp, prefetch, usually
+from cyops._loops.base.support cimport as_double, bit_length, double_bits, intp, prefetch, usually
 from cyops._loops.base.table cimport (
     CLASS_BLOCK,
     FOLDED_LANES,
+    MOST_RANKED,
     TILE_ROWS,
     Law,
     Span,
@@ -311,6 +312,42 @@ cdef void fold(
         fold_rows(values, entries, spans, rows, used, out, FOLDED_LANES)
 
 
+cdef inline void count_higher(
+    const double* keys, intp count, const double* eight, intp* ranks
+) noexcept nogil:
+    cdef intp[8] higher
+    cdef intp j, k
+    memset(higher, 0, sizeof(higher))
+    for j in range(count):
+        for k in range(8):
+            higher[k] += keys[j] > eight[k]
+    for k in range(8):
+        ranks[k] = higher[k]
+
+
+cdef intp rank_sums(
+    const double* logs, const double* noise, intp count, intp* order
+) noexcept nogil:
+    """List the places from the highest sum down. Returns how many are not -inf.
+
+    -1 if one is NaN or +inf. Each key has its place in its last bits, so that no two tie.
+    """
+    cdef double[MOST_RANKED] keys
+    cdef intp[MOST_RANKED] ranks
+    cdef intp i, bad = 0, possible = 0
+    for i in range(count):
+        bad |= not logs[i] < INFINITY
+        possible += logs[i] > -INFINITY
+        keys[i] = as_double(double_bits(max(logs[i] + noise[i], -1e9)) & -<intp>MOST_RANKED | i)
+    if bad:
+        return -1
+    for i in range((count + 7) // 8):
+        count_higher(keys, count, keys + 8 * i, ranks + 8 * i)
+    for i in range(count):
+        order[ranks[i]] = i
+    return possible
+
+
 cdef void enter_tiling(real_t* types, int kind) noexcept:
     loops.cumulate_tile[kind] = <table.tile_loop>cumulate_tile[real_t]
     loops.filter_tile[kind] = <table.filter_loop>filter_tile[real_t]
@@ -321,4 +358,4 @@ cdef void enter_tiling(real_t* types, int kind) noexcept:
 cdef void install_tiling() noexcept:
     enter_tiling(<float*>NULL, table.F32)
     enter_tiling(<double*>NULL, table.F64)
-    loops.search_tile = search_tile
+    loops.search_tile, loops.rank_sums = search_tile, rank_sums
