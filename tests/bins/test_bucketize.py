@@ -63,6 +63,16 @@ def test_a_lone_value_near_an_edge_of_equal_bins(dtype, right, must_take):
             )
 
 
+@pytest.mark.parametrize("dtype", ["f4", "f8", "i4", "i8", "u8"])
+@pytest.mark.parametrize("share", [0.7, 0.95, 1])
+def test_most_values_are_one(dtype, share):
+    rng, edges = seeded("common", dtype, share), EDGES["factors"]
+    values = oracles.around(edges, np.dtype(dtype))
+    for common in values[:: len(values) // 6]:
+        x = np.where(rng.random(3333) < share, common, rng.choice(values, 3333))
+        assert_same_bits(cyops.bucketize(x, edges), oracles.bucketize(x, edges))
+
+
 @pytest.mark.parametrize("layout", inputs.LAYOUTS)
 def test_layouts(layout, threads):
     x = layout(seeded().standard_normal((50, 70)))

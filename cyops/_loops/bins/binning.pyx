@@ -1,12 +1,12 @@
 # The decode stage for measurements: turn a block of them into the numbers of their bins.
 from libc.math cimport fabs
-from libc.stdint cimport INT64_MAX, INT64_MIN, int64_t, uint64_t
+from libc.stdint cimport INT64_MAX, UINT64_MAX, int64_t, uint64_t
 
 from cyops._loops.base cimport fetching, table
 from cyops._loops.base.elementary cimport ROUNDER, exact_double, whole_part
 from cyops._loops.base.fetching cimport prefetch_span
 from cyops._loops.base.support cimport double_bits, intp
-from cyops._loops.base.table cimport SKIPPED, Binning, Kind, loops
+from cyops._loops.base.table cimport BLOCK, SKIPPED, Binning, Kind, loops
 from cyops._loops.bins.places cimport (
     INFINITE_RANK,
     bin_below,
@@ -94,8 +94,7 @@ cdef inline intp bin_values(
     return marks & SKIPPED
 
 
-cdef intp bin_block(const Binning* b, const void* values, intp count, intp* out) noexcept nogil:
-    """The values may lie in `out`. Returns the marks that any slot carries."""
+cdef intp bin_each(const Binning* b, const void* values, intp count, intp* out) noexcept nogil:
     if b.kind == table.F64:
         return bin_values(b[0], <const double*>values, count, out)
     if b.kind == table.I64:
@@ -103,17 +102,51 @@ cdef intp bin_block(const Binning* b, const void* values, intp count, intp* out)
     return bin_values(b[0], <const uint64_t*>values, count, out)
 
 
+cdef intp bin_around(
+    const Binning* b, const intp* values, intp count, intp* out, intp common
+) noexcept nogil:
+    """Search once for a value that most have, such as the zero of rainfall."""
+    cdef intp[BLOCK + 1] others, places
+    cdef intp i, marks, n
+    for i in range(count):
+        others[i] = values[i] == common
+    n = loops.compact(others, places, count, 0, 1)
+    for i in range(n):
+        others[i] = values[places[i]]
+    others[n] = common
+    marks = bin_each(b, others, n + 1, others)
+    for i in range(count):
+        out[i] = others[n]
+    for i in range(n):
+        out[places[i]] = others[i]
+    return marks
+
+
+cdef intp bin_block(const Binning* b, const void* values, intp count, intp* out) noexcept nogil:
+    """The values may lie in `out`. Returns the marks that any slot carries."""
+    cdef const intp* bits = <const intp*>values
+    cdef intp i, common, alike = 0
+    if b.first_bins and count >= 2 * BINNED:
+        common = bits[0] if bits[0] == bits[BINNED] else bits[count - 1]
+        for i in range(16):
+            alike += bits[i * (count // 16)] == common
+        if alike >= 12:
+            return bin_around(b, bits, count, out, common)
+    return bin_each(b, values, count, out)
+
+
 cdef inline void span_values(const measure_t* values, intp count, int64_t* span) noexcept nogil:
-    cdef int64_t rank, low = span[0], high = span[1]
+    """By distances from the ends of the finite ranks, since any other is then further than all."""
+    cdef uint64_t rank, above = UINT64_MAX, below = UINT64_MAX
+    cdef uint64_t top = INFINITE_RANK - 1 if measure_t is double else INT64_MAX
+    cdef uint64_t bottom = -top if measure_t is double else top + 1
     cdef intp i
     for i in range(count):
         rank = rank_of_measure(values[i])
-        if measure_t is double:
-            low = min(low, rank if rank > -INFINITE_RANK else INT64_MAX)
-            high = max(high, rank if rank < INFINITE_RANK else INT64_MIN)
-        else:
-            low, high = min(low, rank), max(high, rank)
-    span[0], span[1] = low, high
+        above, below = min(above, rank - bottom), min(below, top - rank)
+    if count and above <= top - bottom:
+        span[0] = min(span[0], <int64_t>(bottom + above))
+        span[1] = max(span[1], <int64_t>(top - below))
 
 
 cdef void span_block(const void* values, intp count, Kind kind, int64_t* span) noexcept nogil:
