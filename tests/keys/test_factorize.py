@@ -324,13 +324,28 @@ def test_sorted_counts_of_mostly_one_value(common):
 @pytest.mark.parametrize("dtype", ["?", "u1", "i2", "i4", "u8", "f4", "f8", "M8[s]"])
 @pytest.mark.parametrize(("distinct", "common"), [(3, 0), (60, 0), (3000, 0.85), (3000, 0.97)])
 def test_counts_of_keys_that_repeat(dtype, distinct, common, must_take):
-    must_take("seats")
+    must_take("seats" if np.dtype(dtype).itemsize > 2 else "patterns")
     rng = seeded("repeats", dtype, distinct, common)
     for layout, sort in (inputs.contiguous, True), (inputs.backwards, False), (np.transpose, False):
         keys = some_keys(rng, (9000,), np.dtype(dtype), distinct)
         keys[rng.random(9000) < common] = keys[-1]
         keys = layout(keys.reshape(90, 100) if layout is np.transpose else keys)
         check(keys, sort=sort, dropna=chance(rng, 0.5))
+
+
+@pytest.mark.parametrize("dtype", ["?", "i1", "u1", "i2", "u2", ">i2"])
+@pytest.mark.parametrize("count", [256, 1025, 150_000])
+def test_counts_of_every_narrow_pattern(dtype, count, must_take):
+    must_take("patterns")
+    rng = seeded("narrow", dtype, count)
+    keys = rng.integers(256, size=2 * count, dtype="u1").view(dtype)[:count]
+    for given in keys, np.sort(keys)[::-1], np.where(np.arange(count) < 2000, keys[0], keys):
+        plain = given.view("u1") != 0 if dtype == "?" else given
+        values, firsts, counts = np.unique(plain, return_index=True, return_counts=True)
+        for sort, order in (True, slice(None)), (False, firsts.argsort()):
+            got = cyops.value_counts(given, sort=sort)
+            assert np.array_equal(got[0], values[order])
+            assert_same_bits(got[1], counts[order])
 
 
 @pytest.mark.parametrize("start", [0, 700, 8000])

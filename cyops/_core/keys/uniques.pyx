@@ -7,6 +7,7 @@ from cyops._core.base.arguments cimport allocate, scratch, shape_of
 from cyops._core.base.cyops_pool cimport threads_for, tuning
 from cyops._core.base.dtypes cimport array_kind, is_integer, is_time
 from cyops._core.keys.coding cimport Coder, new_coder, renumber
+from cyops._core.keys.narrow cimport count_narrow
 from cyops._core.keys.reading cimport new_reader
 from cyops._loops.base cimport table
 from cyops._loops.base.numbers cimport NAT
@@ -30,6 +31,7 @@ cdef enum:
     MOST_COPIED = 8 << 20  # bytes of keys that may be copied whole, to find runs or repeats
     FEWEST_SEATED = 2048  # entries, whose repeats are set aside before they are counted
     MOST_SEATED = 1 << 24  # entries, with no look for Ctrl-C
+    FEWEST_TALLIED = 256  # entries of up to 16 bits, which get a counter for each value
     FEWEST_PROBED = 2048  # entries, which repay a look at whether they are sorted
 
 cdef cnp.dtype INT64 = np.dtype(np.int64)
@@ -177,8 +179,7 @@ cdef bint sorts_quickly(cnp.ndarray keys) except -1:
     cdef intp count = cnp.PyArray_SIZE(keys)
     if count < 4 * FEWEST_HASHED:
         return True
-    # Narrow keys may lack a vector sort.
-    if cnp.PyArray_ITEMSIZE(keys) < 4 or cnp.PyArray_NBYTES(keys) > MOST_COPIED:
+    if cnp.PyArray_NBYTES(keys) > MOST_COPIED:
         return False
     sample = np.sort(keys.flat[::count // 32])
     return sample[6] == sample[25]
@@ -218,16 +219,12 @@ cdef tuple count_repeated(cnp.ndarray keys, list names, bint sort, bint dropna):
     with nogil:
         if size == 8:
             n = drop_repeats(<uint64_t*>kept.data, each, keys.data, step, count, rarity, seats)
-        elif size == 4:
-            n = drop_repeats(<uint32_t*>kept.data, each, keys.data, step, count, rarity, seats)
-        elif size == 2:
-            n = drop_repeats(<uint16_t*>kept.data, each, keys.data, step, count, rarity, seats)
         else:
-            n = drop_repeats(<uint8_t*>kept.data, each, keys.data, step, count, rarity, seats)
+            n = drop_repeats(<uint32_t*>kept.data, each, keys.data, step, count, rarity, seats)
     if n < 0:
         return None
     pool.note(pool.BY_SEATS)
-    if sort and n > SEATS and size >= 4:  # narrow keys may lack a vector sort
+    if sort and n > SEATS:
         return sum_runs(kept[:n], weights[:n], dropna)
     return distinct([kept[:n]], names, sort, dropna, None, INT64, weights[:n], INT64_MAX)
 
@@ -246,7 +243,10 @@ cdef tuple distinct_by_any_means(
         in_order = seems_in_order(keys)
         if in_order and cnp.PyArray_NBYTES(keys) <= MOST_COPIED:
             found, in_order = from_runs(keys, False, dropna, codes), False
-        if free and codes is None and seats_pay(keys, sort):
+        if free and codes is None and cnp.PyArray_ITEMSIZE(keys) <= 2:
+            if FEWEST_TALLIED <= count <= MOST_SEATED:
+                found = found or count_narrow(keys, sort)
+        elif free and codes is None and seats_pay(keys, sort):
             found = found or count_repeated(keys, names, sort, dropna)
         most = count // (ORDERED_ENTRIES_FOR_A_KEY if in_order else
                          COUNTED_ENTRIES_FOR_A_KEY if codes is None else ENTRIES_FOR_A_KEY)

@@ -9,6 +9,23 @@ cdef enum:
     LEAP = 64  # values, within a long run
 
 
+cdef inline intp count_runs(unsigned_t* values, intp count, int64_t* out) noexcept nogil:
+    """As `squeeze_runs` for the lengths of integers' runs, which are found from their ends."""
+    cdef intp i, n = 0, start = 0
+    cdef unsigned_t last = values[0]
+    while start < count:
+        for i in range(start if values[min(start + LEAP, count) - 1] != last else count,
+                       min(start + LEAP, count)):
+            out[n] = i
+            n += values[i] != last
+            values[n] = last = values[i]
+        start += LEAP
+    out[n] = count
+    for i in range(n, 0, -1):
+        out[i] -= out[i - 1]
+    return n + 1
+
+
 cdef inline intp squeeze_runs(
     unsigned_t* values, intp count, bint signed_zeros, const intp* order, int64_t* out, bint coding
 ) noexcept nogil:
@@ -20,6 +37,8 @@ cdef inline intp squeeze_runs(
     cdef unsigned_t value, last = values[0], zero = 0
     cdef intp i = 0, n = 0, length = 0
     cdef bint new, unsigned_zero = False
+    if not (signed_zeros or coding):
+        return count_runs(values, count, out)
     if signed_zeros:
         zero = <unsigned_t>1 << 8 * sizeof(unsigned_t) - 1
     last = 0 if last == zero else last

@@ -1,0 +1,4 @@
+cimport numpy as cnp
+
+
+cdef tuple count_narrow(cnp.ndarray keys, bint sort)
