@@ -34,6 +34,14 @@ def test_entries_cross_the_planes(op, forced, threads, force, must_take):
         Case(op, target, indices, any_layout(rng, updates), layout, **options).check()
 
 
+@pytest.mark.parametrize("op", ["add", "update"])
+def test_many_rows_cross_a_small_fortran_target(op, must_take):
+    must_take("crossing")
+    rng = seeded("fortran", op)
+    indices, updates = rng.integers(400, size=40_000), rng.random((40_000, 33))
+    Case(op, rng.random((400, 33)), indices, updates, np.asfortranarray).check()
+
+
 @pytest.mark.parametrize("op", ["add", "min", "update"])
 def test_whole_blocks_are_skipped_in_every_plane(op, any_tuning):
     rng = seeded("padding", op)

@@ -199,6 +199,10 @@ cdef bint crossing_pays(const Plan* plan) noexcept:
         if min(plan.decoder.count * LINE, plan.decoder.slots * plan.target.size) <= 2048 or (
                 plane_step(&plan.target) < LINE):
             return True
+    if plane_step(&plan.source) == plan.source.size and magnitude(entry_step) > 2 * LINE and (
+            plan.planes * plan.decoder.slots * plan.target.size <= 2 * FAR_BYTES
+            and plan.decoder.count * <double>magnitude(entry_step) > 8 * FAR_BYTES):
+        return True  # a plane's cells would each wait for memory, while the target is near
     return plan.decoder.count < min(plan.planes, <intp>FEWEST_CROSSED) or (
         plan.width <= 4 and plane_step(&plan.target) < magnitude(plan.decoder.unit)
         and plane_step(&plan.source) <= magnitude(entry_step))

@@ -28,12 +28,17 @@ cdef inline void combine_pieces(
 
 cdef inline void apply_entry(op_t* op, pair_t* types, Batch* b, intp i, intp width) noexcept nogil:
     cdef pair_t scale
+    cdef intp j
     if op_t is AddScaled or op_t is SubScaled:
         read(&scale.update, row_at(b.factors, i))
     if pair_t in unsigned_pair or pair_t in signed_pair or pair_t not in half_pair and (
             op_t is Add or op_t is Sub or op_t is AddScaled or op_t is SubScaled
             or pair_t is PairF32 and (op_t is Min or op_t is Max)):
         combine_pieces(op, &scale, row_at(b.target, i), row_at(b.source, i), width)
+    elif pair_t is PairF16F32:  # past whole vectors, the CPU's own conversions are quicker
+        combine_cells(op, &scale, row_at(b.target, i), row_at(b.source, i), width & -PIECE_CELLS)
+        for j in range(width & -PIECE_CELLS, width):
+            combine_piece(op, &scale, row_at(b.target, i), row_at(b.source, i), j, 1)
     else:  # compilers vectorise a select in a loop, but not in unrolled code
         combine_cells(op, &scale, row_at(b.target, i), row_at(b.source, i), width)
 
