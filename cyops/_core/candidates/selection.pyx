@@ -218,6 +218,8 @@ cdef bint listing_pays(
         8 * size + 1.5 * bit_length(count) * count + 200)
     if tuning.strategy != FREE:
         return selector.unique and tuning.strategy == BY_RACE
+    if source.form != UNIFORM:  # it falls fast, as the likeliest ids run out
+        rate /= 1 + 8 * (count / size) * (count / size)
     rate = min(rate, 1 - 0.98 * count / size)
     return selector.unique and (
         tries * each + (count - done) * min(each / rate, <double>TREE_NANOS) > listing)
