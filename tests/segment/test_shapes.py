@@ -69,6 +69,35 @@ def test_rows_are_added_in_the_order_of_the_loop(dtype, width, threads):
                 assert_same_bits(got, want.astype(dtype), zero_sign=False)
 
 
+@pytest.mark.parametrize("dtype", ["c8", "c16"])
+@pytest.mark.parametrize("width", [2, 3, 7, 32, 47, 64, 129])
+def test_complex_rows_are_added_in_the_order_of_the_loop(dtype, width, threads):
+    rng = seeded("complex rows", width)
+    for length, layout in itertools.product([2, 30], [inputs.contiguous, np.asfortranarray]):
+        offsets, ids = runs_of(rng, length, 1500 + 30_000 // width)
+        values = inputs.values(rng, (len(ids), width), dtype)
+        want = np.zeros((len(offsets) - 1, width), "c16")
+        np.add.at(want, ids, values)
+        for result in dtype, "c16":
+            got = cyops.segment_reduce(layout(values), offsets=offsets, dtype=result)
+            assert_same_bits(got, want.astype(result), zero_sign=False)
+
+
+@pytest.mark.parametrize("op", ["sum", "max"])
+@pytest.mark.parametrize("length", [3, 40, 2000])
+def test_rows_are_fetched_ahead_only_within_the_offsets(op, length, threads):
+    rng = seeded("ahead", length)
+    table = rng.integers(9, size=(9000, 16)).astype("f4")
+    offsets, ids = runs_of(rng, length, 12_000)
+    gather = np.append(rng.integers(len(table), size=len(ids)), [-1] * 200).astype("i4")
+    want = cyops.segment_reduce(table[gather[: len(ids)]], ids, len(offsets) - 1, op)
+    assert_same_bits(cyops.segment_reduce(table, op=op, offsets=offsets, gather=gather), want)
+    for place in 1030, len(ids) - 1:
+        bad = np.where(np.arange(len(gather)) == place, len(table), gather)
+        with pytest.raises(IndexError, match=rf"gather\[{place}\] = 9000"):
+            cyops.segment_reduce(table, op=op, offsets=offsets, gather=bad)
+
+
 @pytest.mark.parametrize(("planes", "entries"), [(2, 700), (40, 3), (300, 50), (2000, 9)])
 def test_many_planes_of_short_rows(planes, entries, threads):
     rng = seeded("planes", planes)

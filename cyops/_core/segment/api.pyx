@@ -58,7 +58,7 @@ cdef cnp.ndarray edges_by_ids(Segments segments, str op, size, mode, ignore):
         return None
     values = segments.values.view(segments.dtype)
     if segments.before * segments.width >= 4 and (
-            op == "first" or segments.entries >= 2 * segments.length):  # read no other rows
+            segments.entries >= (1 if op == "first" else 2) * segments.length):  # no other is read
         numbers = segment_reduce(
             np.arange(1, segments.entries + 1), ids, size, op, mode=mode, ignore=ignore)
         return take_rows(values, numbers - 1, segments.axis)  # an empty segment gives 0

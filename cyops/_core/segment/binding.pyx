@@ -143,7 +143,8 @@ cdef void sum_in_registers(Tracks* tracks) noexcept:
     cdef Track* track = &tracks.each[0]
     tracks.in_runs, track.update = True, segment_loops.add_rows
     if has_long_columns(tracks) and plan.source.kind == track.loaded and (
-            plan.source.size == 8 or plan.width < 8):  # more float32 are better transposed
+            track.loaded == table.F64
+            or track.loaded == table.F32 and plan.width < 8):  # more are better transposed
         track.unstaged, tracks.patch_cells = True, UNSTAGED_CELLS
     tracks.sums_at_once = tracks.output_count == 1 and plan.unstaged and (
         not tracks.divides and tracks.outputs.kind == plan.source.kind
@@ -179,7 +180,8 @@ cdef int bind_tracks(Tracks* tracks, const Needs* needs, bint are_slots) except 
     choose_tiles(tracks, needs)
     if needs.by_offsets and tracks.width == 1 and only_sums(tracks, table.C128):
         tracks.in_runs, tracks.each[0].update = True, segment_loops.add_complex_runs
-    elif needs.by_offsets and tracks.width > 1 and only_sums(tracks, table.F64) and (
+    elif needs.by_offsets and tracks.width > 1 and (
+            only_sums(tracks, table.F64) or only_sums(tracks, table.C128)) and (
             tracks.tile_width * size_of(tracks.each[0].loaded) <= WIDEST_HELD_ROW):
         sum_in_registers(tracks)
     plan.target.size = tracks.cell_bytes

@@ -15,7 +15,7 @@ from cyops._core.base.cyops_pool cimport (
     threads_for,
 )
 from cyops._core.base.decoding cimport decode_gather
-from cyops._core.base.walking cimport Operand, attach_flat, copy_integers, offset_of
+from cyops._core.base.walking cimport Operand, attach_flat, copy_integers, is_packed, offset_of
 from cyops._core.scatter.stages cimport STAGED, Block, Patch, Plan, pick_operands
 from cyops._core.scatter.strategy cimport entry_cost
 from cyops._core.segment.by_ids cimport new_table, records_of
@@ -39,7 +39,7 @@ from cyops._core.segment.tracks cimport (
     recentre,
     start_records,
 )
-from cyops._loops.base.fetching cimport FAR_ROWS, LINE
+from cyops._loops.base.fetching cimport FAR_ROWS, LINE, prefetch_span
 from cyops._loops.base.support cimport ceil_div, intp
 from cyops._loops.base.table cimport BLOCK, BOOL, counting_numbers
 from cyops._loops.segment.table cimport segment_loops
@@ -148,10 +148,9 @@ cdef inline bint pick_rows(const Plan* plan, Block* block, const Patch* tile) no
         return False
     pick_operands(plan, block)
     block.source.rows.reach += beyond
-    block.upcoming, block.upcoming_step = <char*>block, 0
-    if beyond:
-        block.upcoming_step = gather.entries.strides[0]
-        block.upcoming = gather.data + (block.start + BLOCK + FAR_ROWS) * block.upcoming_step
+    if plan.decoder.gathering and is_packed(gather):
+        prefetch_span(gather.data + (block.start + BLOCK + FAR_ROWS) * gather.size,
+                      block.size * gather.size)
     return True
 
 
@@ -169,6 +168,7 @@ cdef void feed_entries(
     elif tracks.in_runs:  # the runs must lie in one patch
         most = min(most, tracks.patch_cells // columns.width)
     block.start, block.kept = bounds[0], counting_numbers
+    block.upcoming, block.upcoming_step = <char*>bounds, 0
     while block.start < bounds[count] and not stopped(turn, 0):
         block.size = block.count = min(bounds[count] - block.start, most)
         k, stop = runs.first, block.start + block.size

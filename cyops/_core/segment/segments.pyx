@@ -266,6 +266,8 @@ cdef class Segments:
         """Undo any turn, on the axes from `first` on."""
         if not self.turned:
             return array
+        if self.turned == -1 and first == 0 and cnp.PyArray_SIZE(array) > 4096 and len(array) <= 4:
+            return np.stack(array, -1)  # a copy would take its short rows one at a time
         return np.ascontiguousarray(rotated(
             array, first, array.ndim - self.turned if self.turned > 0 else first - self.turned))
 

@@ -236,7 +236,7 @@ cdef inline void update(state_t* state, Entry entry, const Rules* rules) noexcep
 
 cdef inline bint is_often_new(state_t* state, const Rules* rules) noexcept nogil:
     """Whether many values are the first of their state, which is a rare case for these."""
-    return (state_t in moments_t or state_t is Best or state_t is WholeBest) and rules.sparse
+    return (state_t in moments_t or state_t in picking_t and not rules.last) and rules.sparse
 
 
 cdef inline bint update_if_usual(
@@ -274,7 +274,9 @@ cdef inline bint update_if_usual(
         return usually(entry.real * rules.sign <= state.key)
     elif state_t is WholeBest:
         return usually((whole_key(entry.whole, rules) <= state.key) & (state.position >= 0))
-    elif (state_t is Edge or state_t is WholeEdge) and rules.last and not rules.skipna:
+    elif state_t in picking_t and not rules.last:
+        return usually(state.position >= 0)
+    elif state_t in picking_t and not rules.skipna:
         state.position = entry.position
         if state_t is Edge:
             state.key = entry.real

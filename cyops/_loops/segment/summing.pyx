@@ -22,6 +22,7 @@ from cyops._loops.segment.windows cimport window_at
 cdef extern from "cyops/_loops/segment/widening.h" nogil:
     const intp WIDENED "CYOPS_WIDENED"
     void add_widened "cyops_add_widened"(double* totals, const float* values, const float* factor)
+    void fold_lanes "cyops_fold_lanes"(double* folded, const double* lanes)
 
 cdef enum:
     HELD_COLUMNS = 64  # eight AVX-512 registers
@@ -65,7 +66,6 @@ cdef inline intp add_columns(
             row = <const real_t*>row_at(b.source, i + FAR_ROWS) + column
             prefetch_span(row, count * sizeof(real_t))
             prefetch(row + count - 1)
-            prefetch(b.upcoming + i * b.upcoming_step)
         if step == 1 and i + NEAR_ROWS < b.source.reach:
             row = <const real_t*>row_at(b.source, i + NEAR_ROWS) + column
             prefetch_span_near(row, count * sizeof(real_t))
@@ -111,11 +111,19 @@ cdef inline void add_rows_of(real_t* types, const Feed* feed) noexcept nogil:
         add_runs_of_rows(types, feed[0], 1, False)
 
 
-cdef void add_rows(void* unused, void* also_unused, const Feed* feed) noexcept nogil:
-    if feed.kind == F32:
-        add_rows_of(<float*>NULL, feed)
+cdef inline intp parts_of(const Feed* feed) noexcept nogil:
+    """Complex values are twice as many reals, whose parts keep to the even and the odd places."""
+    return 1 + ((feed.kind == C64) | (feed.kind == C128))
+
+
+cdef void add_rows(void* unused, void* also_unused, const Feed* given) noexcept nogil:
+    cdef Feed feed = given[0]
+    feed.batch.width *= parts_of(given)
+    feed.column_step >>= parts_of(given) - 1
+    if feed.kind in (F32, C64):
+        add_rows_of(<float*>NULL, &feed)
     else:
-        add_rows_of(<double*>NULL, feed)
+        add_rows_of(<double*>NULL, &feed)
 
 
 cdef inline real_t masked_item(const real_t* values, const real_t* masks, int j) noexcept nogil:
@@ -136,9 +144,7 @@ cdef inline void fold_last(
         lanes[j] = masked_item(last, masks, j)
         if before:
             lanes[j] += before[j]
-    for j in range(4):
-        folded[j] = (((lanes[j] + lanes[j + 4]) + (lanes[j + 8] + lanes[j + 12]))
-                     + ((lanes[j + 16] + lanes[j + 20]) + (lanes[j + 24] + lanes[j + 28])))
+    fold_lanes(folded, lanes)
 
 
 cdef inline void fetch_window(const real_t* values, intp lead) noexcept nogil:
@@ -222,11 +228,6 @@ cdef inline void fold_run(
             folded, values + first * step, step, whole, batch.lead, last, left)
     else:
         fold_last(&no_totals[0], last, left, folded)
-
-
-cdef inline intp parts_of(const Feed* feed) noexcept nogil:
-    """Complex values are twice as many reals, whose parts keep to the even and the odd lanes."""
-    return 1 + ((feed.kind == C64) | (feed.kind == C128))
 
 
 cdef inline void fold_runs(
