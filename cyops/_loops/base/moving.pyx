@@ -15,6 +15,7 @@ from cyops._loops.base cimport table
 from cyops._loops.base.elementary cimport ROUNDER, whole_distance
 from cyops._loops.base.fetching cimport Lookahead, fetch_ahead, fetch_row, look_ahead
 from cyops._loops.base.numbers cimport (
+    CONVERTS_HALVES,
     BFloat16,
     Bool,
     Complex128,
@@ -23,21 +24,17 @@ from cyops._loops.base.numbers cimport (
     bfloat16_to_float,
     float_to_bfloat16,
     float_to_half,
+    from_halves,
     half_to_float,
     item_t,
     real_t,
     round_to_odd,
+    to_halves,
     unsigned_t,
 )
 from cyops._loops.base.striding cimport can_transpose, copy_strided, transpose_rows
 from cyops._loops.base.support cimport as_double, double_bits, intp, magnitude
 from cyops._loops.base.table cimport Rows, are_evenly_spaced, loops, row_at
-
-
-cdef extern from "cyops/_loops/base/halves.h" nogil:
-    const bint CONVERTS_HALVES "CYOPS_CONVERTS_HALVES"
-    void from_halves "cyops_from_halves"(float* out, const Float16* values)
-    void to_halves "cyops_to_halves"(Float16* out, const float* values)
 
 ctypedef fused from_t:
     Bool

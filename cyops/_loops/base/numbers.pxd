@@ -16,6 +16,13 @@ from cyops._loops.base.support cimport as_double, as_float, double_bits, float_b
 cdef extern from *:
     const int64_t NAT "INT64_MIN"  # NumPy's "not a time"
 
+cdef extern from "cyops/_loops/base/halves.h" nogil:
+    const bint CONVERTS_HALVES "CYOPS_CONVERTS_HALVES"
+    void from_halves "cyops_from_halves"(float* out, const void* values)
+    void to_halves "cyops_to_halves"(void* out, const float* values)
+    float from_half "cyops_from_half"(uint16_t half)
+    uint16_t to_half "cyops_to_half"(float value)
+
 cdef struct Bool:
     uint8_t byte
 
@@ -99,6 +106,8 @@ cdef inline uint16_t float_to_half(float value) noexcept nogil:
 # For a lone value a branch is cheaper than working out every case.
 cdef inline float one_half_to_float(uint16_t half) noexcept nogil:
     cdef uint32_t body = (<uint32_t>half & 0x7fffu) << 13
+    if CONVERTS_HALVES:
+        return from_half(half)
     if usually(body - 0x00800000u < 0x0f000000u):
         return as_float(body + 0x38000000u | (<uint32_t>half & 0x8000u) << 16)
     return half_to_float(half)
@@ -106,6 +115,8 @@ cdef inline float one_half_to_float(uint16_t half) noexcept nogil:
 
 cdef inline uint16_t one_float_to_half(float value) noexcept nogil:
     cdef uint32_t bits = float_bits(value), body = bits & 0x7fffffffu
+    if CONVERTS_HALVES:
+        return to_half(value)
     if usually(body - 0x38800000u < 0x0f000000u):
         return (body - 0x38000000u + 0xfffu + (body >> 13 & 1)) >> 13 | (bits >> 16 & 0x8000u)
     return float_to_half(value)

@@ -35,7 +35,7 @@ cdef inline void apply_entry(op_t* op, pair_t* types, Batch* b, intp i, intp wid
             op_t is Add or op_t is Sub or op_t is AddScaled or op_t is SubScaled
             or pair_t is PairF32 and (op_t is Min or op_t is Max)):
         combine_pieces(op, &scale, row_at(b.target, i), row_at(b.source, i), width)
-    elif pair_t is PairF16F32:  # past whole vectors, the CPU's own conversions are quicker
+    elif pair_t is PairF16F32:  # past whole vectors, the conversions of lone cells are quicker
         combine_cells(op, &scale, row_at(b.target, i), row_at(b.source, i), width & -PIECE_CELLS)
         for j in range(width & -PIECE_CELLS, width):
             combine_piece(op, &scale, row_at(b.target, i), row_at(b.source, i), j, 1)
