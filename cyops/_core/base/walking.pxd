@@ -61,3 +61,8 @@ cdef inline bint is_packed(const Operand* operand) noexcept nogil:
     """Whether the entries follow one another in memory."""
     return operand.entries.ndim == 1 and (
         operand.entries.strides[0] == operand.size or operand.entries.shape[0] == 1)
+
+
+cdef inline bint is_linear(const Layout* layout, intp start, intp count) noexcept nogil:
+    cdef intp length = layout.shape[layout.ndim - 1]
+    return layout.ndim == 1 or start % length + count <= length

@@ -101,11 +101,6 @@ cdef void coalesce(Layout* layout) noexcept:
     layout.ndim = max(n, 1)
 
 
-cdef inline bint is_linear(const Layout* layout, intp start, intp count) noexcept nogil:
-    cdef intp length = layout.shape[layout.ndim - 1]
-    return layout.ndim == 1 or start % length + count <= length
-
-
 cdef bint locate(
     Rows* rows, const Layout* layout, intp start, intp count, intp* offsets
 ) noexcept nogil:

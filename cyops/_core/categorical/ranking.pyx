@@ -1,29 +1,42 @@
 """Quickselect and quicksort of keyed items, on one partition without branches.
 
-The sort deals the items into buckets instead, wherever their keys are even enough.
+Wherever the keys are even enough, the sort deals the items into piles instead, and orders a pile
+by NumPy's vector sort of 32-bit words.
 """
+cimport numpy as cnp
 from libc.math cimport INFINITY
-from libc.stdint cimport UINT32_MAX, int64_t, uint16_t, uint32_t
+from libc.stdint cimport UINT32_MAX, int64_t, uint32_t
 from libc.string cimport memcpy, memset
 
 from cyops._core.base.cyops_pool cimport Turn, cut, room_for, spread, stopped
 from cyops._loops.base.support cimport intp, multiply_high
 from cyops._loops.base.xoroshiro cimport scramble
 
+ctypedef int (*Sort)(void* items, intp count, void* array) noexcept nogil
+
+cdef extern from "numpy/arrayobject.h":
+    ctypedef struct PyArray_ArrFuncs:
+        Sort sort[3]
+    PyArray_ArrFuncs* PyDataType_GetArrFuncs(cnp.dtype dtype)
+
+cnp.import_array()
+
+cdef Sort sort_words = PyDataType_GetArrFuncs(
+    cnp.PyArray_DescrFromType(cnp.NPY_UINT32)).sort[<int>cnp.NPY_QUICKSORT]
+
 cdef enum:
     SHORT = 8  # items that an insertion sort finishes
     SAMPLE = 48  # items that a pivot is chosen from
-    MOST_DEALT = 1024  # items; with their copy they take 48 KiB, about an L1
-    BUCKETS_AN_ITEM = 2  # two items in one are a branch that is hard to predict
+    PLACE_BITS = 12  # of a word; the rest are its item's bucket
+    MOST_DEALT = 1 << PLACE_BITS  # items
     PILES = 128  # that more items are dealt into first
-    FULLEST_BUCKET = 24  # bounds the insertion sort that follows
-    FEWEST_TO_SHARE = 4096  # items, whose sort takes a few grains of the pool
+    FULLEST_BUCKET = 12  # or up to thrice that, which bounds the insertion sort that follows
+    FEWEST_TO_SHARE = 16384  # items, whose sort takes a few grains of the pool
 
 cdef struct Dealing:
     Item items[MOST_DEALT]
     intp heads[PILES]
-    uint16_t buckets[MOST_DEALT]
-    uint16_t places[BUCKETS_AN_ITEM * MOST_DEALT]
+    uint32_t words[MOST_DEALT]
 
 # Buckets of equal width, from the highest key down.
 cdef struct Grid:
@@ -128,21 +141,18 @@ cdef bint deal_in_place(Item* items, intp count, uint32_t* ends, intp* heads) no
 
 cdef bint deal(Item* items, intp count, Dealing* room) noexcept nogil:
     """Nearly sort a few items. False if the keys are too uneven."""
-    cdef intp i, size, place = 0, buckets = BUCKETS_AN_ITEM * count
-    cdef Grid grid = grid_over(items, count, buckets)
-    memset(room.places, 0, buckets * sizeof(uint16_t))
+    cdef Grid grid = grid_over(items, count, 1 << 32 - PLACE_BITS)
+    cdef uint32_t* words = room.words
+    cdef intp i
     for i in range(count):
-        room.buckets[i] = <uint16_t>bucket_of(&items[i], grid)
-        room.places[room.buckets[i]] += 1
-    for i in range(buckets):
-        size, room.places[i] = room.places[i], <uint16_t>place
-        place += size
-        if size > FULLEST_BUCKET:
+        words[i] = <uint32_t>bucket_of(&items[i], grid) << PLACE_BITS | <uint32_t>i
+    sort_words(words, count, NULL)
+    for i in range(count // FULLEST_BUCKET - 1):
+        if words[i * FULLEST_BUCKET] ^ words[(i + 1) * FULLEST_BUCKET] < MOST_DEALT:
             return False
     memcpy(room.items, items, count * sizeof(Item))
     for i in range(count):
-        items[room.places[room.buckets[i]]] = room.items[i]
-        room.places[room.buckets[i]] += 1
+        items[i] = room.items[words[i] % MOST_DEALT]
     return True
 
 
@@ -150,10 +160,10 @@ cdef void quicksort(Item* items, intp count, Dealing* room, Turn* turn) noexcept
     cdef Item item
     cdef uint32_t[PILES] ends
     cdef intp i, place
-    while count > SHORT and not (count <= MOST_DEALT and deal(items, count, room)):
+    while count > SHORT and not (count <= MOST_DEALT and sort_words and deal(items, count, room)):
         if stopped(turn, count):
             return
-        if 2 * MOST_DEALT < count < UINT32_MAX and deal_in_place(items, count, ends, room.heads):
+        if 4 * MOST_DEALT < count < UINT32_MAX and deal_in_place(items, count, ends, room.heads):
             for i in range(PILES):
                 place = ends[i - 1] if i else 0
                 quicksort(items + place, ends[i] - place, room, turn)

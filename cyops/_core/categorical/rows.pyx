@@ -4,12 +4,21 @@ from libc.stdint cimport int64_t, uint32_t
 
 from cyops._core.base.cyops_pool cimport Turn, cut, room_for, spread, stopped
 from cyops._core.base.dtypes cimport size_of
-from cyops._core.base.walking cimport read_block
+from cyops._core.base.walking cimport is_linear, offset_of, read_block
 from cyops._loops.base cimport table
 from cyops._loops.base.elementary cimport log_double
 from cyops._loops.base.fetching cimport LINE
 from cyops._loops.base.support cimport ceil_div, intp
-from cyops._loops.base.table cimport BLOCK, CLASS_BLOCK, TILE_CELLS, Kind, Law, loops, survey_loop
+from cyops._loops.base.table cimport (
+    BLOCK,
+    CLASS_BLOCK,
+    TILE_CELLS,
+    Kind,
+    Law,
+    Rows,
+    loops,
+    survey_loop,
+)
 
 cdef enum:
     FLAG_WORDS = BLOCK // 4
@@ -155,15 +164,30 @@ cdef intp first_largest(Row* row, Turn* turn) noexcept nogil:
     return best
 
 
-cdef void log_chances(const Row* row, const int64_t* ids, intp count, double* out) noexcept nogil:
-    cdef double top = row.top, total = row.total
-    cdef double[CLASS_BLOCK] buffer
+cdef void read_chosen(const Row* row, const int64_t* ids, intp count, double* out) noexcept nogil:
+    """The values of up to BLOCK classes."""
+    cdef double[BLOCK] buffer
     cdef const char* values = NULL
-    cdef intp i
+    cdef intp i, start = row.number * row.classes
+    cdef Rows rows
+    if not (row.mask.flags.data or row.take_logs) and row.shrink == 1 and is_linear(
+            &row.values.entries, start, row.classes):
+        rows = Rows(row.values.data + offset_of(&row.values.entries, start), <const intp*>ids,
+                    row.values.entries.strides[row.values.entries.ndim - 1], 0)
+        loops.collect[row.values.size](<char*>buffer, &rows, count, 1, 0)
+        loops.convert[<int>row.values.kind][<int>table.F64](out, buffer, count)
+        return
     if row.classes <= min(16 * count, <intp>CLASS_BLOCK):  # many draws read it 2 to 6 times as fast
         values = read_values(row, 0, row.classes, buffer)
     for i in range(count):
         out[i] = item_at(values, row.kind, ids[i]) if values else value_of(row, ids[i])
+
+
+cdef void log_chances(const Row* row, const int64_t* ids, intp count, double* out) noexcept nogil:
+    cdef double top = row.top, total = row.total
+    cdef intp i
+    for i in range(ceil_div(count, BLOCK)):
+        read_chosen(row, ids + i * BLOCK, min(count - i * BLOCK, <intp>BLOCK), out + i * BLOCK)
     if not row.law.logits:
         loops.log(out, count)
         top, total = log_double(top), total / weight_of(row, top, top)

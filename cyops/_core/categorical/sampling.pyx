@@ -332,7 +332,7 @@ cdef double choose_method(Draws* job) noexcept nogil:
         job.method = TILES
         return tiling
     if job.wish == LIKELIEST:
-        return reading + 100.0 * job.count
+        return reading + 25.0 * job.count
     if job.wish != INDEPENDENT:
         return reading + 3.0 * job.classes + 2.0 * job.count
     if not job.replace and job.count > 1:
