@@ -176,7 +176,7 @@ cdef void find_far_source(Plan* plan) noexcept:
     cdef double row_bytes = plan.width * plan.source.size
     if plan.decoder.gathering:  # the misses of lone cells overlap by themselves
         plan.far_source = plan.width > 1 and (
-            plan.decoder.gather.bounds.size * row_bytes > GROUP_BYTES)
+            plan.decoder.gather.bounds.size * row_bytes * max(plan.planes // 32, 1) > GROUP_BYTES)
     else:  # in Fortran order, the next rows are on the same lines
         plan.far_source = row_bytes > LINE and plan.decoder.count * row_bytes > FAR_BYTES and (
             magnitude(entries.strides[entries.ndim - 1]) != plan.source.size)

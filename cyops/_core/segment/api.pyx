@@ -158,12 +158,13 @@ def segment_reduce(
     """
     cdef bint plain = (
         type(op) is str and skipna is False and type(ddof) is int and ddof == 0
-        and weights is q is gather is scale is fill_value is dtype is None)
+        and weights is q is gather is scale is fill_value is None)
     if plain and type(axis) is int and 0 <= axis <= 1 and ignore is None and (
             as_mode(mode) == RAISE):
-        result = reduce_by_shortcut(values, segment_ids, num_segments, op, offsets, axis)
+        result = reduce_by_shortcut(values, segment_ids, num_segments, op, offsets, axis, dtype)
         if result is not None:
             return result
+    plain &= dtype is None
     cdef list reductions = read_ops(op, scale is not None, weights is not None, q is not None)
     cdef Reduction reduction
     cdef bint placed = False

@@ -21,6 +21,7 @@ from cyops._core.base.dtypes cimport (
     is_time,
     kind_of,
     rank_of,
+    size_of,
     widest,
 )
 from cyops._core.scatter.ops cimport rules_of
@@ -53,6 +54,7 @@ cdef enum:
     # Entries in the mean segment. With fewer, a new extreme is no rare case, and several ops are
     # quicker in the cells of a scatter.
     FEWEST_FLAT = 64
+    FEWEST_SUMMED_TWICE = 1 << 17  # int64, which outgrow L2
 
 cdef cnp.dtype INT64 = np.dtype(np.int64), FLOAT64 = np.dtype(np.float64)
 cdef cnp.ndarray HALF = np.array([0.5])
@@ -82,6 +84,9 @@ cdef class Reducer:
     cdef bint surely_fits(self, Reduction reduction) except -1:
         """Whether it is a sum of integers that cannot wrap."""
         cdef Segments segments = self.segments
+        if self.needs.by_offsets and self.needs.flat and size_of(segments.kind) == 8 and (
+                segments.entries > max(FEWEST_SUMMED_TWICE, 256 * segments.length)):
+            return False  # to sum long runs twice is quicker than to read them twice
         return (self.whole and reduction.name == "sum" and segments.factors is None
                 and segments.ids.gather is None and not may_wrap(segments.values, segments.entries))
 

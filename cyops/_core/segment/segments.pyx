@@ -49,7 +49,7 @@ cdef enum:
     LARGEST_TURNED = 24  # cells; a plane costs about as much to start as these do to transpose
     SHORTEST_TURNED = 8  # rows in the mean run; each plane takes as long to start as 16 runs
     FEWEST_TURNED_CELLS = 512  # which repay two transpositions
-    LARGEST_JOINED = 512  # cells; a larger plane repays its start
+    LARGEST_JOINED = 2048  # cells; a larger plane repays its start
     FEWEST_JOINED = 16  # planes
     MOST_JOINED = 48  # segments in each, whose offsets are then written out
 

@@ -1,4 +1,4 @@
-"""One op on plain arrays, with no options, needs none of the objects that slow a small call.
+"""One op on plain arrays, with hardly an option, needs none of the objects that slow a small call.
 
 Each function gives None for a call that must take the long way, which also words its errors.
 """
@@ -8,7 +8,7 @@ from libc.stdint cimport int64_t
 from libc.string cimport memset
 
 from cyops._core.base.arguments cimport allocate
-from cyops._core.base.conversions cimport converted
+from cyops._core.base.conversions cimport as_dtype, converted
 from cyops._core.base.cyops_pool cimport tuning
 from cyops._core.base.dtypes cimport (
     COMPLEX,
@@ -178,8 +178,8 @@ cdef cnp.ndarray reduce_by_offsets(cnp.ndarray values, str op, cnp.ndarray offse
     return reduce_matrix(reduction, values, offsets, axis) if values.ndim == 2 and cells else None
 
 
-cdef cnp.ndarray reduce_by_ids(cnp.ndarray values, object ids, object size, str op):
-    """The sum, mean or last of a short vector."""
+cdef cnp.ndarray reduce_by_ids(cnp.ndarray values, object ids, object size, str op, bint widened):
+    """The sum, mean or last of a short vector. A `widened` sum or mean is float64."""
     cdef cnp.ndarray counts, sums = None
     cdef bint averaged = op == "mean"
     cdef intp i
@@ -188,8 +188,8 @@ cdef cnp.ndarray reduce_by_ids(cnp.ndarray values, object ids, object size, str 
         lasts = empty_edges(values.descr, size)
         return lasts if scatter_small(table.ASSIGN, lasts, ids, values) else None
     if averaged or op == "sum":
-        sums = (count_small(ids, values, 0, MOST_SEGMENTS, averaged) if size is None
-                else count_small(ids, values, size, size, averaged))
+        sums = (count_small(ids, values, 0, MOST_SEGMENTS, averaged or widened) if size is None
+                else count_small(ids, values, size, size, averaged or widened))
     if sums is None:
         return None
     if averaged:
@@ -198,23 +198,27 @@ cdef cnp.ndarray reduce_by_ids(cnp.ndarray values, object ids, object size, str 
             return None
         for i in range(len(sums)):
             (<double*>sums.data)[i] /= (<intp*>counts.data)[i]
+    if widened:
+        return sums
     if is_inexact(array_kind(values)):
         return converted(sums, values.descr, "the result")
     return sums.view(np.uint64) if not averaged and values.descr.kind == c"u" else sums
 
 
 cdef cnp.ndarray reduce_by_shortcut(
-    object values, object ids, object size, str op, object offsets, int axis
+    object values, object ids, object size, str op, object offsets, int axis, object dtype
 ):
     if not (is_plain(values) and axis < (<cnp.ndarray>values).ndim and tuning.direct):
         return None
     cdef cnp.ndarray array = <cnp.ndarray>values
     cdef Rank rank = rank_of(array_kind(array))
-    if ids is size is None and is_plain(offsets) and (<cnp.ndarray>offsets).ndim == 1 and (
+    if ids is size is dtype is None and is_plain(offsets) and (<cnp.ndarray>offsets).ndim == 1 and (
             len(offsets) > 1 and rank_of(array_kind(<cnp.ndarray>offsets)) == INTEGER
             and (rank <= COMPLEX or is_time(array.descr))):
         return reduce_by_offsets(array, op, offsets, axis)
     if array.ndim == 1 and rank <= REAL and offsets is None and (
             size is None or type(size) is int and 0 < size < MOST_SEGMENTS):
-        return reduce_by_ids(array, ids, size, op)
+        if dtype is None or as_dtype(dtype) is dtype_of(table.F64) and (
+                op == "mean" or op == "sum" and (rank == REAL or array.itemsize < 8)):
+            return reduce_by_ids(array, ids, size, op, dtype is not None)
     return None
