@@ -36,6 +36,14 @@ def test_ties_and_orders(k, threads):
         check(logits, k)
 
 
+@pytest.mark.parametrize("classes", [4096, 4097, 16_385, 70_000])
+@pytest.mark.parametrize("alike", [2, 11, 30, 500])
+def test_keys_too_close_for_their_buckets(classes, alike, threads):
+    rng = seeded("close", classes, alike)
+    logits = rng.standard_normal(classes // alike + 1).repeat(alike)[:classes]
+    check(rng.permutation(logits + 1e-12 * rng.integers(5, size=classes)), classes)
+
+
 @pytest.mark.parametrize("layout", inputs.LAYOUTS)
 def test_layouts(layout):
     check(layout(seeded().standard_normal((4, 700))), 3)

@@ -286,3 +286,33 @@ def test_a_sum_of_integers_rounds_once_beside_one_that_may_wrap(other):
     assert_same_bits(cyops.segment_reduce(values, ids, dtype="f4"), want)
     assert_same_bits(cyops.segment_reduce(values, ids, gather=[0, 1, 2], dtype="f4"), want)
     assert_same_bits(cyops.bincount(ids, values, dtype="f4"), want)
+
+
+@pytest.mark.parametrize("op", ["sum", "mean", "min", "max", "first", "last", "median"])
+@pytest.mark.parametrize("shape", [(4,), (4, 3)])
+def test_any_float_converts_to_any_other(op, shape):
+    floats = [inputs.BFLOAT16, *map(np.dtype, ["f2", ">f2", "f4", ">f4", "f8"])]
+    values = np.arange(np.prod(shape)).reshape(shape)
+    want = cyops.segment_reduce(values, offsets=[0, 2, 4], op=op)[::-1]
+    for own, dtype in itertools.product(floats, [*floats, np.dtype("c8")]):
+        got = cyops.segment_reduce(values.astype(own), [1, 1, 0, 0], 2, op, dtype=dtype)
+        assert_same_bits(got, want.astype(dtype), (own, dtype))
+
+
+@pytest.mark.parametrize("dtype", ["i8", "u8"])
+@pytest.mark.parametrize("size", [9, 2**40, 2**62])
+def test_long_runs_of_integers_sum_to_a_float(dtype, size):
+    values, offsets = seeded(size).integers(size, size=140_000).astype(dtype), [0, 1, 900, 140_000]
+    want = [float(sum(values[a:b].tolist())) for a, b in itertools.pairwise(offsets)]
+    got = cyops.segment_reduce(values, offsets=offsets, dtype="f8")
+    np.testing.assert_allclose(got, want, 1e-12 * (size == 2**62))
+
+
+@pytest.mark.parametrize("op", ["sum", "mean"])
+@pytest.mark.parametrize("dtype", ["?", "u1", "i4", "i8", "f2", "f4", "f8"])
+def test_short_vectors_widen_to_float64(op, dtype):
+    rng = seeded("widened", op, dtype)
+    values, ids = (99 * rng.random(300)).astype(dtype), rng.permutation(300) % 7
+    want = np.bincount(ids, values.astype("f8")) / (np.bincount(ids) if op == "mean" else 1)
+    for size in None, 7:
+        assert_same_bits(cyops.segment_reduce(values, ids, size, op, dtype=float), want)

@@ -149,7 +149,7 @@ cdef void collect_entries(
 cdef const char* read_block(
     const Operand* operand, intp offset, intp start, intp count, Kind kind, void* buffer
 ) noexcept nogil:
-    """Up to BLOCK real entries, packed and of this kind: in place if they are, else in `buffer`."""
+    """Some real entries, packed and of this kind: in place if they are, else in `buffer`."""
     cdef double[COLLECTED] collected
     cdef const Layout* layout = &operand.entries
     cdef const char* packed

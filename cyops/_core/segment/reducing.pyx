@@ -16,6 +16,7 @@ from cyops._core.base.dtypes cimport (
     array_kind,
     dtype_of,
     is_complex,
+    is_half,
     is_inexact,
     is_integer,
     is_time,
@@ -104,8 +105,8 @@ cdef class Reducer:
         cdef Output output = reduction.source(
             &self.needs, table.I64 if kind == table.TIME else
             widest(table.F64 if self.segments.weighted and not is_complex(kind) else kind))
-        wish.output = self.place_output(
-            output, wish.wanted if is_inexact(output.read) else wish.natural)
+        cdef bint rounds = is_inexact(output.read) and not is_half(output.read)
+        wish.output = self.place_output(output, wish.wanted if rounds else wish.natural)
         if is_integer(output.read) and is_inexact(kind_of(wish.wanted)) and (
                 "wraps" in reduction.traits) and not self.surely_fits(reduction):
             wish.rounded = self.place_output(reduction.source(&self.needs, table.F64), FLOAT64)
