@@ -26,7 +26,7 @@ def test_every_float16_is_widened(every_setup):
 
 @pytest.mark.parametrize("dtype", ["f4", "f8"])
 def test_float16_is_rounded_once_at_every_tie(dtype, every_setup):
-    steps = np.append(np.unique(abs(HALVES[np.isfinite(HALVES)])).astype(dtype), 2**16)
+    steps = np.append(np.unique(abs(HALVES[np.isfinite(HALVES)])).astype("f8"), 2**16)
     ties = ((steps[1:] + steps[:-1]) / 2).astype(dtype)
     near = [ties, np.nextafter(ties, 0), np.nextafter(ties, np.inf), [np.inf, np.nan, 1e30]]
     values = np.concatenate(near).astype(dtype)
