@@ -45,27 +45,30 @@ cnp.import_array()
 
 cdef enum:
     WIDEST_SCANNED_APART = 8  # cells in a row; the columns of a narrower one are taken apart
-    FEWEST_TAKEN = 8192  # values, which repay a second call
+    FEWEST_TAKEN = 3072  # values or results, which repay a second call
 
 cdef cnp.ndarray ONE = np.ones((), np.int64)
+cdef slice BACKWARD = slice(None, None, -1)
 cdef Reduction LOG_SUM = reduction_for("logsumexp", None, None)
 
 
 cdef cnp.ndarray edges_by_ids(Segments segments, str op, size, mode, ignore):
     """The first or last values by one vector of ids. None where their states are quickest."""
     ids = segments.ids.arrays[0]
-    if is_complex(segments.kind) or cnp.PyArray_SIZE(segments.values) < FEWEST_TAKEN:
+    cdef double cells = <double>segments.before * segments.width
+    if is_complex(segments.kind) or not segments.entries or (
+            cells * max(segments.entries, segments.length) < FEWEST_TAKEN):
         return None
     values = segments.values.view(segments.dtype)
-    if segments.before * segments.width >= 4 and (
-            segments.entries >= (1 if op == "first" else 2) * segments.length):  # no other is read
+    # No other rows are read, but those of empty segments are written twice.
+    if cells >= 4 and segments.entries >= (1 if op == "first" else 2) * segments.length:
         numbers = segment_reduce(
             np.arange(1, segments.entries + 1), ids, size, op, mode=mode, ignore=ignore)
         return take_rows(values, numbers - 1, segments.axis)  # an empty segment gives 0
     if op == "first" and segments.entries < 16 * segments.length:  # backward, it is a scatter
         segments.verify()
-        return segment_reduce(np.flip(values, segments.axis), ids[::-1], size, "last",
-                              axis=segments.axis, mode=mode, ignore=ignore)
+        return segment_reduce(values[(slice(None),) * segments.axis + (BACKWARD,)], ids[BACKWARD],
+                              size, "last", axis=segments.axis, mode=mode, ignore=ignore)
     return None
 
 
