@@ -58,7 +58,7 @@ def some_bins(rng):
     if chance(rng, 0.5):
         return int(rng.integers(1, 30)), pick(rng, [None, (0, 3), (0.3, 20.7), (2, 2)])
     edges = np.sort(measurements(rng, rng.integers(2, 9)))
-    return pick(rng, [edges, edges.tolist(), np.append(edges, np.inf)]), None
+    return pick(rng, [edges, edges.tolist(), np.append(edges, np.float64("inf"))]), None
 
 
 def test_histogram():

@@ -143,7 +143,7 @@ cdef class Partial:
         """Segment i of the other table goes into segment picks[i] of this one."""
         cdef const Tracks* tracks = self.reducer.tracks
         cdef cnp.ndarray rows = np.arange(tracks.length)[picks]
-        cdef cnp.ndarray others = np.require(other, None, "CA")
+        cdef cnp.ndarray others = np.require(other, None, ["C", "A"])
         cdef Merging job = Merging(
             tracks, self.records_in(table, tracks.length), self.records_in(others, len(rows)),
             <intp*>rows.data, len(rows), self.reducer.segments.before)
@@ -153,7 +153,7 @@ cdef class Partial:
     def finish(self, table):
         """The outputs, which `deliver` takes."""
         cdef const Tracks* tracks = self.reducer.tracks
-        cdef cnp.ndarray aligned = np.require(table, None, "CA")
+        cdef cnp.ndarray aligned = np.require(table, None, ["C", "A"])
         cdef list arrays = self.reducer.new_outputs()
         if self.reducer.has_cells():
             self.reducer.finish(self.records_in(aligned, tracks.length))
