@@ -131,14 +131,18 @@ cdef void fold_spans(
 ) noexcept nogil:
     cdef table.fold_loop fold = loops.fold[<int>job.kind]
     cdef intp r, row_size = used * size_of(job.kind)
+    cdef const char* values
     cdef Span whole
     if job.in_place:
         fold(job.probs.data, job.probs.entries.shape[0], spans, rows, used, own.lanes)
         return
     for r in range(rows):
         whole = Span(0, spans[r].end - spans[r].start)
-        fold(read_span(job, spans[r], own.values) if 0 < whole.end <= CLASS_BLOCK else <char*>own,
-             min(whole.end, <intp>CLASS_BLOCK), &whole, 1, used, <char*>own.lanes + r * row_size)
+        values = <char*>own.values
+        if 0 < whole.end <= CLASS_BLOCK:
+            values = read_span(job, spans[r], own.values)
+        fold(values, min(whole.end, <intp>CLASS_BLOCK), &whole, 1, used,
+             <char*>own.lanes + r * row_size)
 
 
 cdef bint draw_tile(WeightedDraws* job, intp first, intp rows, Turn* turn) noexcept nogil:

@@ -51,6 +51,7 @@ cnp.import_array()
 cdef enum:
     GROUP_BYTES = 256 << 10  # of the target, for a group of planes: half of a small L2
     FAR_BYTES = 1 << 20  # beyond this, prefetching a target's rows pays
+    CACHED_PLANES = 32  # of GROUP_BYTES each; a larger source is read from memory
     SHORTEST_FILLED = 2048  # bytes of a row; a shorter one is better prefetched and copied
     LONGEST_FILLED = 64 << 20  # with no look for Ctrl-C
     LONGEST_TORN = 16  # cells of a row that is better taken as planes
@@ -176,7 +177,8 @@ cdef void find_far_source(Plan* plan) noexcept:
     cdef double row_bytes = plan.width * plan.source.size
     if plan.decoder.gathering:  # the misses of lone cells overlap by themselves
         plan.far_source = plan.width > 1 and (
-            plan.decoder.gather.bounds.size * row_bytes * max(plan.planes // 32, 1) > GROUP_BYTES)
+            plan.decoder.gather.bounds.size * row_bytes * max(plan.planes // CACHED_PLANES, 1)
+            > GROUP_BYTES)
     else:  # in Fortran order, the next rows are on the same lines
         plan.far_source = row_bytes > LINE and plan.decoder.count * row_bytes > FAR_BYTES and (
             magnitude(entries.strides[entries.ndim - 1]) != plan.source.size)

@@ -37,7 +37,7 @@ from cyops._core.segment.by_ids cimport (
     walk_ids,
 )
 from cyops._core.segment.by_offsets cimport walk_offsets
-from cyops._core.segment.reductions cimport FROM_COUNTS, FROM_SORTING, reduction_for
+from cyops._core.segment.reductions cimport FROM_COUNTS, FROM_SORTING, LONG_RUN, reduction_for
 from cyops._core.segment.sorting cimport quantiles_of
 from cyops._core.segment.tracks cimport REDUCING, SCANNING, Track
 from cyops._loops.base cimport table
@@ -86,7 +86,7 @@ cdef class Reducer:
         """Whether it is a sum of integers that cannot wrap."""
         cdef Segments segments = self.segments
         if self.needs.by_offsets and self.needs.flat and size_of(segments.kind) == 8 and (
-                segments.entries > max(FEWEST_SUMMED_TWICE, 256 * segments.length)):
+                segments.entries > max(FEWEST_SUMMED_TWICE, LONG_RUN * segments.length)):
             return False  # to sum long runs twice is quicker than to read them twice
         return (self.whole and reduction.name == "sum" and segments.factors is None
                 and segments.ids.gather is None and not may_wrap(segments.values, segments.entries))

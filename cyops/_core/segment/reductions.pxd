@@ -12,6 +12,7 @@ cdef enum:
     WIDEST_SCATTERED_APART = 5  # for the ops of a scatter, whose loops start a row sooner
     WIDEST_REDUCED_APART = 7
     WIDEST_MOMENTS_APART = 15
+    LONG_RUN = 256  # rows, in the mean
 
 # What decides the states that a call's ops take.
 cdef struct Needs:

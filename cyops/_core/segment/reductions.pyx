@@ -29,9 +29,6 @@ import numpy as np
 
 cnp.import_array()
 
-cdef enum:
-    LONG_RUN = 256  # rows, in the mean
-
 cdef cnp.dtype INT64 = np.dtype(np.int64), FLOAT64 = np.dtype(np.float64)
 
 

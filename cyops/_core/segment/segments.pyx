@@ -49,6 +49,8 @@ cdef enum:
     LARGEST_TURNED = 24  # cells; a plane costs about as much to start as these do to transpose
     SHORTEST_TURNED = 8  # rows in the mean run; each plane takes as long to start as 16 runs
     FEWEST_TURNED_CELLS = 512  # which repay two transpositions
+    WIDEST_STACKED = 4  # cells of a row that is turned back a column at a time
+    MOST_UNSTACKED = 4096  # cells, which do not repay that
     LARGEST_JOINED = 2048  # cells; a larger plane repays its start
     FEWEST_JOINED = 16  # planes
     MOST_JOINED = 48  # segments in each, whose offsets are then written out
@@ -266,7 +268,8 @@ cdef class Segments:
         """Undo any turn, on the axes from `first` on."""
         if not self.turned:
             return array
-        if self.turned == -1 and first == 0 and cnp.PyArray_SIZE(array) > 4096 and len(array) <= 4:
+        if self.turned == -1 and first == 0 and cnp.PyArray_SIZE(array) > MOST_UNSTACKED and (
+                len(array) <= WIDEST_STACKED):
             return np.stack(array, -1)  # a copy would take its short rows one at a time
         return np.ascontiguousarray(rotated(
             array, first, array.ndim - self.turned if self.turned > 0 else first - self.turned))

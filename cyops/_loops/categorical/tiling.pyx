@@ -9,7 +9,15 @@ from cyops._loops.base.fetching cimport STREAM_AHEAD, prefetch_span
 from cyops._loops.base.lanes cimport clear_lanes
 from cyops._loops.base.numbers cimport either, real_t
 from cyops._loops.base.striding cimport can_transpose, transpose_rows
-from cyops._loops.base.support cimport as_double, bit_length, double_bits, intp, prefetch, usually
+from cyops._loops.base.support cimport (
+    as_double,
+    bit_length,
+    ceil_div,
+    double_bits,
+    intp,
+    prefetch,
+    usually,
+)
 from cyops._loops.base.table cimport (
     CLASS_BLOCK,
     FOLDED_LANES,
@@ -341,7 +349,7 @@ cdef intp rank_sums(
         keys[i] = as_double(double_bits(max(logs[i] + noise[i], -1e9)) & -<intp>MOST_RANKED | i)
     if bad:
         return -1
-    for i in range((count + 7) // 8):
+    for i in range(ceil_div(count, 8)):
         count_higher(keys, count, keys + 8 * i, ranks + 8 * i)
     for i in range(count):
         order[ranks[i]] = i
