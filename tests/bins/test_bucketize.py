@@ -50,6 +50,17 @@ def test_values_on_and_beside_each_edge(name, way, force, must_take):
             assert cyops.bucketize(values[0], edges, right=right) == want[0]
 
 
+@pytest.mark.parametrize("bins", [1, 2, 6, 254, 70_000])
+def test_values_at_any_distance_from_equal_bins(bins, every_setup, must_take):
+    must_take("width")
+    edges, powers = np.linspace(0.3, 7.7, bins + 1), 1.37 * 2.0 ** np.arange(-80, 1023, 0.25)
+    inside = seeded("distance", bins).uniform(0, 8, bins)
+    x = np.concatenate([inside, powers, -powers, [np.inf, -np.inf, np.nan, -np.nan]])
+    want = np.where((x >= 0.3) & (x <= 7.7), edges.searchsorted(x, "right") - 1, -1)
+    for setup in every_setup():
+        assert_same_bits(cyops.bucketize(x, edges), want, setup)
+
+
 @pytest.mark.parametrize("dtype", ["f4", "f8", "i4", "i8", "u8"])
 @pytest.mark.parametrize("right", [False, True])
 def test_a_lone_value_near_an_edge_of_equal_bins(dtype, right, must_take):

@@ -1,6 +1,6 @@
 """Checks the edges, moves them exactly onto the values that `x` can hold, and plans the search."""
 cimport numpy as cnp
-from libc.math cimport floor, isfinite
+from libc.math cimport floor, isfinite, ldexp
 from libc.stdint cimport INT64_MAX, INT64_MIN, int64_t, uint64_t
 from libc.string cimport memset
 
@@ -172,19 +172,20 @@ cdef bint fit_line(Binning* b) noexcept:
     cdef double width = (value_of_rank(b.high, b.kind) + spare - low) / (b.last + 1)
     cdef int64_t start
     cdef intp j
-    b.origin, b.scale, b.sure = low + width / 2, 1 / width, 0.5
+    cdef double sure = 0.5  # a value whose place is nearer than this to k is in bin k
+    b.origin, b.scale = low + width / 2, 1 / width
     if not (0 < b.scale and isfinite(b.scale) and INT64_MIN < b.low <= b.high < INT64_MAX):
-        b.sure = 0
+        return False
     for j in range(b.last + 2):
-        if b.sure < 0.01:
-            break
         start = b.low if j == 0 else b.starts[j] if j <= b.last else b.high + 1
-        b.sure = min(b.sure, j - place_of(b, value_of_rank(max(start, b.low) - 1, b.kind)),
-                     place_of(b, value_of_rank(start, b.kind)) - (j - 1))
-    cdef bint fits = b.sure >= 0.01
-    if b.sure < 0.4999:  # a block would seldom be free of doubt
-        b.sure = 0
-    return fits
+        sure = min(sure, j - place_of(b, value_of_rank(max(start, b.low) - 1, b.kind)),
+                   place_of(b, value_of_rank(start, b.kind)) - (j - 1))
+        if sure < 0.01:
+            return False
+    if sure >= 0.4999:  # or a block would seldom be free of doubt
+        b.fraction_bits = 51 - bit_length(b.last + 2)
+        b.margin = <intp>ldexp(0.5 - sure, b.fraction_bits) + 2
+    return True
 
 
 cdef intp list_first_bins(const Binning* b, intp* first_bins) noexcept:
@@ -255,7 +256,7 @@ cdef object prepare_binning(
         edges, sides = nearest_ticks(
             storage.view(dtype_of(own))[zones:].view(edges.dtype), x.dtype, name)
         rank_edges(edges, own, False, starts)
-    b.starts, b.sure = starts, 0
+    b.starts, b.margin = starts, 0
     find_starts(b, starts, bins, own, NULL if sides is None else <int64_t*>sides.data, right)
     if is_time(x.descr):
         b.low = max(b.low, INT64_MIN + 1)

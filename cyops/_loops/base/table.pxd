@@ -89,8 +89,10 @@ cdef struct Binning:
     int64_t low, high  # the ranks that are inside, both included
     const int64_t* starts  # each bin's least rank
     intp last  # the last bin that a value can be in
-    # If bins have about one width, a value whose place is within `sure` of k is in bin k.
-    double origin, scale, sure
+    # If bins have about one width, a value's place rounds to its bin, unless it is near an edge.
+    double origin, scale
+    int fraction_bits  # of a place in fixed point
+    intp margin  # how near, in those units; 0 if places are not rounded
     # Any other value is looked for in `steps` steps, from the first bin of its zone.
     const intp* first_bins  # NULL where its place is within a bin of the truth, and serves instead
     intp last_zone

@@ -1,9 +1,8 @@
 # The decode stage for measurements: turn a block of them into the numbers of their bins.
-from libc.math cimport fabs
 from libc.stdint cimport INT64_MAX, UINT64_MAX, int64_t, uint64_t
 
 from cyops._loops.base cimport fetching, table
-from cyops._loops.base.elementary cimport ROUNDER, exact_double, whole_part
+from cyops._loops.base.elementary cimport ROUNDER, exact_double
 from cyops._loops.base.fetching cimport prefetch_span
 from cyops._loops.base.support cimport double_bits, intp
 from cyops._loops.base.table cimport BLOCK, SKIPPED, Binning, Kind, loops
@@ -19,27 +18,28 @@ from cyops._loops.bins.places cimport (
 
 cdef enum:
     BINNED = 128  # values at a time, between which the next ones are fetched
+    DOUBTFUL = 1
 
 
-cdef inline intp beyond(size_t slot, size_t last) noexcept nogil:
-    """Negative if the slot is not in [0, last]."""
-    return <intp>(slot | last - slot)
-
-
-cdef inline bint bin_by_width(
+cdef inline intp bin_by_width(
     const Binning* b, const measure_t* values, intp count, intp* slots
 ) noexcept nogil:
-    """False if any value lies so near an edge that its slot may be wrong."""
-    cdef double place, rounded
-    cdef intp i, slot, doubts = 0
-    for i in range(count):  # in bits and signs, since gcc does not vectorise the comparisons
-        place = place_of(b, <double>values[i])
-        rounded = place + ROUNDER
-        slot = whole_part(rounded)
-        doubts |= ~(<intp>double_bits(fabs(place - (rounded - ROUNDER)) - b.sure)
-                    | beyond(<size_t>slot + 1, b.last + 2))
-        slots[i] = SKIPPED if beyond(slot, b.last) < 0 else slot
-    return doubts >= 0
+    """Returns the marks, or DOUBTFUL if a value lies so near an edge that its slot may be wrong.
+
+    Each place is rounded to fixed point, and raised by half a bin and the margin. One that is out
+    of reach, or NaN, then has bits that are far above any bin.
+    """
+    cdef uint64_t fixed, unit = <uint64_t>1 << b.fraction_bits
+    cdef double rounder = ROUNDER / unit
+    cdef uint64_t raised = unit // 2 + b.margin - double_bits(rounder)
+    cdef intp i, slot, doubts = 0, marks = 0
+    for i in range(count):  # in signs, since gcc does not vectorise the comparisons
+        fixed = double_bits(place_of(b, <double>values[i]) + rounder) + raised
+        slot = fixed >> b.fraction_bits
+        doubts |= <intp>(fixed & unit - 1) - 2 * b.margin & slot - (b.last + 2)
+        marks |= b.last - slot
+        slots[i] = SKIPPED if b.last - slot < 0 else slot
+    return DOUBTFUL if doubts < 0 else marks & SKIPPED
 
 
 cdef inline intp bin_by_search(
@@ -78,18 +78,18 @@ cdef inline intp bin_values(
 ) noexcept nogil:
     cdef intp[BINNED] spare
     cdef intp* slots
-    cdef intp i, n, marks = 0
-    cdef int doubted = 0 if b.sure > 0 else 2  # rounded data is often on an edge, and stays so
+    cdef intp i, n, found, marks = 0
+    cdef int doubted = 0 if b.margin else 2  # rounded data is often on an edge, and stays so
     while count:
         n, slots = min(count, <intp>BINNED), &spare[0] if <intp*>values == out else out
         prefetch_span(<char*>values + <intp>fetching.STREAM_AHEAD, BINNED * 8)
-        if doubted < 2 and bin_by_width(&b, values, n, slots):
+        found = bin_by_width(&b, values, n, slots) if doubted < 2 else DOUBTFUL
+        if found == DOUBTFUL:
+            doubted, found = doubted + 1, bin_by_search(&b, values, n, out)
+        elif slots != out:
             for i in range(n):
-                marks |= slots[i]
-            for i in range(0 if slots == out else n):
                 out[i] = spare[i]
-        else:
-            doubted, marks = doubted + 1, marks | bin_by_search(&b, values, n, out)
+        marks |= found
         values, out, count = values + n, out + n, count - n
     return marks & SKIPPED
 
