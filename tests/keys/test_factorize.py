@@ -368,6 +368,32 @@ def test_sorted_counts_of_common_keys_among_many_rare_ones(common, dropna, must_
     check(keys, sort=True, dropna=dropna)
 
 
+@pytest.mark.parametrize("strategy", ["tags", "colliding"])
+@pytest.mark.parametrize("dtype", ["?", "i1", "u2", ">i4", "i8", "u8", "f4", "f8", "m8[s]"])
+def test_counts_by_tags(dtype, strategy, force, must_take):
+    force(strategy=strategy)
+    must_take("tags")
+    rng = seeded("tags", dtype)
+    for shape in SHAPES:
+        for distinct in 3, 5000:
+            keys = some_keys(rng, shape, np.dtype(dtype), distinct)
+            check(keys.T, sort=False, dropna=chance(rng, 0.5))
+
+
+@pytest.mark.parametrize("dropna", [False, True])
+def test_counts_of_mostly_distinct_numbers(dropna, must_take):
+    must_take("tags")
+    keys = seeded("distinct").integers(150_000, size=40_000) / 7
+    keys[[5, 9000, 20_000, 39_999]] = -0.0, np.nan, 0.0, -np.nan
+    check(keys, sort=False, dropna=dropna)
+    check(keys.astype("f4")[::-1], sort=False, dropna=dropna)
+
+
+@pytest.mark.parametrize("dtype", ["U7", "S7"])
+def test_text_that_comes_in_runs_is_sorted(dtype):
+    check(np.arange(0, 30_000, 7).repeat(2).astype(dtype), sort=True)
+
+
 def test_more_keys_than_the_cache_holds(force, must_take):
     must_take("lookups")
     keys = seeded("far").integers(900_000, size=1_600_000) * 977

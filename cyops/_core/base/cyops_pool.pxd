@@ -65,6 +65,7 @@ cdef enum Path:
     BY_LOOKUPS
     BY_SORTING
     BY_SEATS
+    BY_TAGS
     BY_COLLIDING
     BY_CROSSING
     BY_RACE

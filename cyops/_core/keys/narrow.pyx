@@ -6,7 +6,7 @@ from cyops._core.base.arguments cimport allocate, scratch
 from cyops._core.base.cyops_pool cimport BY_PATTERNS, note
 from cyops._core.base.dtypes cimport dtype_of
 from cyops._core.base.walking cimport Operand, attach_flat, read_block
-from cyops._loops.base.support cimport intp, read_once
+from cyops._loops.base.support cimport intp
 from cyops._loops.base.table cimport BLOCK, BOOL, COUNT_COPIES, I64, U8, Kind, loops
 
 cnp.import_array()
@@ -30,18 +30,27 @@ cdef inline bint are_seen(const uint8_t* seen, const pattern_t* keys) noexcept n
 
 
 cdef inline intp admit(
-    uint8_t* seen, pattern_t* uniques, intp distinct, const pattern_t* keys, intp count
+    uint8_t* seen, pattern_t* uniques, intp distinct, const pattern_t* keys, intp count,
+    bint settled
 ) noexcept nogil:
-    """Returns how many uniques there are now. They have room for one more."""
-    cdef intp i, key, first = 0
-    while first < count:
-        if first + 8 > count or not are_seen(seen, keys + first):
-            for i in range(first, min(first + 8, count)):
-                key = read_once(keys, i, sizeof(pattern_t))
-                uniques[distinct] = <pattern_t>key
-                distinct += not seen[key]
-                seen[key] = True
+    """Returns how many uniques there are now. They have room for one more.
+
+    Unless the keys have `settled`, a branch on the new ones would often be mispredicted.
+    """
+    cdef pattern_t[BLOCK] strangers
+    cdef intp i, n = 0, first = 0
+    while first + 8 <= count:
+        if not (settled and are_seen(seen, keys + first)):
+            for i in range(8):
+                strangers[n] = keys[first + i]
+                n += not seen[keys[first + i]]
         first += 8
+    for i in range(first, count):
+        strangers[n], n = keys[i], n + 1
+    for i in range(n):
+        uniques[distinct] = strangers[i]
+        distinct += not seen[strangers[i]]
+        seen[strangers[i]] = True
     return distinct
 
 
@@ -50,11 +59,13 @@ cdef intp tally(Counters* own, pattern_t* uniques, const Operand* keys, intp cou
     cdef pattern_t[BLOCK] buffer
     cdef Kind kind = U8 if keys.kind == BOOL else keys.kind
     cdef const char* block
-    cdef intp i, k, n, known, copies = 1, start = 0
+    cdef intp i, k, n, known = 0, copies = 1, start = 0
+    cdef bint settled
     while start < count:
+        settled = start and own.distinct - known < BLOCK // 64
         n, known = min(count - start, <intp>BLOCK), own.distinct
         block = read_block(keys, 0, start, n, kind, buffer)
-        own.distinct = admit(own.seen, uniques, known, <const pattern_t*>block, n)
+        own.distinct = admit(own.seen, uniques, known, <const pattern_t*>block, n, settled)
         if start == 0 and 4 * own.distinct < n:  # repeats would wait for each other
             copies = COUNT_COPIES
         for k in range(copies):

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from cyops._types import Array
 
 _LONGEST_PADDED = 64  # characters, to which every key may be padded for the sort
+_FEWEST_SAMPLED = 512  # keys
 
 
 def _sortable(keys: Array, name: str) -> Array:
@@ -37,11 +38,19 @@ def _sortable(keys: Array, name: str) -> Array:
     return np.array([ranks.get(key, len(ranks)) for key in items], np.int64)
 
 
+def _is_text_in_runs(keys: Array) -> bool:
+    """Whether most neighbours ascend. If not, the stable sort takes a tenth longer."""
+    if keys.dtype.kind not in "SU" or len(keys) < _FEWEST_SAMPLED:
+        return False
+    step = len(keys) // 16
+    return bool(np.count_nonzero(keys[:-1:step] > keys[1::step]) <= 2)
+
+
 def ascending(columns: list[Array], names: list[str]) -> Array:
     """By the first column, then the next."""
     if len(columns) == 1:
         # The stable sort is quick on text that comes in order, and by radix on narrow integers.
-        stable = columns[0].dtype.char in "TbBhH"
+        stable = columns[0].dtype.char in "TbBhH" or _is_text_in_runs(columns[0])
         return _sortable(columns[0], names[0]).argsort(stable=stable)
     keys = [_sortable(*each) for each in zip(columns, names, strict=True)]
     return np.lexsort(keys[::-1])

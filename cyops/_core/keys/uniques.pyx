@@ -9,6 +9,7 @@ from cyops._core.base.dtypes cimport array_kind, is_integer, is_time
 from cyops._core.keys.coding cimport Coder, new_coder, renumber
 from cyops._core.keys.narrow cimport count_narrow
 from cyops._core.keys.reading cimport new_reader
+from cyops._core.keys.tagging cimport count_by_tags
 from cyops._loops.base cimport table
 from cyops._loops.base.numbers cimport NAT
 from cyops._loops.base.support cimport bit_length, intp
@@ -31,6 +32,8 @@ cdef enum:
     MOST_COPIED = 8 << 20  # bytes of keys that may be copied whole, to find runs or repeats
     FEWEST_SEATED = 2048  # entries, whose repeats are set aside before they are counted
     MOST_SEATED = 1 << 24  # entries, with no look for Ctrl-C
+    FEWEST_TAGGED = 1 << 14  # entries, whose table would outgrow L2
+    MOST_TAGGED = 1 << 21  # entries; beyond, their tags would often clash
     FEWEST_TALLIED = 256  # entries of up to 16 bits, which get a counter for each value
     FEWEST_PROBED = 2048  # entries, which repay a look at whether they are sorted
 
@@ -229,6 +232,19 @@ cdef tuple count_repeated(cnp.ndarray keys, list names, bint sort, bint dropna):
     return distinct([kept[:n]], names, sort, dropna, None, INT64, weights[:n], INT64_MAX)
 
 
+cdef tuple count_unsorted(cnp.ndarray keys, list names, bint dropna):
+    """By the table, or by tags once it finds most keys to be distinct. None if neither serves."""
+    cdef intp count = cnp.PyArray_SIZE(keys)
+    if tuning.strategy == pool.FREE and FEWEST_TAGGED <= count <= MOST_TAGGED:
+        found = distinct([keys], names, False, dropna, None, INT64, None, count // 2)
+        if found:
+            return found
+    elif tuning.strategy not in (pool.BY_TAGS, pool.BY_COLLIDING):
+        return None
+    firsts, counts = count_by_tags(keys, names, dropna) or (None, None)
+    return None if firsts is None else ([keys_at(keys, firsts)], shortened(counts, len(firsts)))
+
+
 cdef tuple distinct_by_any_means(
     list arrays, list names, bint sort, bint dropna, cnp.ndarray codes
 ):
@@ -237,9 +253,9 @@ cdef tuple distinct_by_any_means(
     cdef intp most, count = cnp.PyArray_SIZE(keys)
     cdef cnp.dtype totals = INT64 if codes is None else None
     cdef bint free = tuning.strategy == pool.FREE
+    cdef bint numbers = len(arrays) == 1 and count > 0 and are_numbers(keys)
     found = None
-    if len(arrays) == 1 and count and are_numbers(keys) and (
-            free or tuning.strategy == pool.BY_SORTING):
+    if numbers and (free or tuning.strategy == pool.BY_SORTING):
         in_order = seems_in_order(keys)
         if in_order and cnp.PyArray_NBYTES(keys) <= MOST_COPIED:
             found, in_order = from_runs(keys, False, dropna, codes), False
@@ -257,4 +273,6 @@ cdef tuple distinct_by_any_means(
             found = found or from_runs(keys, False, dropna, codes)
         if sort:
             found = found or from_runs(keys, sort, dropna, codes)
+    if numbers and codes is None and not sort:
+        found = found or count_unsorted(keys, names, dropna)
     return (found or distinct(arrays, names, sort, dropna, codes, totals, None, INT64_MAX))[:2]
