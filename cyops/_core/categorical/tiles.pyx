@@ -219,6 +219,11 @@ cdef bint draw_tile(Draws* job, intp first, intp rows, Turn* turn) noexcept nogi
     return True
 
 
+cdef inline bint is_quicker_singly(intp rows, intp classes) noexcept nogil:
+    """Too few rows fill no vector, which a lone row does with its classes."""
+    return rows == 1 or rows < 8 and classes >= 4 * rows
+
+
 cdef void draw_tiles(void* context, intp task, Turn* turn) noexcept nogil:
     cdef Draws* job = <Draws*>context
     cdef intp height = TILE_ROWS
@@ -228,7 +233,8 @@ cdef void draw_tiles(void* context, intp task, Turn* turn) noexcept nogil:
         height //= 2
     while first < end and not stopped(turn, TILE_CELLS):
         rows = min(height, end - first)
-        if rows == 1 or not (share_a_law(job, first, rows) and draw_tile(job, first, rows, turn)):
+        if is_quicker_singly(rows, job.classes) or not (
+                share_a_law(job, first, rows) and draw_tile(job, first, rows, turn)):
             for row in range(first, first + rows):
                 if not draw_tile(job, row, 1, turn):
                     return
