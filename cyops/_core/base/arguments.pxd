@@ -4,6 +4,9 @@ from cyops._loops.base.support cimport intp
 from cyops._loops.base.table cimport OPAQUE, Kind, Mode
 
 
+cdef enum:
+    HUGE_PAGE = 2 << 20  # bytes; NumPy asks for such pages for a large array
+
 cdef Kind number_kind(cnp.dtype dtype, str name) except? OPAQUE
 cdef int require_fixed_width(cnp.dtype dtype, str name) except -1
 cdef int refuse_hidden(object value, cnp.ndarray read, str name) except -1

@@ -6,6 +6,7 @@ from cpython.mem cimport PyMem_RawFree, PyMem_RawMalloc, PyMem_RawRealloc
 from libc.stdint cimport int64_t, uint8_t, uint64_t
 from libc.string cimport memset
 
+from cyops._core.base.arguments cimport HUGE_PAGE
 from cyops._core.base.cyops_pool cimport (
     BY_RACE,
     FREE,
@@ -47,7 +48,6 @@ cdef extern from * nogil:
     void ask_for_huge_pages "cyops_ask_for_huge_pages"(void* start, size_t size)
 
 cdef enum:
-    HUGE_PAGE = 2 << 20
     PATIENCE = 32  # a rejected proposal costs about this much less than a step of the tree
     TREE_NANOS = 600  # for a draw and its removal
     SUMMED_FOR_A_REMOVAL = 64  # weights that are added up in the time of one removal from the tree

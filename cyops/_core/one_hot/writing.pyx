@@ -3,7 +3,7 @@ cimport numpy as cnp
 from libc.stdint cimport uint8_t
 from libc.string cimport memcpy
 
-from cyops._core.base.arguments cimport allocate
+from cyops._core.base.arguments cimport HUGE_PAGE, allocate
 from cyops._core.base.cyops_pool cimport (
     BY_MARKING,
     Turn,
@@ -243,8 +243,10 @@ cdef int write_into(
     cdef double cost = 0.02 * size + job.decoder.count  # a fill at 50 GB/s, and a poke for each
     cdef int threads = threads_for(cost)
     cdef bint failed
-    job.tasks = threads if threads == 1 else 4 * threads  # page faults cost unevenly
     slab = inner * job.depth * job.out.size
+    if filled and not whole_rows:  # threads that meet on a fresh page would each clear one
+        threads = <int>min(threads, max(size // slab // 4, inner * job.out.size // HUGE_PAGE, 1))
+    job.tasks = threads if threads == 1 else 4 * threads  # page faults cost unevenly
     job.inner = 0 if filled else marked_length(out.ndim, <intp*>out.shape, axis, job.out.size)
     if job.inner:
         note(BY_MARKING)
