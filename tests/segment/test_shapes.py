@@ -113,6 +113,31 @@ def test_many_planes_of_short_rows(planes, entries, threads):
             test_scan.check(values, **segments, op=pick(rng, test_scan.OPS), axis=1)
 
 
+@pytest.mark.parametrize("op", ["sum", "mean", "max", "var", "median"])
+def test_many_planes_whose_outer_entries_are_skipped(op, threads):
+    rng = seeded("outer", op)
+    ids = np.sort(rng.integers(4, size=40))
+    for shape, layout in ((90, 40), inputs.fortran), ((6, 15, 40, 2), inputs.contiguous):
+        values, axis = layout(rng.standard_normal(shape)), shape.index(40)
+        for offsets in [3, 3, 9, 30], [0, 39], [7, 7, 7], [40, 40]:
+            Case(values, offsets=np.array(offsets), op=op, axis=axis).check()
+        for ignore in 0, 3:
+            Case(values, ids, 4, op=op, axis=axis, ignore=ignore).check()
+        Case(values, ids - 1, 2, op=op, axis=axis, mode="drop").check()
+    grid = rng.standard_normal((90, 5, 8))
+    Case(grid, ids.reshape(5, 8), 4, op=op, axis=1, ignore=0).check()
+
+
+@pytest.mark.parametrize("op", ["min", "max", "argmin", "argmax"])
+@pytest.mark.parametrize("length", [1, 5, 300])
+def test_runs_of_bools_that_lie_apart(op, length, threads):
+    rng = seeded("flags", op, length)
+    offsets, _ = runs_of(rng, length, 5000)
+    flags = (rng.random((offsets[-1], 3)) < 1 / (length + 1)) == op.endswith("max")
+    for view in flags[:, 1], flags[::-1, 0], np.broadcast_to(flags[0, 0], len(flags)), flags.T:
+        Case(view, offsets=offsets, op=op, axis=view.ndim - 1).check()
+
+
 @pytest.mark.parametrize("step", [1e-4, 0.01, 0.9, 1.1, 30])
 def test_rising_scores_keep_their_digits(step, threads):
     scores = (np.arange(6000) * step).astype(np.float32)
@@ -134,7 +159,7 @@ def test_long_runs_of_bools_and_of_infinities(op, threads):
         flags = (rng.random(300_000) < share) == op.endswith("max")
         any_byte = (flags * rng.integers(1, 256, len(flags))).astype("u1").view("?")
         case = Case(flags, offsets=offsets, op=op)
-        for values in flags, any_byte, inputs.strided(any_byte):
+        for values in flags, any_byte, inputs.strided(any_byte), inputs.backwards(any_byte):
             case.check(cyops.segment_reduce(values, offsets=offsets, op=op))
     for dtype, odd in itertools.product(["f4", "f8"], [[np.inf, -np.inf], [np.nan], [3e38, -3e38]]):
         values = rng.normal(size=300_000).astype(dtype)

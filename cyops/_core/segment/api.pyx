@@ -183,7 +183,7 @@ def segment_reduce(
             return result
     segments.take_factors(scale, weights)
     if not (plain and is_quicker_as_given(segments, op)):
-        segments.simplify(placed, 0 if gather is not None else widest_turned(
+        segments.simplify(True, placed, 0 if gather is not None else widest_turned(
             reductions, segments.sizes(), segments.values, segments.axis,
             skipna or segments.weighted, dtype is not None))
     cdef Reducer reducer = reducer_for(
@@ -246,7 +246,7 @@ def segment_softmax(
         "scores", scores, False, segment_ids, num_segments, offsets, axis, mode, ignore, None)
     if is_complex(segments.kind):
         raise TypeError(f"scores has dtype {segments.dtype}, but must be real")
-    segments.simplify(False, WIDEST_REDUCED_APART)
+    segments.simplify(False, False, WIDEST_REDUCED_APART)
     cdef Reducer reducer = new_reducer(segments, LOG_SHARING if log else SHARING, False, True, 1)
     cdef cnp.ndarray out = segments.new_entries(reducer.add_wish(LOG_SUM, None, False).natural)
     reducer.bind(out)
@@ -293,7 +293,7 @@ def segment_scan(
     if reduction.name == "count" and not skipna:  # the values need not be read
         reduction = reduction_for("sum", None, None)
         segments.read_values("values", np.broadcast_to(ONE, shape_of(segments.values)), False)
-    segments.simplify(False, WIDEST_SCANNED_APART)
+    segments.simplify(False, False, WIDEST_SCANNED_APART)
     cdef Reducer reducer = new_reducer(segments, SCANNING, skipna, True, 1)
     cdef Wish wish = reducer.add_wish(reduction, None, False)
     cdef cnp.ndarray out = segments.new_entries(wish.natural)

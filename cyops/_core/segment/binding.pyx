@@ -157,8 +157,8 @@ cdef int bind_tracks(Tracks* tracks, const Needs* needs, bint are_slots) except 
     cdef Track* track
     cdef intp k
     tracks.in_runs = tracks.width == 1 and not (needs.scanning or is_complex(needs.kind))
-    tracks.in_place = needs.by_offsets and is_packed(&plan.source) and not (
-        plan.decoder.gathering or plan.scale.data)
+    tracks.in_place = needs.by_offsets and not (plan.decoder.gathering or plan.scale.data) and (
+        is_packed(&plan.source) or plan.source.kind == table.BOOL and plan.source.entries.ndim == 1)
     plan.unscreened = tracks.width == 1 and are_slots
     tracks.exact = plan.unstaged = True
     for k in range(tracks.output_count):

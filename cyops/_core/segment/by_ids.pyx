@@ -1,7 +1,7 @@
 """Drives the states by ids, on the scatters' walk and their ways of sharing it between threads."""
 cimport numpy as cnp
 
-from cyops._core.base.arguments cimport allocate
+from cyops._core.base.arguments cimport HUGE_PAGE, allocate
 from cyops._core.base.cyops_pool cimport (
     FREE,
     Task,
@@ -43,9 +43,6 @@ import numpy as np
 
 cnp.import_array()
 
-cdef enum:
-    SWEPT_BYTES = 2 << 20  # a huge page, so that two threads seldom wait for the same one
-
 # One step over every row of a table and of its copies.
 cdef struct Sweep:
     const Tracks* tracks
@@ -78,7 +75,8 @@ cdef int sweep(Task task, Sweep job, double cell_cost) except -1:
     cdef intp tables = job.schedule.tables if job.schedule else 1
     cdef double cost = cell_cost * job.rows * job.tracks.width * job.tracks.cell_bytes * tables
     cdef int threads = threads_for(cost)
-    job.height = max(min(SWEPT_BYTES // max(job.tracks.width * job.tracks.cell_bytes, 1),
+    # With a page each, two threads seldom wait for the same one.
+    job.height = max(min(HUGE_PAGE // max(job.tracks.width * job.tracks.cell_bytes, 1),
                          ceil_div(job.rows, threads)), 1)
     return run(task, &job, ceil_div(job.rows, job.height), threads, cost)
 

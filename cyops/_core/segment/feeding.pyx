@@ -3,6 +3,7 @@ from libc.string cimport memcpy
 
 from cyops._core.base.cyops_pool cimport BY_RUNS, Turn, abandon, note, stopped
 from cyops._core.base.dtypes cimport kind_for, size_of
+from cyops._core.base.walking cimport Operand, is_packed
 from cyops._core.scatter.stages cimport Block, Patch, Plan, load, load_product, packed_rows, rows_of
 from cyops._core.segment.tracks cimport (
     LOG_SHARING,
@@ -89,12 +90,16 @@ cdef void choose_walk(
 
 
 cdef inline bint is_read_spaced(
-    const Tracks* tracks, const Feed* feed, const Block* block
+    const Tracks* tracks, const Track* track, const Feed* feed, const Block* block
 ) noexcept nogil:
-    """Long runs of a strided column are summed where they lie."""
-    return (feed.walk == IN_RUNS and feed.batch.count >= SHORTEST_SPACED * feed.runs
-            and tracks.count == 1 and block.source.consecutive and not tracks.plan.scale.data
-            and feed.kind == tracks.plan.source.kind != table.I64)
+    """Long runs of a strided column are summed where they lie, and any of flags are searched so."""
+    cdef const Operand* source = &tracks.plan.source
+    if feed.walk != IN_RUNS or feed.kind != source.kind:
+        return False
+    if track.state != SUM:
+        return tracks.in_place and not is_packed(source)
+    return (feed.batch.count >= SHORTEST_SPACED * feed.runs and tracks.count == 1
+            and block.source.consecutive and not tracks.plan.scale.data and feed.kind != table.I64)
 
 
 cdef void load_values(
@@ -111,7 +116,7 @@ cdef void load_values(
         if plan.scale.data:
             feed.batch.factors = rows_of(&plan.scale, block.scale.rows, patch)
         return
-    if track.state == SUM and is_read_spaced(tracks, feed, block):
+    if is_read_spaced(tracks, track, feed, block):
         feed.batch.source = rows = rows_of(&plan.source, block.source.rows, patch)
         feed.batch.source.data, feed.batch.lead = row_at(rows, 0), BLOCK * rows.step
         return

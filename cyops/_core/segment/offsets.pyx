@@ -38,18 +38,16 @@ cpdef cnp.ndarray checked_offsets(cnp.ndarray offsets, intp entries):
         refuse_offset(offsets, i, items[i], items[i - 1] if i else 0, entries)
 
 
-cdef cnp.ndarray end_to_end(cnp.ndarray offsets, intp planes, intp entries):
-    """The offsets of so many planes, as if they were one. None if some entries are skipped."""
-    cdef cnp.ndarray own = checked_offsets(offsets, entries)
-    cdef const intp* starts = <intp*>own.data
-    cdef intp plane, k, length = own.shape[0] - 1, count = planes * length + 1
-    if starts[0] != 0 or starts[length] != entries:
-        return None
+cdef cnp.ndarray end_to_end(cnp.ndarray checked, intp planes):
+    """The offsets of so many planes as if they were one, without the entries that they skip."""
+    cdef const intp* starts = <intp*>checked.data
+    cdef intp plane, k, length = checked.shape[0] - 1, count = planes * length + 1
+    cdef intp first = starts[0], kept = starts[length] - first
     cdef cnp.ndarray joined = allocate(
         1, &count, dtype_of(table.I64), False, "there are {} segments", count - 1)
     for plane in range(planes):
         for k in range(length + 1):
-            (<intp*>joined.data)[plane * length + k] = plane * entries + starts[k]
+            (<intp*>joined.data)[plane * length + k] = plane * kept + starts[k] - first
     return joined
 
 

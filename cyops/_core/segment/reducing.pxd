@@ -32,7 +32,7 @@ cdef class Reducer:
     cdef object storage, table
 
     cdef intp place_output(self, Output output, cnp.dtype dtype) except? -3
-    cdef bint surely_fits(self, Reduction reduction) except -1
+    cdef bint needs_rounded(self, Reduction reduction) except -1
     cdef Wish add_wish(self, Reduction reduction, object dtype, bint filled)
     cdef int bind(self, cnp.ndarray sink) except -1
     cdef bint has_cells(self) noexcept

@@ -82,14 +82,14 @@ cdef class Reducer:
         self.dtypes.append(dtype)
         return add_output(self.tracks, output, dtype)
 
-    cdef bint surely_fits(self, Reduction reduction) except -1:
-        """Whether it is a sum of integers that cannot wrap."""
+    cdef bint needs_rounded(self, Reduction reduction) except -1:
+        """Whether integers must be reduced in floats too, to show how often they wrapped."""
         cdef Segments segments = self.segments
         if self.needs.by_offsets and self.needs.flat and size_of(segments.kind) == 8 and (
                 segments.entries > max(FEWEST_SUMMED_TWICE, LONG_RUN * segments.length)):
-            return False  # to sum long runs twice is quicker than to read them twice
-        return (self.whole and reduction.name == "sum" and segments.factors is None
-                and segments.ids.gather is None and not may_wrap(segments.values, segments.entries))
+            return True  # to sum long runs twice is quicker than to read them twice
+        return not (self.whole and reduction.name == "sum" and segments.factors is None
+                    and segments.ids.gather is None) or may_wrap(segments.values, segments.entries)
 
     cdef Wish add_wish(self, Reduction reduction, object dtype, bint filled):
         cdef Wish wish = Wish.__new__(Wish)
@@ -108,7 +108,7 @@ cdef class Reducer:
         cdef bint rounds = is_inexact(output.read) and not is_half(output.read)
         wish.output = self.place_output(output, wish.wanted if rounds else wish.natural)
         if is_integer(output.read) and is_inexact(kind_of(wish.wanted)) and (
-                "wraps" in reduction.traits) and not self.surely_fits(reduction):
+                "wraps" in reduction.traits) and self.needs_rounded(reduction):
             wish.rounded = self.place_output(reduction.source(&self.needs, table.F64), FLOAT64)
         wish.filled = filled or dtype is not None and not is_time(wish.natural) and (
             wish.wanted != wish.natural and reduction.is_extreme)

@@ -48,9 +48,9 @@ cdef class Segments:
     cdef int take_factors(self, object scale, object weights) except -1
     cdef int weigh_by(self, object weights) except -1
     cdef Sizes sizes(self) noexcept
-    cdef int simplify(self, bint placed, intp widest_turned=*) except -1
+    cdef int simplify(self, bint reducing, bint placed, intp widest_turned=*) except -1
     cdef int turn(self, int axes) except -1
-    cdef int join_planes(self, int after) except -1
+    cdef int join_planes(self, int after, bint reducing) except -1
     cdef cnp.ndarray as_result(self, cnp.ndarray result, int first=*)
     cdef cnp.ndarray turn_back(self, cnp.ndarray array, int first=*)
     cdef bint may_skip(self) except -1

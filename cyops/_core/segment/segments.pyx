@@ -211,7 +211,7 @@ cdef class Segments:
     cdef Sizes sizes(self) noexcept:
         return Sizes(self.before, self.entries, self.length, self.width)
 
-    cdef int simplify(self, bint placed, intp widest_turned=0) except -1:
+    cdef int simplify(self, bint reducing, bint placed, intp widest_turned=0) except -1:
         """Sorted ids become offsets, and planes or rows that are too short become something else.
 
         `placed` says that the entries' positions matter.
@@ -226,7 +226,7 @@ cdef class Segments:
             self.sizes(), self.offsets is not None,
             not (placed or self.weighted or self.ids.gather is not None), widest_turned)
         if reshaping == PLANES_JOINED:
-            self.join_planes(after)
+            self.join_planes(after, reducing)
         elif reshaping != AS_GIVEN:
             self.turn(self.axis if reshaping == PLANES_TURNED else -after)
         return 0
@@ -246,14 +246,16 @@ cdef class Segments:
             self.before, self.width = self.before * self.width, 1
         return 0
 
-    cdef int join_planes(self, int after) except -1:
-        """Lay them end to end, unless the offsets skip some entries."""
-        cdef cnp.ndarray joined = end_to_end(self.offsets, self.before, self.entries)
+    cdef int join_planes(self, int after, bint reducing) except -1:
+        """Lay them end to end. Only a reduction along one axis can cut off skipped entries."""
+        cdef cnp.ndarray offsets = checked_offsets(self.offsets, self.entries)
         cdef intp[MAX_DIMS] still
-        cdef intp k, length = self.length
-        if joined is None:
-            return 0
-        self.offsets = joined
+        cdef intp k, length = self.length, start = offsets.item(0), stop = offsets.item(length)
+        if stop - start < self.entries:
+            if not (reducing and self.values.ndim == self.axis + 1 + after):
+                return 0
+            self.values = self.values[(slice(None),) * self.axis + (slice(start, stop),)]
+        self.offsets, self.entries = end_to_end(offsets, self.before), stop - start
         memset(still, 0, sizeof(still))
         self.offsets_given, self.ids = True, new_indices(
             "offsets", phantom(self.values.ndim - after, <intp*>self.values.shape, still), False,

@@ -30,7 +30,7 @@ from cyops._core.scatter.planning cimport take_row
 from cyops._core.scatter.stages cimport Plan
 from cyops._core.segment.binding cimport add_output, begin_tracks, bind_tracks, note_needs
 from cyops._core.segment.by_offsets cimport walk_offsets
-from cyops._core.segment.offsets cimport edge_places, end_to_end, lengths_of
+from cyops._core.segment.offsets cimport checked_offsets, edge_places, end_to_end, lengths_of
 from cyops._core.segment.reductions cimport Needs, Reduction, reduction_for, widest_turned
 from cyops._core.segment.segments cimport AS_GIVEN, PLANES_JOINED, Reshaping, Sizes, reshaping_for
 from cyops._core.segment.tracks cimport REDUCING, Output, Tracks
@@ -119,8 +119,8 @@ cdef cnp.ndarray reduce_matrix(
             cnp.PyArray_Transpose(result, NULL))
     if not (cnp.PyArray_IS_C_CONTIGUOUS(values) or cnp.PyArray_SIZE(values) <= 256 * BLOCK):
         return None  # they would be copied
-    offsets = end_to_end(offsets, sizes.before, sizes.entries)
-    result = None if offsets is None else reduce_as_given(
+    offsets = end_to_end(checked_offsets(offsets, sizes.entries), sizes.before)
+    result = None if offsets.item(-1) < cnp.PyArray_SIZE(values) else reduce_as_given(
         reduction, cnp.PyArray_Ravel(values, cnp.NPY_CORDER), offsets, 0)
     dims.ptr, dims.len = <cnp.npy_intp*>&shape[0], 2
     return None if result is None else cnp.PyArray_Newshape(result, &dims, cnp.NPY_CORDER)

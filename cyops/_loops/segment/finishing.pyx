@@ -27,10 +27,12 @@ from cyops._loops.segment.table cimport (
     LOWEST,
     MEAN,
     POSITION,
+    VALUE,
     VARIANCE,
     WEIGHT,
     Feed,
     Reading,
+    Statistic,
     finish_loop,
     recentre_loop,
     segment_loops,
@@ -158,28 +160,38 @@ cdef inline uint64_t statistic_of(
         return double_bits(total)
 
 
-cdef inline void finish_cells(
-    state_t* unused, Reading reading, const char* cells, intp count, intp step, intp gap,
-    uint64_t* out
+cdef inline void finish_as(
+    state_t* unused, Statistic statistic, Reading reading, const char* cells, intp count, intp step,
+    intp gap, uint64_t* out
 ) noexcept nogil:
     cdef bint paired = (state_t is ComplexAverage or state_t is ComplexProduct) and not (
-        reading.statistic == COUNT or reading.statistic == WEIGHT)
+        statistic == COUNT or statistic == WEIGHT)
     cdef state_t state
     cdef intp j
-    cdef bint rooted = reading.statistic == DEVIATION
-    if state_t in moments_t and (rooted or reading.statistic == VARIANCE):
-        reading.statistic = VARIANCE  # as a constant, so that the divisions vectorise
-        for j in range(count):
-            states.read_state(&state, cells + j * step, gap)
-            out[j] = statistic_of(<const state_t*>&state, &reading, False)
-        for j in range(count if rooted else 0):
-            out[j] = double_bits(sqrt(as_double(out[j])))
-        return
+    reading.statistic = statistic
     for j in range(count):
         states.read_state(&state, cells + j * step, gap)
         out[j << paired] = statistic_of(<const state_t*>&state, &reading, False)
         if paired:
             out[2 * j + 1] = statistic_of(<const state_t*>&state, &reading, True)
+
+
+cdef inline void finish_cells(
+    state_t* unused, Reading reading, const char* cells, intp count, intp step, intp gap,
+    uint64_t* out
+) noexcept nogil:
+    """The divisions vectorise only where the statistic is a constant."""
+    cdef intp j
+    if state_t in moments_t and reading.statistic in (VARIANCE, DEVIATION):
+        finish_as(unused, VARIANCE, reading, cells, count, step, gap, out)
+        for j in range(count if reading.statistic == DEVIATION else 0):
+            out[j] = double_bits(sqrt(as_double(out[j])))
+    elif state_t is Average and reading.statistic == MEAN:
+        finish_as(unused, MEAN, reading, cells, count, step, gap, out)
+    elif state_t is Average and reading.statistic == VALUE:
+        finish_as(unused, VALUE, reading, cells, count, step, gap, out)
+    else:
+        finish_as(unused, reading.statistic, reading, cells, count, step, gap, out)
 
 
 cdef void finish_states(

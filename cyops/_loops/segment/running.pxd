@@ -128,16 +128,20 @@ cdef inline void take_best_flag(
     WholeBest* state, const char* flags, const Feed* feed, intp i, intp end
 ) noexcept nogil:
     """The same for bool. Nothing beats the first True, or the first False, so the search ends."""
-    cdef bint sought = not feed.rules.flip, found
+    cdef intp step = feed.batch.source.step
+    cdef bint sought = not feed.rules.flip, found = (flags[i * step] != 0) == sought
     if state.position >= 0 and state.key == (1 if sought else -1):
         return
-    if sought:
-        found = flags[i] != 0 or memcmp(flags + i, flags + i + 1, end - i - 1) != 0
-    else:
-        found = memchr(flags + i, 0, end - i) != NULL
-    while found and feed.rules.placed and i < end - 1 and (flags[i] != 0) != sought:
-        i += 1
-    states.update(state, Entry(0, 0, found == sought, 1, position_of(feed, i)), &feed.rules)
+    if step == 1 and not found:
+        found = (memcmp(flags + i, flags + i + 1, end - i - 1) != 0 if sought
+                 else memchr(flags + i, 0, end - i) != NULL)
+    cdef intp place = i
+    if step != 1 or found and feed.rules.placed:
+        while place < end and (flags[place * step] != 0) != sought:
+            place += 1
+        found = place < end
+    states.update(state, Entry(0, 0, found == sought, 1, position_of(feed, place if found else i)),
+                  &feed.rules)
 
 
 cdef inline intp multiply_in_parts(

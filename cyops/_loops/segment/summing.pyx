@@ -206,6 +206,8 @@ cdef void fold_windows(
         add_spaced(others, values, -1, count, lead)
     elif step == 2:
         add_spaced(others, values, 2, count, lead)
+    elif step == 3:
+        add_spaced(others, values, 3, count, lead)
     else:
         add_by_lanes(others, values, step, count, lead)
     fold_last(&others[0], last, left, folded)
