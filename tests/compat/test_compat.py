@@ -29,8 +29,12 @@ def check_at(name, start, index, b, layout=inputs.contiguous):
     # NumPy reads past the end of 1-D values that it should broadcast over a 2-D index.
     spread = np.broadcast_to(b, start[index].shape) if np.ndim(b) else b
     with quietly():
-        getattr(np, name).at(want, index, spread)
-        assert getattr(compat, name).at(got, index, b) is None
+        try:
+            getattr(np, name).at(want, index, spread)
+        except OverflowError:  # from NumPy 2.6 on, for a Python integer that does not fit
+            pytest.raises(OverflowError, getattr(compat, name).at, got, index, b)
+        else:
+            assert getattr(compat, name).at(got, index, b) is None
     note = inputs.describe(name, got, index, b)
     assert_same_bits(got, want, note, zero_sign=name not in ("minimum", "maximum"))
 
@@ -130,7 +134,7 @@ def test_every_pair_of_dtypes(name):
 
 
 @pytest.mark.parametrize("name", NAMES)
-def test_python_scalars_are_int64_or_float64(name):
+def test_python_scalars_have_the_dtype_that_numpy_gives_them(name):
     rng = seeded("scalars", name)
     scalars = [1, -3, 300, 2**24 + 1, 2**63, 0.1, -2.7, 1e39, np.nan, np.float32(0.1), np.int8(3)]
     for dtype, scalar in itertools.product(inputs.NUMBERS, scalars):

@@ -54,7 +54,8 @@ def test_add_at(row):
     row.refuses(TypeError, i=np.ones(5, bool), v=1)
     row.refuses(TypeError, a=np.zeros((5, 3), int))
     scalar = row.on(a=np.ones(1, "f4"), i=[0], v=2.0**-24 * (1 + 2.0**-26))
-    assert scalar.ours() == 1 < scalar.theirs()
+    assert scalar.ours() == 1
+    assert (scalar.theirs() > 1) == (np.lib.NumpyVersion(np.__version__) < "2.6.0.dev0")
 
 
 @covers("a[i] +=")

@@ -32,6 +32,11 @@ cnp.import_array()
 cdef object ndarray = np.ndarray, memmap = np.memmap, numpy_scalar = np.generic
 cdef object numpy_bincount = np.bincount
 cdef frozenset QUIET = frozenset(["ignore", "warn"])
+cdef bint SCALARS_ARE_WEAK = np.lib.NumpyVersion(np.__version__) >= "2.6.0.dev0"  # in `ufunc.at`
+cdef object unwatched = Context()  # in which NumPy gives no floating-point warnings
+unwatched.run(np.seterr, all="ignore")
+cdef object error_state = next(iter(unwatched))  # the variable in which `np.errstate` lives
+cdef dict last_seen = {"quiet": None}
 
 
 cdef cnp.ndarray plain_array(object value):
@@ -45,15 +50,17 @@ cdef cnp.ndarray plain_array(object value):
     return None if array_kind(<cnp.ndarray>value) == table.OPAQUE else as_array(value, None)
 
 
-cdef object find_error_state():
-    """The context variable in which `np.errstate` lives."""
-    context = Context()
-    context.run(np.seterr, all="raise")
-    return next(iter(context))
-
-
-cdef object error_state = find_error_state()
-cdef dict last_seen = {"quiet": None}
+cdef cnp.ndarray read_updates(object b, cnp.ndarray target):
+    """The same, where a Python number has the dtype that this NumPy would give it."""
+    cdef cnp.ndarray updates = plain_array(b)
+    if not (SCALARS_ARE_WEAK and type(b) in (int, float, complex)) or updates is None or (
+            updates.descr is target.descr or array_kind(target) == table.OPAQUE
+            or rank_of(array_kind(updates)) > rank_of(array_kind(target))):
+        return updates
+    try:
+        return unwatched.copy().run(np.array, b, target.dtype)
+    except OverflowError:  # which a division does not raise
+        return None
 
 
 cdef bint errors_are_watched() except -1:
@@ -88,7 +95,7 @@ cdef inline bint is_full_slice(object item) noexcept:
 cdef bint run_at(OpRules rules, cnp.ndarray target, object index, object b) except -1:
     """False, with nothing changed, if NumPy has to take the call."""
     cdef Op op = rules.code
-    cdef cnp.ndarray array, updates = plain_array(b)
+    cdef cnp.ndarray array, updates = read_updates(b, target)
     cdef tuple items = <tuple>index if type(index) is tuple else (index,)
     cdef Py_ssize_t axis = 0, end = len(items)
     if (updates is None or end > target.ndim or not cnp.PyArray_ISBEHAVED(target)
