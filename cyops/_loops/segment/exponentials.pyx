@@ -45,6 +45,12 @@ cdef inline double rounds_to_slack(const real_t* values) noexcept nogil:
     return 1 + 2.0 ** -24 if real_t is float else 0
 
 
+cdef inline Feed as_column(Feed feed) noexcept nogil:
+    """With the spacing of its records as constants."""
+    feed.batch.target.step, feed.gap = sizeof(Exps), 8
+    return feed
+
+
 cdef inline void fetch_streams(
     const real_t* values, const Feed* feed, intp i, intp width
 ) noexcept nogil:
@@ -75,7 +81,10 @@ cdef inline void raise_peaks(
     cdef real_t* rises = <real_t*>feed.spare[0]
     cdef real_t rise
     cdef double* peaks
+    cdef double* places[2]  # for a value that is no new peak, and for one that is
+    cdef double dropped
     cdef intp i, j
+    places[0] = &dropped
     for i in range(feed.batch.count):
         if width > 1 or i % 8 == 0:
             fetch_streams(values, &feed, i, width)
@@ -90,7 +99,8 @@ cdef inline void raise_peaks(
                 raise_row(values + i * width + j, <char*>(peaks + j),
                           <char*>(rises + i * width + j), 1, feed.rules.skipna)
             elif sparse:
-                peaks[j] = either(rise > slack_of(values), <double>values[i * width + j], peaks[j])
+                places[1] = peaks + j
+                places[rise > slack_of(values)][0] = values[i * width + j]
 
 
 cdef inline void add_terms(const real_t* terms, Feed feed, intp width) noexcept nogil:
@@ -202,8 +212,8 @@ cdef void share_runs(const Feed* feed) noexcept nogil:
 cdef inline void add_exps_of(const real_t* values, const Feed* feed) noexcept nogil:
     if feed.walk == IN_RUNS:
         add_exps_in_runs(values, feed[0])
-    elif feed.batch.width == 1:
-        spread_exps(values, feed[0], 1)
+    elif feed.gap == 8:
+        spread_exps(values, as_column(feed[0]), 1)
     else:
         spread_exps(values, feed[0], feed.batch.width)
 
@@ -272,8 +282,8 @@ cdef inline void shares_of(const real_t* values, Feed feed, bint log) noexcept n
             fill_run(out, first, feed.ends[i], count, peak)
             fill_run(norms, first, feed.ends[i], count, share)
             first = feed.ends[i]
-    elif feed.batch.width == 1:
-        copy_norms(values, feed, 1)
+    elif feed.gap == 8:
+        copy_norms(values, as_column(feed), 1)
     else:
         copy_norms(values, feed, feed.batch.width)
     # The peak and the log of the sum stay apart: added up, a huge peak would swallow the log.

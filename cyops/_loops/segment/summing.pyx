@@ -22,6 +22,8 @@ from cyops._loops.segment.windows cimport window_at
 cdef extern from "cyops/_loops/segment/widening.h" nogil:
     const intp WIDENED "CYOPS_WIDENED"
     void add_widened "cyops_add_widened"(double* totals, const float* values, const float* factor)
+
+cdef extern from "cyops/_loops/segment/folding.h" nogil:
     void fold_lanes "cyops_fold_lanes"(double* folded, const double* lanes)
 
 cdef enum:
