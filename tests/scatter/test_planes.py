@@ -158,3 +158,23 @@ def test_a_few_pairs_change_nothing_if_one_is_bad():
     with pytest.raises(ValueError, match="share memory"):
         cyops.scatter_add(np.lib.stride_tricks.as_strided(target, (4, 4), (8, 16)), (rows, rows), 1)
     assert not target.any()
+
+
+@pytest.mark.parametrize("op", ["update", "add"])
+def test_long_rows_whose_cells_lie_apart(op, must_take):
+    must_take("crossing")
+    rng = seeded("long rows", op)
+    ids, updates = np.array([2, 0, 2, 3, 2]), rng.standard_normal((5, 150_000))
+    got, want = np.ones((4, 300_000))[:, ::2], np.ones((4, 150_000))
+    for row, values in zip(ids, updates, strict=True):
+        want[row] = values + (want[row] if op == "add" else 0)
+    assert_same_bits(getattr(cyops, f"scatter_{op}")(got, ids, updates), want)
+
+
+@pytest.mark.parametrize("dtype", ["u1", "i2", "f4"])
+def test_gathered_rows_of_every_short_size(dtype):
+    rng = seeded("short rows", dtype)
+    for width in range(1, 70):
+        rows, picks = rng.integers(100, size=(9, width)).astype(dtype), rng.integers(9, size=20)
+        got = cyops.scatter_add(np.zeros((20, width), "c16"), np.arange(20), rows, gather=picks)
+        assert np.array_equal(got, rows[picks])

@@ -11,7 +11,7 @@ from cyops._core.base.walking cimport (
     read_block,
 )
 from cyops._loops.base cimport table
-from cyops._loops.base.support cimport intp
+from cyops._loops.base.support cimport intp, magnitude
 from cyops._loops.base.table cimport (
     BLOCK,
     Batch,
@@ -31,6 +31,7 @@ cdef enum:
     TRANSPOSED_COLUMNS = 32  # in a patch, which then takes whole lines of a Fortran source
     CROSSING_ENTRIES = 32
     CROSSED_PLANES = 512  # their lines stay in the cache from one entry to the next
+    STREAMED_PLANES = 1 << 16  # which come from memory, and are fetched best in one go
 
 
 cdef inline bint owns_all(const Plan* plan, const Share* share) noexcept nogil:
@@ -356,12 +357,22 @@ cdef bint cross_planes(
     return True
 
 
+cdef inline bint are_long_rows(const Plan* plan, const Share* share) noexcept nogil:
+    """Whether each entry's planes are long streams, which no other entry has a part in."""
+    cdef intp planes = share.end_plane - share.first_plane
+    cdef intp entry_step = (plan.gather_step if plan.decoder.gathering
+                            else plan.source.entries.strides[plan.source.entries.ndim - 1])
+    return planes >= STREAMED_PLANES and min(
+        magnitude(plan.decoder.unit), magnitude(entry_step)) >= planes
+
+
 cdef void run_crossing(
     const Plan* plan, const Share* share, Block* block, Turn* turn
 ) noexcept nogil:
+    cdef intp most = 1 if are_long_rows(plan, share) else CROSSING_ENTRIES
     block.start = share.first_entry
     while block.start < share.end_entry:
-        block.size = min(share.end_entry - block.start, <intp>CROSSING_ENTRIES)
+        block.size = min(share.end_entry - block.start, most)
         if not decode_block(plan, share, block, 0):
             abandon(turn)
             return

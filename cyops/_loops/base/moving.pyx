@@ -79,6 +79,25 @@ cdef inline void gather_items(
         memcpy(out + j, data + picks[j] * step, sizeof(item_t))
 
 
+cdef inline void copy_ends(char* out, const char* row, intp size, intp piece) noexcept nogil:
+    memcpy(out, row, piece)
+    memcpy(out + size - piece, row + size - piece, piece)
+
+
+cdef inline void copy_row(char* out, const char* row, intp size) noexcept nogil:
+    """Of 4 bytes or more. For a short one, a call would take longer than the copy."""
+    if size > 64:
+        memcpy(out, row, size)
+    elif size >= 32:
+        copy_ends(out, row, size, 32)
+    elif size >= 16:
+        copy_ends(out, row, size, 16)
+    elif size >= 8:
+        copy_ends(out, row, size, 8)
+    else:
+        copy_ends(out, row, size, 4)
+
+
 cdef void collect(
     item_t* out, const Rows* given, intp count, intp width, intp column_step
 ) noexcept nogil:
@@ -102,8 +121,8 @@ cdef void collect(
     else:
         for i in range(count):
             fetch_ahead(&look, i)
-            if column_step == size and width > 4:
-                memcpy(out + i * width, row_at(rows, i), width * size)
+            if column_step == size and width * size >= 4:
+                copy_row(<char*>(out + i * width), row_at(rows, i), width * size)
             else:
                 copy_strided(
                     out, <char*>out + i * width * size, size, row_at(rows, i), column_step, width)
