@@ -32,7 +32,8 @@ def check_at(name, start, index, b, layout=inputs.contiguous):
         try:
             getattr(np, name).at(want, index, spread)
         except OverflowError:  # from NumPy 2.6 on, for a Python integer that does not fit
-            pytest.raises(OverflowError, getattr(compat, name).at, got, index, b)
+            with pytest.raises(OverflowError):
+                getattr(compat, name).at(got, index, b)
         else:
             assert getattr(compat, name).at(got, index, b) is None
     note = inputs.describe(name, got, index, b)
