@@ -179,9 +179,11 @@ def segment(rng, most):
             return cyops.segment_reduce(values, op=(op, *others), **options)[0]
         return getattr(cyops, f"segment_{op}")(values, **options)
 
+    # The terms of a logsumexp are rounded near 1, while the result may lie near 0.
+    atol = 2e-6 if op == "logsumexp" else 1e-7
     return (
         call,
-        lambda got: assert_close(got, want, rtol=2e-6, atol=1e-7),
+        lambda got: assert_close(got, want, rtol=2e-6, atol=atol),
         describe(op, others, values, **options),
     )
 
