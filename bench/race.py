@@ -15,6 +15,8 @@ from .workloads import Workload
 
 # A peer this many times slower than the best cannot win; it stops once it has had these seconds.
 HOPELESS, PATIENCE = 2.5, 0.1
+# Noise decides a race this close, whoever leads, so it gets so many times the rounds.
+CLOSE, EXTENDED = 1.5, 4
 
 
 class Race(ExitStack):
@@ -36,7 +38,9 @@ class Race(ExitStack):
     def run(self, workload: Workload, rounds: int) -> Row:
         errors = self._prepare(workload)
         best = {contender: float("inf") for contender, error in errors.items() if error is None}
-        for done in range(rounds):
+        for done in range(EXTENDED * rounds):
+            if done == rounds and not _is_close(best):
+                break
             for contender in _still_in(best, done):
                 turn = self._pools[contender.library].submit(worker.take_turn, contender)
                 best[contender] = min(best[contender], turn.result())
@@ -50,6 +54,12 @@ class Race(ExitStack):
             Case.build(workload).save(folder)
             jobs = [pool.submit(worker.prepare, lib, folder) for lib, pool in self._pools.items()]
             return {contender: error for job in jobs for contender, error in job.result().items()}
+
+
+def _is_close(best: dict[Contender, float]) -> bool:
+    ours = [seconds for c, seconds in best.items() if c.library == "cyops"]
+    theirs = [seconds for c, seconds in best.items() if c.library != "cyops"]
+    return bool(ours and theirs) and 1 / CLOSE < min(theirs) / min(ours) < CLOSE
 
 
 def _still_in(best: dict[Contender, float], rounds_done: int) -> list[Contender]:

@@ -43,7 +43,7 @@ def describe(run: Run) -> list[str]:
     versions = ", ".join(f"{LIBRARIES[name]} {version}" for name, version in run.versions.items())
     one, every = run.one_thread, run.all_threads
     return [
-        f"{run.cpu}, {run.cores} cores; best time of each contender (rounds: {run.rounds}).",
+        f"{run.cpu}, {run.cores} cores; best time of each in {run.rounds} rounds or more.",
         f"Python {run.python}, {versions}.",
         f"Memory is read at {one.read / 1e9:.1f} GB/s on one thread and {every.read / 1e9:.1f} on "
         f"all; a new array is filled at {one.fill / 1e9:.1f} and {every.fill / 1e9:.1f} GB/s.",
