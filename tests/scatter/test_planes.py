@@ -178,3 +178,16 @@ def test_gathered_rows_of_every_short_size(dtype):
         rows, picks = rng.integers(100, size=(9, width)).astype(dtype), rng.integers(9, size=20)
         got = cyops.scatter_add(np.zeros((20, width), "c16"), np.arange(20), rows, gather=picks)
         assert np.array_equal(got, rows[picks])
+
+
+@pytest.mark.parametrize("op", ["update", "add", "max"])
+@pytest.mark.parametrize("dtype", ["u1", "f2", "f4", "f8"])
+def test_a_fortran_target_with_updates_in_c_order(op, dtype, threads, must_take):
+    must_take("crossing")
+    rng = seeded("transposed", op, dtype)
+    ids, updates = rng.integers(9, size=40), rng.integers(5, size=(70, 40, 67)).astype(dtype)
+    got, want = np.ones((70, 9, 67), dtype, order="F"), np.ones((70, 9, 67), dtype)
+    combine = {"update": lambda _, new: new, "add": np.add, "max": np.maximum}[op]
+    for entry, slot in enumerate(ids):
+        want[:, slot] = combine(want[:, slot], updates[:, entry])
+    assert_same_bits(getattr(cyops, f"scatter_{op}")(got, ids, updates, axis=1), want)

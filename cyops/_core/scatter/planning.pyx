@@ -194,6 +194,10 @@ cdef bint crossing_pays(const Plan* plan) noexcept:
         return False
     if tuning.strategy != FREE:
         return tuning.strategy == BY_CROSSING
+    if plan.planes >= FEWEST_CROSSED and plane_step(&plan.source) == plan.source.size <= 8 and (
+            plan.width > LONGEST_TORN and magnitude(plan.source.column_step) >= LINE
+            and magnitude(entry_step) >= LINE):
+        return True  # only across the planes can the rows be read by a transposition
     if plan.planes < FEWEST_CROSSED or plan.width * plan.target.size > 4 * LINE:
         return False
     if plan.recipe.op == table.ASSIGN and plan.width == 1 and plan.planes >= 4 * FEWEST_CROSSED:
