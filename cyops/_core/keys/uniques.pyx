@@ -79,6 +79,15 @@ cdef cnp.ndarray keys_at(cnp.ndarray keys, cnp.ndarray positions):
     return keys[np.unravel_index(positions, shape_of(keys))]  # `take` would copy them all
 
 
+cdef cnp.ndarray first_keys(cnp.ndarray keys, cnp.ndarray firsts):
+    """These positions ascend. `take` locks a `StringDType` for each item, and a mask for a run."""
+    if keys.descr.kind != c"T" or keys.ndim != 1 or 2 * len(firsts) < len(keys):
+        return keys_at(keys, firsts)
+    mask = np.zeros(len(keys), bool)
+    mask[firsts] = True
+    return keys[mask]
+
+
 cdef tuple distinct(
     list arrays, list names, bint sort, bint dropna, cnp.ndarray codes, cnp.dtype totals, weights,
     intp most
@@ -95,7 +104,7 @@ cdef tuple distinct(
     firsts = coder.firsts()
     sums = None if totals is None else coder.totals[:len(firsts)]
     coder = None  # and with it the table
-    uniques = [keys_at(array, firsts) for array in arrays]
+    uniques = [first_keys(array, firsts) for array in arrays]
     if not sort:
         return uniques, None if sums is None else sums.copy(), firsts, None
     order = ascending(uniques, names)
