@@ -113,6 +113,19 @@ def test_many_planes_of_short_rows(planes, entries, threads):
             test_scan.check(values, **segments, op=pick(rng, test_scan.OPS), axis=1)
 
 
+@pytest.mark.parametrize("dtype", ["i4", "f4", "f8"])
+def test_many_small_planes_with_a_scale(dtype, threads):
+    rng = seeded("scaled planes", dtype)
+    values, ids = rng.integers(9, size=(9, 10, 5, 2)).astype(dtype), np.array([0, 0, 2, 3, 3])
+    for shape in (), (1, 1, 5, 1), (9, 1, 1, 2), (9, 10, 5, 2):
+        scale = rng.integers(9, size=shape).astype(dtype)
+        for segments in {"segment_ids": ids[::-1]}, {"offsets": np.array([1, 1, 3, 5])}:
+            for gather in None, ids:
+                Case(values, **segments, op="sum", axis=2, scale=scale, gather=gather).check()
+    with pytest.raises(ValueError, match=r"scale has shape \(9, 10, 4, 1\).*\(9, 10, 5, 2\)"):
+        cyops.segment_reduce(values, ids, axis=2, scale=np.ones((9, 10, 4, 1), dtype))
+
+
 @pytest.mark.parametrize("op", ["sum", "mean", "max", "var", "median"])
 def test_many_planes_whose_outer_entries_are_skipped(op, threads):
     rng = seeded("outer", op)

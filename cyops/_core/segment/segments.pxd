@@ -48,6 +48,7 @@ cdef class Segments:
     cdef int take_factors(self, object scale, object weights) except -1
     cdef int weigh_by(self, object weights) except -1
     cdef Sizes sizes(self) noexcept
+    cdef bint scale_fits(self) noexcept
     cdef int simplify(self, bint reducing, bint placed, intp widest_turned=*) except -1
     cdef int turn(self, int axes) except -1
     cdef int join_planes(self, int after, bint reducing) except -1

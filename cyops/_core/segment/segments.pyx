@@ -211,6 +211,18 @@ cdef class Segments:
     cdef Sizes sizes(self) noexcept:
         return Sizes(self.before, self.entries, self.length, self.width)
 
+    cdef bint scale_fits(self) noexcept:
+        """Whether it is a scalar, or broadcasts to the values, or to a vector of their rows."""
+        cdef int d
+        if self.ids.gather is not None and self.ids.gather.ndim != 1 or (
+                self.factors.ndim not in (0, self.values.ndim)):
+            return False
+        for d in range(self.factors.ndim):
+            if self.factors.shape[d] not in (1, self.values.shape[d] if (
+                    d != self.axis or self.ids.gather is None) else self.ids.gather.shape[0]):
+                return False
+        return True
+
     cdef int simplify(self, bint reducing, bint placed, intp widest_turned=0) except -1:
         """Sorted ids become offsets, and planes or rows that are too short become something else.
 
@@ -220,11 +232,13 @@ cdef class Segments:
             self.offsets = offsets_if_sorted(
                 self.ids, self.length, <double>self.before * self.width)
         cdef int after = self.ndim - self.axis - <int>len(self.ids.arrays)
-        if self.factors is not None and not self.weighted:
+        cdef bint scaled = self.factors is not None and not self.weighted
+        if scaled and not self.scale_fits():  # its error must give the caller's shapes
             return 0
         cdef Reshaping reshaping = reshaping_for(
             self.sizes(), self.offsets is not None,
-            not (placed or self.weighted or self.ids.gather is not None), widest_turned)
+            not (placed or self.factors is not None or self.ids.gather is not None),
+            0 if scaled else widest_turned)
         if reshaping == PLANES_JOINED:
             self.join_planes(after, reducing)
         elif reshaping != AS_GIVEN:
@@ -236,7 +250,8 @@ cdef class Segments:
         cdef intp[2 * MAX_DIMS] shape = self.shape
         cdef int d
         self.values = rotated(self.values, 0, axes)
-        self.factors = rotated(self.factors, 0, axes) if self.weighted else None
+        if self.factors is not None and self.factors.ndim:
+            self.factors = rotated(self.factors, 0, axes)
         for d in range(self.ndim):
             self.shape[d] = shape[(d + axes + self.ndim) % self.ndim]
         self.turned, self.axis = axes, self.axis - axes
