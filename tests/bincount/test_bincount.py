@@ -268,3 +268,14 @@ def test_many_short_lines(shape, axis, threads):
 def test_the_weight_of_an_ignored_entry_leaves_no_trace():
     x, weights = np.resize([0, 1, 2], 3000), np.resize([1, nan, 2], 3000)
     assert_same_bits(cyops.bincount(x, weights, ignore=1), np.float64([1000, 0, 2000]))
+
+
+@pytest.mark.parametrize("dtype", ["u2", "i4", "i8"])
+@pytest.mark.parametrize("common", [0, 19_999, 30_000])
+def test_mostly_one_value_among_many_bins(dtype, common, every_setup):
+    rng = seeded("common", dtype, common)
+    x = np.where(rng.random(90_001) < 0.9, common, rng.integers(21_000, size=90_001)).astype(dtype)
+    want = np.bincount(x)
+    for setup in every_setup():
+        assert_same_bits(cyops.bincount(x), want, setup)
+        assert_same_bits(cyops.bincount(x, maxlength=20_000), want[:20_000], setup)

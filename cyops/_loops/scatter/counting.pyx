@@ -69,6 +69,29 @@ cdef inline void count_stretches(
         values += STRETCH
 
 
+cdef inline bint count_around(
+    const unsigned_t* values, intp count, uint32_t* bins, uint64_t spill
+) noexcept nogil:
+    """If most are one value, count only the others: in one table, its repeats would all wait."""
+    cdef unsigned_t[4 * STRETCH] others
+    cdef unsigned_t common = values[0] if values[0] == values[count // 2] else values[count - 1]
+    cdef intp i, n, size, alike = 0
+    for i in range(16):
+        alike += values[i * (count // 16)] == common
+    if alike < 11 or is_run(values):
+        return False
+    while count:
+        n, size = 0, min(count, 4 * STRETCH)
+        for i in range(size):
+            others[n] = values[i]
+            n += values[i] != common
+        for i in range(n):
+            bins[min(<uint64_t>others[i], spill)] += 1
+        bins[min(<uint64_t>common, spill)] += <uint32_t>(size - n)
+        values, count = values + size, count - size
+    return True
+
+
 cdef void count_values(
     const unsigned_t* values, intp count, uint32_t* bins, uint64_t spill, intp copy_step,
     uint8_t* unused
@@ -79,10 +102,10 @@ cdef void count_values(
         n = min(count // STRETCH * STRETCH, <intp>PROBE_EVERY)
         if sizeof(unsigned_t) == 1 and spill > 255:
             count_stretches(values, n, bins, spill, copy_step, BYTES)
-        elif is_awkward(values, spill, copy_step != 0):
-            count_stretches(values, n, bins, spill, copy_step, CAREFUL)
-        else:
+        elif not is_awkward(values, spill, copy_step != 0):
             count_stretches(values, n, bins, spill, 0, PLAIN)
+        elif copy_step or not count_around(values, n, bins, spill):
+            count_stretches(values, n, bins, spill, copy_step, CAREFUL)
         values += n
         count -= n
     for i in range(count):
