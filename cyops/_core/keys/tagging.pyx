@@ -10,7 +10,7 @@ from cyops._core.base.arguments cimport allocate, scratch
 from cyops._core.base.cyops_pool cimport BY_TAGS, note
 from cyops._core.base.dtypes cimport dtype_of
 from cyops._core.keys.reading cimport KeyReader, Keys, missing_word, new_reader, read_keys
-from cyops._loops.base.support cimport bit_length, intp
+from cyops._loops.base.support cimport bit_length, intp, prefetch
 from cyops._loops.base.table cimport BLOCK, I64
 
 cnp.import_array()
@@ -44,6 +44,10 @@ cdef bint count_repeats(Tagging job) noexcept nogil:
         for i in range(start, min(start + BLOCK, job.count)):
             followers[n] = i
             n += job.tags[i] ^ job.tags[i - 1] <= job.places
+        for j in range(2 * n):
+            place = job.tags[followers[j // 2] - j % 2] & job.places
+            prefetch(job.words + place)
+            prefetch(job.repeats + place)
         for j in range(n):
             i, place = followers[j], job.tags[followers[j]] & job.places
             first += <intp>(job.tags[i - 1] & job.places) - first & -<intp>(i != last + 1)
