@@ -168,7 +168,7 @@ cdef tuple count_patterns(cnp.ndarray x, double highest):
     cdef cnp.ndarray counts = allocate(1, &patterns, INT64, True, None, None)
     add_up(counts, -1, new_indices("x", x.view(unsigned), False, True, table.DROP, None), None,
            False)
-    held = counts.nonzero()[0]
+    held = counts.astype(bool).nonzero()[0]  # NumPy searches only bools in vectors
     pool.note(pool.BY_PATTERNS)
     return held.astype(unsigned).view(x.dtype), counts[held]
 

@@ -24,7 +24,7 @@ from cyops._core.categorical.rows cimport (
     reading_kind,
 )
 from cyops._loops.base cimport table
-from cyops._loops.base.support cimport intp
+from cyops._loops.base.support cimport ceil_div, intp
 from cyops._loops.base.table cimport BLOCK, TILE_CELLS, TILE_ROWS, Tile, TileFilters, loops
 from cyops._loops.categorical.weights cimport linear_weight
 
@@ -33,6 +33,9 @@ cdef enum:
     MOST_CLASSES = 128  # and draws
     MOST_REWEIGHED = 1024  # classes times draws, without replacement
     LONGEST_UNSCANNED = 96  # bytes of a row; this one is from Zen 3
+
+cdef enum:
+    BAND_ROWS = 16  # that go to one task together, since a lower tile would not fill its vectors
 
 
 cdef struct Tiling:
@@ -227,8 +230,9 @@ cdef inline bint is_quicker_singly(intp rows, intp classes) noexcept nogil:
 cdef void draw_tiles(void* context, intp task, Turn* turn) noexcept nogil:
     cdef Draws* job = <Draws*>context
     cdef intp height = TILE_ROWS
-    cdef intp row, rows, first = cut(job.rows, task, job.tasks)
-    cdef intp end = cut(job.rows, task + 1, job.tasks)
+    cdef intp row, rows, bands = ceil_div(job.rows, BAND_ROWS)
+    cdef intp first = cut(bands, task, job.tasks) * BAND_ROWS
+    cdef intp end = min(cut(bands, task + 1, job.tasks) * BAND_ROWS, job.rows)
     while height * max(job.classes, job.count) > TILE_CELLS:
         height //= 2
     while first < end and not stopped(turn, TILE_CELLS):
