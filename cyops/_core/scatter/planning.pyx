@@ -29,7 +29,7 @@ from cyops._core.base.walking cimport (
     is_packed,
 )
 from cyops._core.scatter.ops cimport rules_of
-from cyops._core.scatter.stages cimport Plan, Recipe, apply_block, fill_block
+from cyops._core.scatter.stages cimport Plan, Recipe, apply_block, entry_step_of, fill_block
 from cyops._loops.base cimport table
 from cyops._loops.base.fetching cimport LINE, STREAM_AHEAD
 from cyops._loops.base.support cimport intp, magnitude
@@ -173,7 +173,6 @@ cdef void group_planes(Plan* plan) noexcept:
 
 
 cdef void find_far_source(Plan* plan) noexcept:
-    cdef const Layout* entries = &plan.source.entries
     cdef double row_bytes = plan.width * plan.source.size
     if plan.decoder.gathering:  # the misses of lone cells overlap by themselves
         plan.far_source = plan.width > 1 and (
@@ -181,22 +180,20 @@ cdef void find_far_source(Plan* plan) noexcept:
             > GROUP_BYTES)
     else:  # in Fortran order, the next rows are on the same lines
         plan.far_source = row_bytes > LINE and plan.decoder.count * row_bytes > FAR_BYTES and (
-            magnitude(entries.strides[entries.ndim - 1]) != plan.source.size)
+            entry_step_of(plan) != plan.source.size)
     plan.far_source &= plan.decoder.count > BLOCK // 16
 
 
 cdef bint crossing_pays(const Plan* plan) noexcept:
     """Whether the planes belong innermost: the entries are few, or lie further apart than they."""
-    cdef const Layout* entries = &plan.source.entries
-    cdef intp entry_step = (
-        plan.gather_step if plan.decoder.gathering else entries.strides[entries.ndim - 1])
+    cdef intp entry_step = entry_step_of(plan)
     if plan.decoder.batched or plan.planes == 1:
         return False
     if tuning.strategy != FREE:
         return tuning.strategy == BY_CROSSING
     if plan.planes >= FEWEST_CROSSED and plane_step(&plan.source) == plan.source.size <= 8 and (
             plan.width > LONGEST_TORN and magnitude(plan.source.column_step) >= LINE
-            and magnitude(entry_step) >= LINE):
+            and entry_step >= LINE):
         return True  # only across the planes can the rows be read by a transposition
     if plan.planes < FEWEST_CROSSED or plan.width * plan.target.size > 4 * LINE:
         return False
@@ -205,13 +202,13 @@ cdef bint crossing_pays(const Plan* plan) noexcept:
         if min(plan.decoder.count * LINE, plan.decoder.slots * plan.target.size) <= 2048 or (
                 plane_step(&plan.target) < LINE):
             return True
-    if plane_step(&plan.source) == plan.source.size and magnitude(entry_step) > 2 * LINE and (
+    if plane_step(&plan.source) == plan.source.size and entry_step > 2 * LINE and (
             plan.planes * plan.decoder.slots * plan.target.size <= 2 * FAR_BYTES
-            and plan.decoder.count * <double>magnitude(entry_step) > 8 * FAR_BYTES):
+            and plan.decoder.count * <double>entry_step > 8 * FAR_BYTES):
         return True  # a plane's cells would each wait for memory, while the target is near
     return plan.decoder.count < min(plan.planes, <intp>FEWEST_CROSSED) or (
         plan.width <= 4 and plane_step(&plan.target) < magnitude(plan.decoder.unit)
-        and plane_step(&plan.source) <= magnitude(entry_step))
+        and plane_step(&plan.source) <= entry_step)
 
 
 cdef apply_loop find_apply(Op op, Kind cell, Kind update) except NULL:

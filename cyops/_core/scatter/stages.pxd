@@ -2,7 +2,7 @@ from cyops._core.base.cyops_pool cimport Turn
 from cyops._core.base.decoding cimport Decoder
 from cyops._core.base.walking cimport Operand, offset_of
 from cyops._loops.base.fetching cimport FAR_ROWS
-from cyops._loops.base.support cimport intp
+from cyops._loops.base.support cimport intp, magnitude
 from cyops._loops.base.table cimport (
     BLOCK,
     Kind,
@@ -102,6 +102,12 @@ cdef void run_share(const Plan* plan, const Share* share, Turn* turn) noexcept n
 
 cdef inline Recipe plain_recipe(Op op, Kind loaded, bint ordered, bint fresh) noexcept:
     return Recipe(op, loaded, loaded, ordered, fresh)
+
+
+cdef inline intp entry_step_of(const Plan* plan) noexcept nogil:
+    """The bytes between neighbouring rows of the source, in either direction."""
+    return magnitude(plan.gather_step if plan.decoder.gathering
+                     else plan.source.entries.strides[plan.source.entries.ndim - 1])
 
 
 cdef inline Rows rows_of(const Operand* operand, Rows rows, const Patch* patch) noexcept nogil:

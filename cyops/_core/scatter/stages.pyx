@@ -360,10 +360,8 @@ cdef bint cross_planes(
 cdef inline bint are_long_rows(const Plan* plan, const Share* share) noexcept nogil:
     """Whether each entry's planes are long streams, which no other entry has a part in."""
     cdef intp planes = share.end_plane - share.first_plane
-    cdef intp entry_step = (plan.gather_step if plan.decoder.gathering
-                            else plan.source.entries.strides[plan.source.entries.ndim - 1])
     return planes >= STREAMED_PLANES and min(
-        magnitude(plan.decoder.unit), magnitude(entry_step)) >= planes
+        magnitude(plan.decoder.unit), entry_step_of(plan)) >= planes
 
 
 cdef void run_crossing(

@@ -226,7 +226,7 @@ cdef class Segments:
     cdef int simplify(self, bint reducing, bint placed, intp widest_turned=0) except -1:
         """Sorted ids become offsets, and planes or rows that are too short become something else.
 
-        `placed` says that the entries' positions matter.
+        `reducing` says that skipped entries get no result, and `placed` that positions matter.
         """
         if not self.offsets_given and len(self.ids.arrays) == 1:
             self.offsets = offsets_if_sorted(
