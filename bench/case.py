@@ -25,6 +25,10 @@ class Case:
 
     def spellings(self, library: str) -> Spellings:
         """The library's ways to do this work, if it has any."""
+        calls = self._calls(library)
+        return {name: call for name, call in calls.items() if name != rivals.ONLY_A_CHECK}
+
+    def _calls(self, library: str) -> Spellings:
         module = rivals.load(library)
         if not hasattr(module, self.kind):
             return {}
@@ -69,7 +73,7 @@ class Case:
             return np.zeros(1)
         if self.kind in checks.LAWS:
             return checks.mid_quantiles(checks.LAWS[self.kind](**self.inputs))
-        plainest, *_ = self.spellings("numpy").values()
+        plainest, *_ = self._calls("numpy").values()
         expected = self._result(plainest).copy()
         self.rewind()
         return expected

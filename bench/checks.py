@@ -112,6 +112,25 @@ def _by_key(columns: Iterable[ArrayLike]) -> Array:
     return last[np.lexsort(keys)]
 
 
+def _as_words(column: ArrayLike) -> Array:
+    """Each key as a row of integers, whichever library holds it."""
+    keys = np.asarray(column)
+    if keys.dtype.kind in "UO" and isinstance(keys[0], str):
+        return keys.astype("S24").view(np.uint64).reshape(len(keys), -1)
+    if keys.dtype.kind == "O":
+        keys = np.array([time.to_datetime64() for time in keys])
+    return keys.astype("M8[s]" if keys.dtype.kind == "M" else int).view(np.uint64)[:, None]
+
+
+def _by_hashed_key(columns: Iterable[ArrayLike]) -> Array:
+    """As `_by_key`, in the order of a hash, since millions of strings take long to sort."""
+    *keys, last = columns
+    hashes = np.zeros(len(last), np.uint64)
+    for word in np.hstack([_as_words(key) for key in keys]).T:
+        hashes = (hashes ^ hashes >> 29 ^ word) * np.uint64(0x9E3779B97F4A7C15)
+    return np.asarray(last)[hashes.argsort()]
+
+
 def _by_first_appearance(codes: ArrayLike) -> Array:
     _, firsts, dense = np.unique(codes, return_index=True, return_inverse=True)
     return firsts.argsort().argsort()[dense]
@@ -121,6 +140,7 @@ def _by_first_appearance(codes: ArrayLike) -> Array:
 IN_ORDER: dict[str, Callable[..., Array]] = {
     "key_counts": _by_key,
     "two_key_mean": _by_key,
+    "frame_groups": _by_hashed_key,
     "key_codes": _by_first_appearance,
 }
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from functools import partial
 
-from . import inputs
+from . import frames, inputs
 
 K, M = 1_000, 1_000_000
 
@@ -174,6 +174,29 @@ SPECIALIST_JOBS = [
              partial(inputs.priorities, n=M, draws=256)),
 ]
 
+group_by = partial(frames.group_by, rows=5 * M)
+FRAMES = [
+    Workload("frames/string", "pandas: sum of int32 by 100 short strings", "frame_groups",
+             partial(group_by, holder="pandas", op="sum", keys=[("short", 100)], dtype="i4")),
+    Workload("frames/two-strings", "polars: the same by two such columns", "frame_groups",
+             partial(group_by, holder="polars", op="sum", keys=[("short", 100)] * 2, dtype="i4")),
+    Workload("frames/many-strings", "polars: mean by 50k strings of 18 bytes", "frame_groups",
+             partial(group_by, holder="polars", op="mean", keys=[("long", 50 * K)])),
+    Workload("frames/category", "pandas: mean by a Categorical of 50k", "frame_groups",
+             partial(group_by, holder="pandas", op="mean", keys=[("category", 50 * K)])),
+    Workload("frames/zoned", "pandas: mean by 7,000 hours with a zone", "frame_groups",
+             partial(group_by, holder="pandas", op="mean", keys=[("hours", 7 * K)])),
+    Workload("frames/nullable", "Arrow, 40 chunks: mean of int32 with 5% nulls, by 1,000 integers",
+             "frame_groups",
+             partial(group_by, holder="arrow", op="mean", keys=[("integers", K)], dtype="i4",
+                     missing=0.05, chunks=40)),
+    Workload("frames/six-keys", "pandas: sum by three strings and three integers, most distinct",
+             "frame_groups",
+             partial(group_by, holder="pandas", op="sum", dtype="i4", keys=[
+                 ("short", 100), ("short", 100), ("short", 50 * K),
+                 ("integers", 100), ("integers", 100), ("integers", 50 * K)])),
+]
+
 DECODING = [
     Workload("decode/plain", "64 x 128k float32 logits, one draw a row", "sample_rows",
              partial(inputs.logits, rows=64, classes=128 * K, sd=3)),
@@ -222,6 +245,7 @@ HEADLINES = {
 }
 GROUPS = {
     **HEADLINES,
+    "From a frame of 5M rows to the answer, beside the libraries that hold it": FRAMES,
     "A step of decoding": DECODING,
     "Counting with no length given": UNSIZED,
     "Whole jobs, beside NumPy": JOBS,

@@ -11,6 +11,8 @@ from types import ModuleType
 Call = Callable[[], object]
 Spellings = dict[str, Call]
 
+ONLY_A_CHECK = "the right answer"  # a spelling of this name is never timed
+
 LIBRARIES = {
     "cyops": "cyops",
     "numpy": "NumPy",
@@ -23,6 +25,7 @@ LIBRARIES = {
     "pandas": "pandas",
     "polars": "polars",
     "arrow": "Arrow",
+    "duckdb": "DuckDB",
     "numbagg": "numbagg",
     "groupies": "numpy_groupies",
     "fast_histogram": "fast-histogram",

@@ -2,6 +2,7 @@
 
 import pyarrow as pa
 
+from ..frames import Table
 from ..inputs import Array
 from . import Spellings
 
@@ -44,3 +45,8 @@ def two_key_mean(keys: Array, years: Array, values: Array) -> Spellings:
     table = pa.table({"key": keys, "year": years, "value": values})
     means = [("value", "mean")]
     return {"group_by": lambda: table.group_by(["key", "year"]).aggregate(means).columns}
+
+
+def frame_groups(table: Table, holder: str, op: str) -> Spellings:
+    own, keys = table.as_arrow(), list(table.keys)
+    return {"group_by": lambda: own.group_by(keys).aggregate([("value", op)]).columns}

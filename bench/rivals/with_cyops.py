@@ -7,6 +7,7 @@ import numpy as np
 import cyops
 from cyops import compat
 
+from ..frames import Table
 from ..inputs import Array
 from . import Call, Spellings
 
@@ -217,6 +218,19 @@ def two_key_mean(keys: Array, years: Array, values: Array) -> Spellings:
     def call() -> tuple[Array, ...]:
         codes, groups = cyops.factorize((keys, years))
         return *groups, cyops.segment_reduce(values, codes, len(groups[0]), "mean")
+
+    return _only(call)
+
+
+def frame_groups(table: Table, holder: str, op: str) -> Spellings:
+    try:
+        frame = getattr(table, f"as_{holder}")()
+    except ImportError:  # without the peers, nothing holds the table
+        return {}
+
+    def call() -> tuple[Array, ...]:
+        codes, groups = cyops.factorize(tuple(frame[name] for name in table.keys))
+        return *groups, cyops.segment_reduce(frame["value"], codes, len(groups[0]), op, skipna=True)
 
     return _only(call)
 

@@ -4,8 +4,9 @@ from typing import Any
 
 import numpy as np
 
+from ..frames import Table
 from ..inputs import Array
-from . import Spellings
+from . import ONLY_A_CHECK, Spellings
 
 VERSION = np.__version__
 rng = np.random.default_rng(1)
@@ -398,6 +399,21 @@ def two_key_mean(keys: Array, years: Array, values: Array) -> Spellings:
         return a[held // len(b)], b[held % len(b)], np.bincount(cells, values)[held] / counts[held]
 
     return {"unique, bincount": call}
+
+
+def frame_groups(table: Table, holder: str, op: str) -> Spellings:
+    """NumPy holds no such table. It starts from the ids, so this is the check and no contender."""
+
+    def call() -> list[Array]:
+        keys = table.keys.values()
+        cells = np.ravel_multi_index([k.ids for k in keys], [len(k.distinct) for k in keys])
+        _, firsts, codes = np.unique(cells, return_index=True, return_inverse=True)
+        kept = slice(None) if table.nulls is None else ~table.nulls
+        sums = np.bincount(codes[kept], table.values[kept])
+        results = sums if op == "sum" else sums / np.bincount(codes[kept])
+        return [*(k.distinct[k.ids[firsts]] for k in keys), results]
+
+    return {ONLY_A_CHECK: call}
 
 
 def even_bins(x: Array, n: int, ends: tuple[float, float]) -> Spellings:

@@ -2,6 +2,7 @@
 
 import pandas as pd
 
+from ..frames import Table
 from ..inputs import Array
 from . import Spellings
 
@@ -57,5 +58,15 @@ def two_key_mean(keys: Array, years: Array, values: Array) -> Spellings:
     def call() -> list[pd.Series]:
         means = frame.groupby(["key", "year"], sort=False, as_index=False).mean()
         return [means[name] for name in means]
+
+    return {"groupby": call}
+
+
+def frame_groups(table: Table, holder: str, op: str) -> Spellings:
+    frame = table.as_pandas()
+
+    def call() -> list[pd.Series]:
+        groups = frame.groupby(list(table.keys), sort=False, as_index=False, observed=True).agg(op)
+        return [groups[name] for name in groups]
 
     return {"groupby": call}

@@ -2,6 +2,7 @@
 
 import polars as pl
 
+from ..frames import Table
 from ..inputs import Array
 from . import Spellings
 
@@ -54,3 +55,11 @@ def key_codes(keys: Array) -> Spellings:
 def two_key_mean(keys: Array, years: Array, values: Array) -> Spellings:
     frame = pl.DataFrame({"key": keys, "year": years, "value": values})
     return {"group_by": lambda: frame.group_by("key", "year").agg(value.mean()).get_columns()}
+
+
+def frame_groups(table: Table, holder: str, op: str) -> Spellings:
+    query = table.as_polars().lazy().group_by(list(table.keys)).agg(getattr(value, op)())
+    return {
+        engine: lambda engine=engine: query.collect(engine=engine).get_columns()
+        for engine in ("in-memory", "streaming")
+    }
