@@ -21,7 +21,7 @@ demo: build
 	$(RUN) examples/demo.py
 
 # The best instruction set runs every test. The others skip those that are not about the loops.
-BEYOND_LOOPS := $(addprefix --ignore tests/,dask test_examples.py \
+BEYOND_LOOPS := $(addprefix --ignore tests/,columns dask test_examples.py \
 	base/test_concurrency.py base/test_resources.py base/test_settings.py)
 
 test: build $(VENV)/.has-test

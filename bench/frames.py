@@ -57,6 +57,8 @@ def _key(rng: Rng, rows: int, form: str, n: int) -> Key:
     match form:
         case "short" | "category":
             distinct = np.array([f"id{k:03}" for k in range(n)])
+        case "medium":
+            distinct = np.array([f"id{k:010}" for k in range(n)])
         case "long":
             distinct = np.array([f"customer-{k:09}" for k in rng.choice(10**9, n, replace=False)])
         case "hours":

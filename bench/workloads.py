@@ -193,7 +193,7 @@ FRAMES = [
     Workload("frames/six-keys", "pandas: sum by three strings and three integers, most distinct",
              "frame_groups",
              partial(group_by, holder="pandas", op="sum", dtype="i4", keys=[
-                 ("short", 100), ("short", 100), ("short", 50 * K),
+                 ("short", 100), ("short", 100), ("medium", 50 * K),
                  ("integers", 100), ("integers", 100), ("integers", 50 * K)])),
 ]
 

@@ -16,7 +16,8 @@ import cyops as _cyops
 from cyops._core.base import arguments as _arguments
 from cyops._core.base import conversions as _conversions
 from cyops._core.base import errors as _errors
-from cyops._core.base import lossless as _lossless
+from cyops._core.base import foreign as _foreign
+from cyops._core.bins import coordinates as _coordinates
 from cyops._core.categorical import api as _categorical
 from cyops._core.categorical import inputs as _inputs
 from cyops._core.rng import seeds as _seeds
@@ -140,12 +141,13 @@ def bucketize(x: ArrayLike, edges: ArrayLike, *, right: bool = False) -> _da.Arr
     >>> cyops.dask.bucketize(da.arange(4, chunks=2), [0, 1, 2]).compute()
     array([ 0,  1,  1, -1])
     """
-    values, bounds = _chunks.lazy(x, "x"), _arguments.read_array(edges, "edges")
-    bounds = _lossless.unchanged(edges, bounds).copy()
+    given, nulls, bounds = _coordinates.read_measured(x, edges, _chunks.is_lazy)
+    values, bounds = _chunks.lazy(given, "x"), bounds.copy()
     meta = _cyops.bucketize(_chunks.empty_like(values), bounds)
-    return values.map_blocks(
+    ids = values.map_blocks(
         _functools.partial(_cyops.bucketize, edges=bounds, right=right), meta=meta
     )
+    return ids if nulls is None else _da.where(nulls, -1, ids)
 
 
 def value_counts(
@@ -281,7 +283,7 @@ def categorical(
         by_row["mask"] = flags.rechunk({last: -1})
     filters = {"temperature": temperature, "top_k": top_k, "top_p": top_p, "min_p": min_p}
     for setting, value in filters.items():
-        if isinstance(value, _da.Array) or _np.ndim(value):  # type: ignore[arg-type]
+        if isinstance(value, _da.Array) or _foreign.is_column(value) or _np.ndim(value):  # type: ignore[arg-type]
             by_row[setting] = _chunks.stretch(value, setting, batch)[..., None]
         else:
             options[setting] = value

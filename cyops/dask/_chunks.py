@@ -15,6 +15,7 @@ from dask import is_dask_collection
 
 from cyops._core.base import errors
 from cyops._core.base.arguments import read_array
+from cyops._core.base.foreign import refuse_foreign
 from cyops._core.base.shapes import check_broadcast
 
 if TYPE_CHECKING:
@@ -68,6 +69,7 @@ def lazy(value: Any, name: str, read: Callable[[Any, str], Array] = read_array) 
         )
     if is_dask_collection(value):
         array = da.asarray(value)
+        refuse_foreign(value._meta if isinstance(value, da.Array) else None, name, False)
     elif is_lazy(value) and value.size:
         array = _from_file(np.asarray(value), lambda part: read(part, name))
     else:

@@ -5,7 +5,8 @@ from __future__ import annotations
 import functools
 import math
 import operator
-from typing import TYPE_CHECKING, Any
+import uuid
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import dask
 import dask.array as da
@@ -14,13 +15,18 @@ from dask.base import tokenize
 from dask.highlevelgraph import HighLevelGraph
 
 import cyops
+from cyops._core.base.foreign import is_column
 from cyops._core.base.shapes import agree, refuse_shape
-from cyops._core.keys.api import read_key_array
+from cyops._core.bins.coordinates import read_coordinates
+from cyops._core.columns import reader
+from cyops._core.keys.columns import as_key, distinct_rows
+from cyops._core.keys.reading import check_keys
 from cyops.dask._chunks import (
     Grid,
     Origin,
     check_unknown,
     empty_like,
+    is_lazy,
     key_at,
     lazy,
     located,
@@ -30,15 +36,10 @@ from cyops.dask._chunks import (
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
+    from cyops._core.columns.column import Column
     from cyops._types import Array
 
 _FAN_IN = 8
-
-
-def _named(value: Any, name: str) -> dict[str, Any]:
-    if isinstance(value, tuple):
-        return {f"{name}[{k}]": each for k, each in enumerate(value)}
-    return {name: value}
 
 
 def _require_known(arrays: Sequence[da.Array], subject: str) -> None:
@@ -61,25 +62,24 @@ def _broadcast(arrays: Sequence[da.Array]) -> list[da.Array]:
     return [da.broadcast_arrays(*arrays)[0], *(stretch(a, "x", shape) for a in arrays[1:])]
 
 
-def _require_ranges(bins: Any, ranges: Any, names: Sequence[str], tupled: bool) -> None:
-    for d, name in enumerate(names):
-        own = list(bins)[d] if tupled and np.iterable(bins) else bins
-        if np.ndim(own) == 0 and (ranges is None or (tupled and ranges[d] is None)):
+def histogram(x: Any, bins: Any, ranges: Any, weights: Any, axis: Any) -> tuple[da.Array, Any]:
+    bins, ranges = dask.compute(bins, ranges)
+    read = read_coordinates(x, bins, ranges, is_lazy)
+    names = [f"x{suffix}" for suffix in read.suffixes]
+    arrays = _broadcast(list(map(lazy, read.arrays, names)))
+    amounts = None if weights is None else stretch(weights, "weights", arrays[0].shape)
+    nothing = tuple(map(empty_like, arrays))
+    given: Any = nothing, read.bins, read.ranges
+    if not (read.several or read.flagged):
+        given = [each[0] for each in given]
+    trial, edges = cyops.histogram(given[0], given[1], given[2], empty_like(amounts), axis=axis)
+    for name, own, ends in zip(names, read.bins, read.ranges, strict=True):
+        if ends is None and not (is_column(own) or np.ndim(own)):
             raise ValueError(
                 f"the edges or the range of {name} must be given, since the call is lazy"
             )
-
-
-def histogram(x: Any, bins: Any, ranges: Any, weights: Any, axis: Any) -> tuple[da.Array, Any]:
-    named, tupled = _named(x, "x"), isinstance(x, tuple)
-    arrays = _broadcast([lazy(each, name) for name, each in named.items()]) if named else []
-    bins, ranges = dask.compute(bins, ranges)
-    amounts = None if weights is None or not named else stretch(weights, "weights", arrays[0].shape)
-    nothing = tuple(map(empty_like, arrays))
-    given: Any = nothing if tupled else nothing[0], bins, ranges, empty_like(amounts)
-    trial, edges = cyops.histogram(*given, axis=axis)
-    _require_ranges(bins, ranges, list(named), tupled)
-    bounds = [each.copy() for each in (edges if tupled else [edges])]
+    edges = edges if isinstance(edges, tuple) else (edges,)
+    bounds = [each.copy() for each in edges]
     if arrays[0].ndim == 0:
         arrays, amounts = [a[None] for a in arrays], None if amounts is None else amounts[None]
     axes = tuple(range(arrays[0].ndim)) if axis is None else (int(axis) % arrays[0].ndim,)
@@ -89,7 +89,8 @@ def histogram(x: Any, bins: Any, ranges: Any, weights: Any, axis: Any) -> tuple[
         return counts
 
     lengths = [len(each) - 1 for each in bounds]
-    return Grid([*arrays, amounts]).total(count, trial.dtype, axes, lengths), edges
+    counts = Grid([*arrays, amounts]).total(count, trial.dtype, axes, lengths)
+    return read.result(counts, edges, axis)
 
 
 def _count_chunk(
@@ -119,13 +120,51 @@ def _in_whole_rows(array: da.Array | None) -> Any:
     return array.rechunk((max(rows, 1), *array.shape[1:]))
 
 
+class _Key(NamedTuple):
+    name: str
+    array: da.Array
+    uniques: Array | None = None  # if the array holds their codes
+
+
+def _in_memory(name: str, column: Column, sort: bool, dropna: bool) -> _Key:
+    """Dask holds only arrays, so any other column is coded at once. A dropped key becomes NaN."""
+    key = as_key(name, column)
+    if key.is_plain:
+        return _Key(name, lazy(key.entries, name))
+    codes = np.empty(key.shape, np.int64)
+    (distinct,), _ = distinct_rows([key], sort, dropna, codes)
+    return _Key(name, lazy(np.where(codes < 0, np.nan, codes), name), distinct.uniques())
+
+
+def _read_keys(keys: Any, sort: bool, dropna: bool) -> tuple[list[_Key], bool]:
+    """The keys, and whether they were given as several."""
+    lazy_items = isinstance(keys, tuple) and any(map(is_lazy, keys))
+    items = reader.split_keys(keys, "keys", lazy_items)
+    read, several = [], items is not None
+    for name, item in (items or {"keys": keys}).items():
+        if is_lazy(item):
+            read.append(_Key(name, lazy(item, name, check_keys)))
+        else:
+            columns, is_frame = reader.read_key(item, name)
+            read += [_in_memory(own, column, sort, dropna) for own, column in columns]
+            several |= is_frame
+    return read, several
+
+
+def _decoded(codes: da.Array, uniques: Array | None) -> da.Array:
+    if uniques is None:
+        return codes
+    name = f"uniques-{uuid.uuid4().hex}"
+    return codes.map_blocks(lambda own: uniques[own.astype(np.intp)], name=name, meta=uniques[:0])
+
+
 def value_counts(keys: Any, weights: Any, sort: bool, dropna: bool) -> tuple[Any, da.Array]:
-    named, tupled = _named(keys, "keys"), isinstance(keys, tuple)
-    arrays = [lazy(each, name, read_key_array) for name, each in named.items()]
-    for name, array in zip(named, arrays, strict=True):
+    read, tupled = _read_keys(keys, sort, dropna)
+    arrays = [key.array for key in read]
+    for name, array, _ in read:
         if not agree(array.shape, arrays[0].shape):
-            refuse_shape(name, array.shape, "have that of keys[0],", arrays[0].shape)
-    amounts = None if weights is None or not named else stretch(weights, "weights", arrays[0].shape)
+            refuse_shape(name, array.shape, f"have that of {read[0].name},", arrays[0].shape)
+    amounts = None if weights is None else stretch(weights, "weights", arrays[0].shape)
     nothing = [*map(empty_like, arrays), empty_like(amounts)]
     trials = _count_chunk(Origin((), ()), (), tupled, dropna, nothing)
     if not sort:
@@ -157,4 +196,5 @@ def value_counts(keys: Any, weights: Any, sort: bool, dropna: bool) -> tuple[Any
         layers = {**shared.layers, own: {(own, 0): (operator.itemgetter(k), last)}}
         graph = HighLevelGraph(layers, {**shared.dependencies, own: {name}})
         results.append(da.Array(graph, own, ((math.nan,),), meta=trial))
-    return tuple(results[:-1]) if tupled else results[0], results[-1]
+    uniques = tuple(map(_decoded, results, [key.uniques for key in read]))
+    return uniques if tupled else uniques[0], results[-1]

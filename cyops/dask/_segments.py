@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import copy
 import functools
 import itertools
 import math
@@ -14,9 +13,11 @@ from dask import is_dask_collection
 from dask.base import tokenize
 
 from cyops._core.base import shapes
-from cyops._core.base.arguments import read_labels, read_size
+from cyops._core.base.arguments import read_array, read_labels, read_size
 from cyops._core.base.conversions import check_weight_values, read_scale
+from cyops._core.base.foreign import is_column, require_same_units
 from cyops._core.base.spans import read_offsets
+from cyops._core.columns import nullable
 from cyops._core.segment.offsets import checked_offsets
 from cyops._core.segment.reducing import one_for_each
 from cyops._core.segment.segments import check_form
@@ -146,9 +147,24 @@ def reduce(
     **options: Any,
 ) -> Any:
     check_form(segment_ids, num_segments, offsets, mode, ignore)
+    options["q"] = None if options["q"] is None else read_array(options["q"], "q").copy()
     several = isinstance(num_segments, tuple)
     if offsets is None and any(n is None for n in (num_segments if several else [num_segments])):
         raise ValueError("num_segments must be given, as it sets the shape of a lazy result")
+    fills = one_for_each(fill_value, "fill_value", op)
+    dtypes = one_for_each(options["dtype"], "dtype", op)
+    for fill in fills:
+        require_same_units(getattr(values, "_meta", values), "values", fill, "fill_value")
+    if options["skipna"] and is_column(values):
+        values, nulls = nullable.read_values(values, dtypes)
+        if nulls is not None:
+            del options["dtype"]
+            return nullable.reduce_present(
+                functools.partial(reduce, offsets=None, axis=0, gather=None), segment_reduce,
+                values, nulls, segment_ids, num_segments, op, offsets=offsets, weights=weights,
+                axis=axis, mode=mode, ignore=ignore, gather=gather, scale=scale,
+                fills=fills, dtypes=dtypes, **options,
+            )  # fmt: skip
     values = lazy(values, "values")
     axis = np.lib.array_utils.normalize_axis_index(axis, values.ndim)
     gather = None if gather is None else lazy(gather, "gather", read_labels)
@@ -175,10 +191,8 @@ def reduce(
     trials = _try_out(values, segment_ids, num_segments, op, **rules, **options)
     _require_positions(ops, entries)
 
-    fills = one_for_each(fill_value, "fill_value", op)
     options["fill_value"] = tuple(None if fill is None else 0 for fill in fills)
-    options["q"] = copy.deepcopy(options["q"])
-    options["dtype"] = one_for_each(options["dtype"], "dtype", op)
+    options["dtype"] = dtypes
     sizes = num_segments if several else [num_segments]
     job = Reduction(
         ops=ops,

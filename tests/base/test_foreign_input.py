@@ -6,7 +6,6 @@ from collections import deque
 
 import ml_dtypes
 import numpy as np
-import pandas as pd
 import pytest
 from scipy import sparse
 
@@ -79,19 +78,6 @@ def test_only_a_tensor_is_told_to_pass_its_numpy():
     for target in sparse.csr_array(PLAIN), inputs.Tensor(PLAIN), [0.0]:
         with pytest.raises(TypeError, match="pass a dense NumPy array"):
             cyops.scatter_add(target, [0], 1)
-
-
-def test_the_advice_on_nullable_pandas_data_works():
-    frame = pd.DataFrame({"a": [1, None], "b": [0, 1]}, dtype="Int64")
-    with pytest.raises(TypeError, match=r"\.to_numpy\(float, na_value=np\.nan\)"):
-        cyops.segment_reduce(frame, [0, 0])
-    sums = cyops.segment_reduce(frame.to_numpy(float, na_value=np.nan), [0, 0], skipna=True)
-    assert sums.tolist() == [[1, 1]]
-    for labels in frame, frame["a"], frame.astype(float):
-        with pytest.raises(TypeError, match=r"Int64..\.to_numpy\(int, na_value=-1\), with ignore"):
-            cyops.bincount(labels)
-        advised = labels.astype("Int64").to_numpy(int, na_value=-1)
-        assert cyops.bincount(advised, ignore=-1)[1] == labels.ndim
 
 
 def stores(dtype):

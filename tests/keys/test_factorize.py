@@ -202,13 +202,6 @@ def test_strings_that_numpy_would_change():
         assert cyops.factorize(keys)[1].tolist() == keys
 
 
-@pytest.mark.parametrize("library", ["pyarrow", "polars"])
-def test_large_integers_in_a_column_with_a_null(library):
-    module, items = pytest.importorskip(library), [2**60, 2**60 + 1, None]
-    column = module.array(items) if library == "pyarrow" else module.Series(items)
-    assert cyops.factorize(column)[0].tolist() == [0, 1, -1]
-
-
 def test_strings_of_no_width():
     for dtype, empty in ("S0", b""), ("U0", ""):
         assert [each.tolist() for each in cyops.value_counts(np.ndarray(3, dtype))] == [

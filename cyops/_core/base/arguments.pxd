@@ -9,7 +9,6 @@ cdef enum:
 
 cdef Kind number_kind(cnp.dtype dtype, str name) except? OPAQUE
 cdef int require_fixed_width(cnp.dtype dtype, str name) except -1
-cdef int refuse_hidden(object value, cnp.ndarray read, str name) except -1
 cdef cnp.ndarray as_array(object value, str name)
 cdef cnp.ndarray as_index_array(object value, str name, bint labels)
 cdef bint overlaps_itself(cnp.ndarray array) except -1

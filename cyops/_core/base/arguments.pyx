@@ -1,12 +1,11 @@
 """The rules that every function applies to its arrays, sizes and options."""
 cimport numpy as cnp
-from cpython.buffer cimport PyObject_CheckBuffer
 from cpython.ref cimport Py_INCREF
-from cpython.sequence cimport PySequence_Check
 from libc.stdint cimport INT64_MAX
 from libc.string cimport memset
 
 from cyops._core.base.dtypes cimport array_kind, is_complex, is_integer, kind_of
+from cyops._core.base.foreign cimport column_reader, from_other_type, is_column, refuse_foreign
 from cyops._loops.base cimport table
 from cyops._loops.base.support cimport intp, magnitude
 from cyops._loops.base.table cimport Kind
@@ -14,7 +13,6 @@ from cyops._loops.base.table cimport Kind
 import functools
 import operator
 import os
-import sys
 
 import numpy as np
 
@@ -39,8 +37,6 @@ cdef type ndarray = np.ndarray, numpy_scalar = np.generic
 cdef cnp.dtype BYTES = np.dtype(np.uint8)
 cdef str RAISE = "raise", DROP = "drop"
 cdef dict MODES = {RAISE: table.RAISE, DROP: table.DROP, "clip": table.CLIP, "wrap": table.WRAP}
-cdef str MASK_LOST = "a masked array, whose mask would be lost"
-cdef tuple DLPACK_HOSTS = (1, 3, 11)  # the CPU, and CUDA's and ROCm's pinned memory
 
 cdef double memory = installed_memory()
 cdef str memory_owner = "machine"
@@ -52,8 +48,7 @@ cdef Kind number_kind(cnp.dtype dtype, str name) except? OPAQUE:
         raise TypeError(
             f"{name} has dtype {dtype} ({(<object>dtype).type.__name__}), but must be bool, an "
             "integer, a float of up to 64 bits or a complex number of up to 128"
-            + ("; of nullable pandas data pass .to_numpy(float, na_value=np.nan), and of a sparse "
-               "matrix .toarray()" if dtype.kind == c"O" else ""))
+            + ("; of a sparse matrix pass .toarray()" if dtype.kind == c"O" else ""))
     return kind
 
 
@@ -61,68 +56,6 @@ cdef int require_fixed_width(cnp.dtype dtype, str name) except -1:
     if dtype.type_num > cnp.NPY_CLONGDOUBLE and (dtype.hasobject or dtype.subdtype):
         raise TypeError(f"{name} has dtype {dtype}, but must have a fixed-width dtype")
     return 0
-
-
-cdef object masked_array_type():
-    """None until it exists. Another thread may be midway through importing it."""
-    return getattr(sys.modules.get("numpy.ma.core"), "MaskedArray", None)
-
-
-cdef bint hides_values(object value, int ndim, object masked) except -1:
-    """Whether what NumPy read as `ndim` axes has masked values, at any level of its sequences."""
-    if hasattr(value, "__array__"):
-        array = np.asanyarray(value)
-        return isinstance(array, masked) and b"\1" in np.ma.getmask(array).tobytes()
-    if ndim > 1 and not PyObject_CheckBuffer(value) and PySequence_Check(value):
-        for item in value:
-            if hides_values(item, ndim - 1, masked):
-                return True
-    return False
-
-
-cdef int refuse_hidden(object value, cnp.ndarray read, str name) except -1:
-    """Refuse a value from which NumPy has read an array, and dropped a mask that mattered."""
-    if type(read) is ndarray and read.ndim <= 1:
-        return 0
-    masked = masked_array_type()
-    if masked is not None and hides_values(
-            read if hasattr(value, "__array__") else value, read.ndim, masked):
-        raise TypeError(f"{name} holds {MASK_LOST}; pass its .filled(...)")
-    return 0
-
-
-cdef bint is_on_gpu(object value) except -1:
-    if hasattr(value, "__dlpack_device__"):
-        try:
-            return value.__dlpack_device__()[0] not in DLPACK_HOSTS
-        except (BufferError, TypeError):  # JAX for a sharded array, Arrow for one of bools
-            return False
-    return hasattr(value, "__cuda_array_interface__")
-
-
-cdef int refuse_foreign(object value, str name, str unmasked) except -1:
-    masked = masked_array_type()
-    if masked is not None and isinstance(value, masked):
-        raise TypeError(f"{name} is {MASK_LOST}; pass its {unmasked}")
-    if is_on_gpu(value):
-        raise TypeError(
-            f"{name} is on a GPU, but this function needs host memory; pass a copy, from .get() in "
-            "CuPy, .cpu() in PyTorch or jax.device_get")
-    return 0
-
-
-cdef cnp.ndarray from_other_type(object value, str name):
-    if not isinstance(value, (list, int, float, numpy_scalar)):
-        refuse_foreign(value, name, ".filled(...) or .compressed()")
-    cdef cnp.ndarray array
-    try:
-        array = cnp.PyArray_FROM_O(value)
-    except ValueError as error:
-        raise ValueError(f"{name} cannot be read as an array: {error}") from None
-    refuse_hidden(value, array, name)
-    if type(array) is ndarray:
-        return array
-    return cnp.PyArray_FROM_OF(array, cnp.NPY_ARRAY_ENSUREARRAY)
 
 
 cdef cnp.ndarray unbroadcast(cnp.ndarray array):
@@ -150,6 +83,8 @@ cdef cnp.ndarray as_array(object value, str name):
 
 cdef cnp.ndarray as_index_array(object value, str name, bint labels):
     """With `labels`, booleans count as 0 and 1."""
+    if type(value) is not ndarray and is_column(value):
+        value = column_reader().read_indices(value, name)
     cdef cnp.ndarray array = as_array(value, name)
     cdef Kind kind = array_kind(array)
     if is_integer(kind) or kind == table.BOOL and labels:
@@ -157,14 +92,12 @@ cdef cnp.ndarray as_index_array(object value, str name, bint labels):
     if kind == table.BOOL:
         raise TypeError(
             f"{name} has dtype bool, but must hold integers; for a mask pass np.nonzero({name}), "
-            f"and for labels {name}.astype(np.uint8)")
+            f"and for labels np.asarray({name}).astype(np.uint8)")
     if isinstance(value, (list, tuple, range)) and cnp.PyArray_SIZE(array) == 0:
         return array.astype(np.int64)
-    advice = ""
-    if hasattr(value, "isna") and (array.dtype == object or np.asarray(value.isna()).any()):
-        advice = ('; of nullable pandas integers pass .astype("Int64").to_numpy(int, na_value=-1), '
-                  "with ignore=-1")
-    raise TypeError(f"{name} has dtype {array.dtype}, but must hold integers{advice}")
+    raise TypeError(
+        f"{name} has dtype {array.dtype}, but must hold integers; other labels get their numbers "
+        "from cyops.factorize")
 
 
 cdef intp span_within(cnp.ndarray array, intp stride, int axis) noexcept:
@@ -198,7 +131,7 @@ cdef bint overlaps_itself(cnp.ndarray array) except -1:
 cdef cnp.ndarray as_writable(object value, str name):
     """A plain ndarray over the same memory, safe to write each element of."""
     if type(value) is not ndarray:
-        refuse_foreign(value, name, ".data, which shares its memory")
+        refuse_foreign(value, name, True)
         if not isinstance(value, ndarray):
             shares = any([cls.__module__ == "torch" for cls in type(value).__mro__])
             raise TypeError(

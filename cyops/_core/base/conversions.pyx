@@ -6,7 +6,7 @@ from libc.math cimport fabs
 from libc.stdint cimport UINT64_MAX, int64_t, uint64_t
 from libc.string cimport memcpy
 
-from cyops._core.base.arguments cimport allocate, as_array, number_kind, refuse_hidden, unbroadcast
+from cyops._core.base.arguments cimport allocate, as_array, number_kind, unbroadcast
 from cyops._core.base.cyops_pool cimport Turn, run, stopped, threads_for
 from cyops._core.base.dtypes cimport (
     COMPLEX,
@@ -28,12 +28,12 @@ from cyops._core.base.dtypes cimport (
     require_conversion,
     size_of,
 )
+from cyops._core.base.foreign cimport column_reader, is_column, refuse_hidden
 from cyops._core.base.walking cimport extent_as, extent_of
 from cyops._loops.base cimport table
 from cyops._loops.base.support cimport ceil_div, intp
 from cyops._loops.base.table cimport Bounds, Extent, Kind, loops
 
-import datetime
 import functools
 
 import numpy as np
@@ -199,7 +199,8 @@ cdef cnp.ndarray python_scalar_as(object value, cnp.dtype dtype, str name):
 
 
 cdef cnp.ndarray text_as(object value, cnp.dtype dtype, str name):
-    cdef cnp.ndarray text = as_array(value, name)
+    cdef cnp.ndarray text = as_array(
+        column_reader().read_strings(value, name) if is_column(value) else value, name)
     if text.size and text.descr.kind not in b"SU":
         raise TypeError(f"{name} has dtype {text.dtype}, but must hold strings for dtype {dtype}")
     if text.dtype == dtype:
@@ -259,46 +260,16 @@ cdef cnp.ndarray small_number_as(object value, cnp.dtype dtype, str name):
     return result if stored is given else np.broadcast_to(result, (<object>given).shape)
 
 
-cdef object exact_times(object value):
-    """NumPy would read pandas' scalars only to the microsecond, and let a long timedelta wrap."""
-    if isinstance(value, (list, tuple)):
-        return [exact_times(item) for item in value]
-    if isinstance(value, (datetime.datetime, datetime.timedelta)) and hasattr(value, "to_numpy"):
-        return value.to_numpy() if value == value else "NaT"
-    if isinstance(value, datetime.timedelta):
-        ticks = value // datetime.timedelta(microseconds=1)
-        return np.timedelta64(*((ticks, "us") if value.microseconds else (ticks // 10 ** 6, "s")))
-    return value
-
-
-cdef bint has_no_unit(object value, cnp.dtype dtype) except -1:
-    """NumPy 2.5 warns of a time that is left without one."""
-    if isinstance(value, list):
-        return all([has_no_unit(item, dtype) for item in value])
-    if isinstance(value, str):
-        return value.lower() == "nat"
-    return value is None or dtype.kind == c"m" and isinstance(value, int)
-
-
-cdef cnp.ndarray read_times(object value, cnp.dtype dtype, str name):
-    """They keep their own unit at first, so that a lost fraction is noticed later."""
-    try:
-        exact = exact_times(value)
-        return np.asarray(exact, dtype if has_no_unit(exact, dtype) else (<object>dtype).type)
-    except (ValueError, OverflowError) as error:
-        kind = TypeError if isinstance(value, (float, complex)) else ValueError
-        raise kind(f"{name} cannot be read as dtype {dtype}: {error}") from None
-
-
 cdef cnp.ndarray opaque_as(object value, cnp.dtype dtype, str name):
     if dtype.kind in b"SU":
         return text_as(value, dtype, name)
     if cnp.PyTypeNum_ISUSERDEF(dtype.type_num) and dtype.itemsize == 1:
         return small_number_as(value, dtype, name)
-    if isinstance(value, (list, tuple)) or not hasattr(value, "__array__"):
+    if isinstance(value, (list, tuple)) or not (hasattr(value, "__array__") or is_column(value)):
         if cnp.PyDataType_HASFIELDS(dtype):
             return records_as(value, dtype, name)
-        read = read_times(value, dtype, name) if is_time(dtype) else np.asarray(value, dtype)
+        read = (column_reader().times.read_times(value, dtype, name) if is_time(dtype)
+                else np.asarray(value, dtype))
         refuse_hidden(value, read, name)
         value = read
     cdef cnp.ndarray array = as_array(value, name)

@@ -63,6 +63,7 @@ cdef enum Path:
     BY_RANK_ZONES
     BY_PATTERNS
     BY_LOOKUPS
+    BY_DIRECT_TABLE
     BY_SORTING
     BY_SEATS
     BY_TAGS

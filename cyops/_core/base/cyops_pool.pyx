@@ -70,7 +70,7 @@ cdef dict PATH_NAMES = {
     "width": BY_WIDTH, "value zones": BY_VALUE_ZONES, "rank zones": BY_RANK_ZONES,
     "patterns": BY_PATTERNS, "lookups": BY_LOOKUPS, "sorting": BY_SORTING,
     "colliding": BY_COLLIDING, "crossing": BY_CROSSING, "race": BY_RACE, "marking": BY_MARKING,
-    "seats": BY_SEATS, "tags": BY_TAGS, "threads": ON_THREADS}
+    "seats": BY_SEATS, "tags": BY_TAGS, "direct table": BY_DIRECT_TABLE, "threads": ON_THREADS}
 cdef Worker[MAX_THREADS] workers  # number 0 stands for the caller, and is unused
 cdef int started = 1
 cdef int forks = 0  # that led to this process

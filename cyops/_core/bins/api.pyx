@@ -29,6 +29,7 @@ from cyops._core.base.decoding cimport Indices, new_indices
 from cyops._core.base.dtypes cimport REAL, array_kind, dtype_of, is_time, kind_for, rank_of
 from cyops._core.base.walking cimport Operand, attach_flat, attach_unordered, read_block
 from cyops._core.bincount.api cimport accumulator_for, add_up
+from cyops._core.bins.coordinates cimport Coordinates, read_coordinates, read_measured
 from cyops._core.bins.edges cimport as_edges, even_edges, measured_as, prepare_binning
 from cyops._loops.base cimport table
 from cyops._loops.base.support cimport intp
@@ -128,7 +129,7 @@ cdef (double, double) given_range(object pair, str name) except *:
 cdef object read_bins(object bins, object ends, cnp.ndarray x, str suffix):
     """The number of bins as an int, or their edges as an array."""
     name = "bins" + suffix
-    edges = None if type(bins) is int else as_edges(bins, name)
+    edges = None if type(bins) is int else as_edges(bins, name, False)
     if edges is not None and edges.ndim:
         if ends is not None:
             raise ValueError(f"range{suffix} goes only with a number of bins, but {name} has edges")
@@ -149,14 +150,6 @@ cdef cnp.ndarray edges_for(object bins, object ends, cnp.ndarray x, str suffix):
     if low == high:
         low, high = low - 0.5, high + 0.5
     return even_edges(low, high, bins, "bins" + suffix)
-
-
-cdef list one_for_each(object value, str name, intp count):
-    if value is None or name == "bins" and not np.iterable(value):
-        return [value] * count
-    if not np.iterable(value) or len(value) != count:
-        raise ValueError(f"x has {count} coordinates, so {name} must have an item for each")
-    return list(value)
 
 
 cdef tuple count_patterns(cnp.ndarray x, double highest):
@@ -236,13 +229,13 @@ def histogram(x, bins=10, range=None, weights=None, *, axis=None):
     """Count the values in each bin, or sum their weights.
 
     Bin j is ``edges[j] <= x < edges[j + 1]``, and the last bin also takes its upper edge. The
-    comparison is exact, whatever the two dtypes. NaN, NaT and values outside are left out.
+    comparison is exact, whatever the two dtypes. Nulls, NaN, NaT and values outside are left out.
 
     Parameters
     ----------
     x : array_like or tuple of array_like
-        Real numbers, or times if the edges are times. A tuple has one coordinate for each
-        dimension, and they broadcast together.
+        Real numbers, or times if the edges are times. A tuple of arrays has one coordinate for
+        each dimension, and they broadcast together.
     bins : int or array_like
         The edges, which increase strictly and may be infinite. Or a number of equal bins, whose
         edges are ``np.linspace(*range, bins + 1)``. For a tuple `x`, one number for all the
@@ -269,22 +262,15 @@ def histogram(x, bins=10, range=None, weights=None, *, axis=None):
     array([[1, 0],
            [1, 1]])
     """
-    if not isinstance(x, tuple):
-        counts, edges = count_bins([as_array(x, "x")], [bins], [range], [""], weights, axis, True)
-        return counts, edges[0]
-    if not x:
-        raise ValueError("x is an empty tuple, but must hold at least one coordinate")
-    suffixes = [f"[{d}]" for d, _ in enumerate(x)]
+    cdef Coordinates given = read_coordinates(x, bins, range, None)
     counts, edges = count_bins(
-        [as_array(each, "x" + suffix) for each, suffix in zip(x, suffixes)],
-        one_for_each(bins, "bins", len(x)), one_for_each(range, "range", len(x)), suffixes,
-        weights, axis, True)
-    return counts, tuple(edges)
+        given.arrays, given.bins, given.ranges, given.suffixes, weights, axis, True)
+    return given.result(counts, edges, axis)
 
 
 @cython.binding(True)
 def bucketize(x, edges, *, right=False):
-    """Give the number of each value's bin, and -1 for NaN, NaT and values outside.
+    """Give the number of each value's bin, and -1 for nulls, NaN, NaT and values outside.
 
     Parameters
     ----------
@@ -310,9 +296,9 @@ def bucketize(x, edges, *, right=False):
     array([0, 0, 1])
     """
     cdef BinningPass job
-    cdef cnp.ndarray values = as_array(x, "x")
-    _storage = prepare_binning(
-        &job.binning, values, as_edges(edges, "edges"), "edges", right, True)
+    cdef cnp.ndarray values, bounds
+    values, nulls, bounds = read_measured(x, edges, None)
+    _storage = prepare_binning(&job.binning, values, bounds, "edges", right, True)
     cdef cnp.ndarray ids = allocate(
         values.ndim, <intp*>values.shape, INT64, False, "x has shape {}", shape_of(values))
     values = without_units(values)
@@ -320,4 +306,6 @@ def bucketize(x, edges, *, right=False):
     job.count, job.ids = cnp.PyArray_SIZE(values), <intp*>ids.data
     job.tasks = threads_for(job.count)
     run(bucketize_part, &job, job.tasks, <int>job.tasks, job.count)
+    if nulls is not None:
+        ids[nulls] = -1
     return ids

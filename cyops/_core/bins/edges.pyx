@@ -8,6 +8,7 @@ from cyops._core.base cimport cyops_pool as pool
 from cyops._core.base.arguments cimport allocate, as_array, scratch, shape_of
 from cyops._core.base.cyops_pool cimport note, tuning
 from cyops._core.base.dtypes cimport REAL, array_kind, dtype_of, is_inexact, is_time, rank_of
+from cyops._core.base.foreign cimport column_reader, is_column
 from cyops._core.base.walking cimport extent_of
 from cyops._loops.base cimport table
 from cyops._loops.base.support cimport bit_length, intp
@@ -23,7 +24,6 @@ from cyops._loops.bins.places cimport (
 )
 
 from cyops._core.base.errors import about_item
-from cyops._core.base.lossless import unchanged
 from cyops._core.base.ticks import nearest_ticks
 from cyops._core.bins.mixed import nearest_numbers
 
@@ -45,20 +45,25 @@ cdef Kind measured_as(cnp.ndarray array, str name) except? Kind.OPAQUE:
         return table.I64
     cdef Kind kind = array_kind(array)
     if rank_of(kind) > REAL:
-        raise TypeError(
-            f"{name} has dtype {array.dtype}, but must hold real numbers or times"
-            + ('; pass dates as "datetime64", and nullable data as float'
-               if array.descr.kind == c"O" else ""))
+        raise TypeError(f"{name} has dtype {array.dtype}, but must hold real numbers or times")
     return table.F64 if is_inexact(kind) else table.U64 if kind == table.U64 else table.I64
 
 
-cdef cnp.ndarray as_edges(object value, str name):
-    cdef cnp.ndarray edges = as_array(value, name)
+cdef cnp.ndarray as_edges(object value, str name, bint zoned):
+    """`zoned` says whether the values that they are for are times with a zone."""
+    cdef cnp.ndarray edges = None if is_column(value) else as_array(value, name)
+    cdef bint own_zone = False
+    if edges is None or edges.descr.kind == c"O":
+        column = column_reader().read_measurements(value if edges is None else edges, name)
+        edges = as_array(column_reader().values_of(column, name).copy(), name)
+        own_zone = column.zoned
     # Integers that NumPy has rounded are at least 2**53, so an end of the edges is too.
-    if (edges is value or array_kind(edges) != table.F64 or not cnp.PyArray_SIZE(edges)
-            or -2.0 ** 53 < edges.item(0) and edges.item(-1) < 2.0 ** 53):
-        return edges
-    return unchanged(value, edges)
+    elif edges is not value and array_kind(edges) == table.F64 and cnp.PyArray_SIZE(edges) and (
+            edges.item(0) <= -2.0 ** 53 or edges.item(-1) >= 2.0 ** 53):
+        edges = column_reader().lists.unrounded(value, edges)
+    if is_time(edges.descr) and zoned != own_zone:
+        column_reader().times.require_same_zoning(zoned, "x", own_zone, name)
+    return edges
 
 
 cdef cnp.ndarray even_edges(double low, double high, intp bins, str name):

@@ -19,7 +19,7 @@ def nearest_numbers(edges: Array, dtype: DType, name: str) -> tuple[Array, Array
     for j, item in enumerate(items):
         if not isinstance(item, int | float):
             text = (
-                f"is a {type(item).__name__}, but must be a real number; pass times as datetime64"
+                f"is a {type(item).__name__}, but the edges must be all real numbers or all times"
             )
             raise about_item(TypeError, name, (j,), text)
         if item != item or (j and not items[j - 1] < item):

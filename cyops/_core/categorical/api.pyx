@@ -17,6 +17,7 @@ from cyops._core.base.arguments cimport (
 )
 from cyops._core.base.conversions cimport as_dtype
 from cyops._core.base.dtypes cimport array_kind, is_complex, is_integer, is_signed, kind_of
+from cyops._core.base.foreign cimport is_column
 from cyops._core.base.walking cimport attach_flat
 from cyops._core.categorical.draws cimport (
     INDEPENDENT,
@@ -80,6 +81,10 @@ cpdef int check_classes(str name, int ndim) except -1:
 
 cpdef list row_seeds(object seed, str name, object rows):
     """One seed for each row, or None if the call has one. Only the shape of `rows` is read."""
+    if hasattr(seed, "bit_generator"):  # the usual seed of a small call
+        return None
+    if is_column(seed):
+        seed = as_index_array(seed, "seed", True)
     if not PySequence_Check(seed):
         return None
     if isinstance(seed, list):

@@ -18,6 +18,9 @@ def plain(value: Any, codes: str) -> Array | None:
     if type(value) is not np.ndarray:
         if hasattr(value, "__array_function__") and type(value) is not np.memmap:
             return None
+        value = np.asanyarray(value)
+        if type(value) not in (np.ndarray, np.memmap):  # such as a masked array, from `__array__`
+            return None
         value = np.asarray(value)
     array: Array = value
     return array if array.dtype.char in codes else None

@@ -4,9 +4,10 @@ cimport numpy as cnp
 from libc.stdint cimport INT64_MAX
 
 from cyops._core.base.arguments cimport as_array, shape_of
+from cyops._core.base.foreign cimport require_same_units
 from cyops._core.bincount.api cimport accumulator_for
 from cyops._core.keys.coding cimport renumber
-from cyops._core.keys.reading cimport as_keys
+from cyops._core.keys.reading cimport check_keys
 from cyops._core.keys.uniques cimport (
     ascends,
     distinct,
@@ -21,27 +22,62 @@ import numpy as np
 
 from cyops._core.base.errors import about_item
 from cyops._core.base.shapes import check_broadcast
-from cyops._core.keys.categories import in_dtype
+from cyops._core.columns import reader
+from cyops._core.keys.categories import comparable, in_dtype, starts_with_zone
+from cyops._core.keys.columns import as_key, distinct_rows
 
 cnp.import_array()
 
 cdef cnp.dtype INT64 = np.dtype(np.int64)
 
 
-cdef tuple read_columns(object value, str name):
-    """The arrays, and their names."""
-    if not isinstance(value, tuple):
-        return [as_keys(value, name)], [name]
-    if not value:
-        raise ValueError(f"{name} is an empty tuple, but must hold at least one array")
-    names = [f"{name}[{k}]" for k in range(len(value))]
-    arrays = [as_keys(column, own) for column, own in zip(value, names)]
-    for array, own in zip(arrays, names):
-        if array.shape != arrays[0].shape:
+cdef bint are_arrays(object value) except -1:
+    """Plain arrays need no reader, which would take longer than a small call does."""
+    if type(value) is not tuple:
+        return cnp.PyArray_CheckExact(value)
+    for item in <tuple>value:
+        if not cnp.PyArray_CheckExact(item):
+            return False
+    return len(<tuple>value) > 0
+
+
+cdef int require_one_shape(list keys, list names) except -1:
+    for key, name in zip(keys, names):
+        if key.shape != keys[0].shape:
             raise ValueError(
-                f"{own} has shape {array.shape}, but must have that of {names[0]}, "
-                f"{arrays[0].shape}")
+                f"{name} has shape {key.shape}, but must have that of {names[0]}, {keys[0].shape}")
+    return 0
+
+
+cdef tuple read_arrays(object value, str name):
+    """The arrays, and their names."""
+    if type(value) is not tuple:
+        return [check_keys(value, name)], [name]
+    names = [f"{name}[{k}]" for k in range(len(value))]
+    arrays = [check_keys(array, own) for array, own in zip(value, names)]
+    require_one_shape(arrays, names)
     return arrays, names
+
+
+cdef tuple as_keys(list named):
+    """The keys of these columns, and their names. If all are plain, they are arrays."""
+    keys, names = [as_key(name, column) for name, column in named], [name for name, _ in named]
+    require_one_shape(keys, names)
+    return [key.entries for key in keys] if all([key.is_plain for key in keys]) else keys, names
+
+
+cdef tuple read_keys(object value):
+    """As `as_keys`, and whether they were given as several."""
+    if are_arrays(value):
+        keys, names = read_arrays(value, "keys")
+        return keys, names, type(value) is tuple
+    named, several = reader.read_keys(value, "keys")
+    return *as_keys(named), several
+
+
+cdef cnp.ndarray codes_for(object key):
+    """An array gives its shape more quickly than any other key does."""
+    return new_codes(key if cnp.PyArray_Check(key) else np.broadcast_to(0, key.shape))
 
 
 cdef object flat_weights(cnp.ndarray weights, tuple shape):
@@ -74,9 +110,9 @@ cdef object as_times(list arrays, Py_ssize_t k, dtype, str name):
     return ~exact[codes]
 
 
-cdef list encode(list arrays, list names, object given, bint dropna, cnp.ndarray codes):
-    """Returns the categories."""
-    categories, own_names = read_columns(given, "categories")
+cdef int encode(
+    list arrays, list names, list categories, list own_names, bint dropna, cnp.ndarray codes
+) except -1:
     if categories[0].ndim != 1:
         raise ValueError(f"{own_names[0]} has shape {categories[0].shape}, but must have one axis")
     # An error in hashing must name its own argument.
@@ -95,11 +131,64 @@ cdef list encode(list arrays, list names, object given, bint dropna, cnp.ndarray
             renumber(codes, usable[firsts])
         for stray in strays:
             codes[stray] = -1
-    return [column.copy() for column in categories]
+    return 0
 
 
-def read_key_array(value, str name, /):
-    return as_keys(value, name)
+cdef int require_as_many(object given, bint several, bint own_several, count, own_count) except -1:
+    if several and not (own_several and count == own_count):
+        raise (ValueError if own_several or isinstance(given, tuple) else TypeError)(
+            f"keys is a tuple of {count}, so categories must be a tuple of as many arrays")
+    if own_several and not several:
+        raise ValueError(f"categories holds {own_count} arrays, but keys is only one")
+    return 0
+
+
+cdef bint may_have_zone(list arrays) except -1:
+    for array in arrays:
+        if (<cnp.ndarray>array).descr.kind == c"O" and starts_with_zone(array):
+            return True
+    return False
+
+
+cdef tuple encode_arrays(object keys, object given, bint dropna):
+    """None if objects among them are times with a zone, which the reader must see."""
+    arrays, names = read_arrays(keys, "keys")
+    categories, own_names = read_arrays(given, "categories")
+    several = type(keys) is tuple
+    require_as_many(given, several, type(given) is tuple, len(arrays), len(categories))
+    if may_have_zone(arrays) or may_have_zone(categories):
+        return None
+    codes = new_codes(arrays[0])
+    encode(arrays, names, categories, own_names, dropna, codes)
+    return codes, [array.copy() for array in categories], several
+
+
+cdef tuple encode_columns(object value, object given, bint dropna):
+    """The codes, the categories, and whether there are several keys."""
+    pairs = zip(value, given) if type(value) is type(given) is tuple else [(value, given)]
+    for pair in pairs:
+        require_same_units(pair[0], "keys", pair[1], "categories")
+    own, own_several = reader.read_keys(given, "categories")
+    named, several = reader.read_keys(value, "keys", own_several)
+    require_as_many(given, several, own_several, len(named), len(own))
+    own_names, categories, uniques = [name for name, _ in own], [], []
+    for k, ((name, column), (own_name, own_column)) in enumerate(zip(named, own)):
+        column, compared, shown = comparable(column, name, own_column, own_name)
+        named[k] = name, column
+        categories.append(check_keys(compared, own_name))
+        uniques.append(shown)
+    require_one_shape(categories, own_names)
+    keys, names = as_keys(named)
+    codes = codes_for(keys[0])
+    if cnp.PyArray_Check(keys[0]):
+        encode(keys, names, categories, own_names, dropna, codes)
+        return codes, uniques, several
+    # Only the distinct rows become values that can be compared.
+    rows = [part.for_rows(part.values) for part in distinct_rows(keys, False, dropna, codes)[0]]
+    numbers = new_codes(rows[0])
+    encode(rows, names, categories, own_names, dropna, numbers)
+    renumber(codes, numbers)
+    return codes, uniques, several
 
 
 def unique_parts(list arrays, bint sort, bint index, bint inverse, bint counts, /):
@@ -107,7 +196,7 @@ def unique_parts(list arrays, bint sort, bint index, bint inverse, bint counts, 
 
     `index` needs `sort`.
     """
-    arrays, names = read_columns(tuple(arrays) if len(arrays) > 1 else arrays[0], "ar")
+    arrays, names = read_arrays(tuple(arrays) if len(arrays) > 1 else arrays[0], "ar")
     codes = new_codes(arrays[0]) if inverse else None
     if sort and not index and not (inverse and counts):
         uniques, totals = distinct_by_any_means(arrays, names, sort, False, codes)
@@ -127,13 +216,13 @@ def unique_parts(list arrays, bint sort, bint index, bint inverse, bint counts, 
 def factorize(keys, *, sort=False, dropna=True, categories=None):
     """Number the distinct keys, so that ``uniques[codes]`` gives the keys back.
 
-    -0.0 equals 0.0. NaN, NaT, None and pandas' NA are missing.
+    -0.0 equals 0.0. A null, NaN, NaT, None and pandas' NA are missing.
 
     Parameters
     ----------
     keys : array_like or tuple of array_like
-        Integers, bool, floats, times, strings or hashable objects. A tuple holds several keys of
-        one shape, which are taken together.
+        Integers, bool, floats, times, strings or hashable objects. A tuple of arrays holds several
+        keys of one shape, which are taken together. So does a data frame.
     sort : bool
         Number them in ascending order, by the first key and then the next. By default they are
         numbered in order of first appearance.
@@ -159,19 +248,18 @@ def factorize(keys, *, sort=False, dropna=True, categories=None):
     >>> factorize([20, 99, 10], categories=[10, 20])[0]
     array([ 1, -1,  0])
     """
-    arrays, names = read_columns(keys, "keys")
-    codes = new_codes(arrays[0])
-    if categories is None:
-        uniques = distinct_by_any_means(arrays, names, sort, dropna, codes)[0]
-    elif not isinstance(keys, tuple):
-        categories = list(categories) if isinstance(categories, tuple) else categories
-        uniques = encode(arrays, names, categories, dropna, codes)
-    elif isinstance(categories, tuple) and len(categories) == len(keys):
-        uniques = encode(arrays, names, categories, dropna, codes)
+    if categories is not None:
+        found = are_arrays(keys) and are_arrays(categories) and encode_arrays(
+            keys, categories, dropna)
+        codes, uniques, several = found or encode_columns(keys, categories, dropna)
+        return codes, tuple(uniques) if several else uniques[0]
+    read, names, several = read_keys(keys)
+    codes = codes_for(read[0])
+    if cnp.PyArray_Check(read[0]):
+        uniques = distinct_by_any_means(read, names, sort, dropna, codes)[0]
     else:
-        raise (ValueError if isinstance(categories, tuple) else TypeError)(
-            f"keys is a tuple of {len(keys)}, so categories must be a tuple of as many arrays")
-    return codes, tuple(uniques) if isinstance(keys, tuple) else uniques[0]
+        uniques = [part.uniques() for part in distinct_rows(read, sort, dropna, codes)[0]]
+    return codes, tuple(uniques) if several else uniques[0]
 
 
 @cython.binding(True)
@@ -197,11 +285,15 @@ def value_counts(keys, weights=None, *, sort=False, dropna=True):
     >>> value_counts(["b", "a", "b"], [0.5, 1.0, 2.0], sort=True)
     (array(['a', 'b'], dtype='<U1'), array([1. , 2.5]))
     """
-    arrays, names = read_columns(keys, "keys")
-    if weights is None:
-        uniques, counts = distinct_by_any_means(arrays, names, sort, dropna, None)
+    read, names, several = read_keys(keys)
+    cdef cnp.ndarray amounts = None if weights is None else as_array(weights, "weights")
+    cdef cnp.dtype totals = accumulator_for(amounts)
+    flat = None if amounts is None else flat_weights(amounts, read[0].shape)
+    if not cnp.PyArray_Check(read[0]):
+        parts, counts = distinct_rows(read, sort, dropna, None, totals, flat)
+        uniques = [part.uniques() for part in parts]
+    elif amounts is None:
+        uniques, counts = distinct_by_any_means(read, names, sort, dropna, None)
     else:
-        amounts = as_array(weights, "weights")
-        uniques, counts = distinct(arrays, names, sort, dropna, None, accumulator_for(amounts),
-                                   flat_weights(amounts, arrays[0].shape), INT64_MAX)[:2]
-    return tuple(uniques) if isinstance(keys, tuple) else uniques[0], counts
+        uniques, counts = distinct(read, names, sort, dropna, None, totals, flat, INT64_MAX)[:2]
+    return tuple(uniques) if several else uniques[0], counts

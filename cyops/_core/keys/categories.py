@@ -1,4 +1,4 @@
-"""Brings categories to the dtype of the keys, so that equal values have equal bits."""
+"""Brings categories to the dtype and the zone of the keys, so that equal values have equal bits."""
 
 from __future__ import annotations
 
@@ -7,13 +7,18 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from cyops._core.base.foreign import is_missing
 from cyops._core.base.ticks import nearest_ticks
-from cyops._core.keys.interning import is_missing
+from cyops._core.columns import times
+from cyops._core.columns.column import Dictionary, Primitive, Strings
+from cyops._core.columns.reader import all_values
 
 if TYPE_CHECKING:
+    from cyops._core.columns.column import Column
     from cyops._types import Array, DType
 
 _FAMILIES = {"S": "bytes", "U": "str", "T": "str", "M": "datetime64", "m": "timedelta64"}
+_STRING_FAMILIES = {"string": "str", "binary": "bytes", "fixed-size binary": "bytes"}
 
 
 def _from_objects(items: Array, dtype: DType) -> tuple[Array, Array]:
@@ -24,7 +29,7 @@ def _from_objects(items: Array, dtype: DType) -> tuple[Array, Array]:
                 cast[k] = getattr(dtype, "na_object", "NaT" if dtype.kind in "Mm" else np.nan)
                 exact[k] = dtype.kind in "fVMm" or hasattr(dtype, "na_object")
             elif dtype.kind in "Mm":
-                time = np.array([item.to_numpy() if hasattr(item, "to_numpy") else item])
+                time = np.array([times.as_numpy_time(item)])
                 time = time.astype(dtype.kind) if time.dtype == object else time
                 cast[k : k + 1], exact[k : k + 1] = in_dtype(time, dtype, "")
             else:
@@ -66,3 +71,57 @@ def in_dtype(categories: Array, dtype: DType, name: str) -> tuple[Array, Array]:
         # Python compares an int and a float exactly.
         same = cast.astype(object) == categories.astype(object)
         return cast, same | (cast != cast) & (categories != categories)
+
+
+def starts_with_zone(objects: Array) -> bool:
+    return times.is_aware(next((item for item in objects.flat if not is_missing(item)), None))
+
+
+def _as_instants(column: Column, name: str) -> Column:
+    """Python's equality fails between zones in the hour that a change of the clocks repeats."""
+    if isinstance(column, Primitive) and column.dtype == object:
+        objects = column.filled()
+        return (starts_with_zone(objects) and times.from_objects(objects, name)) or column
+    return column
+
+
+def _stored(column: Column) -> Primitive | Strings:
+    return column.categories if isinstance(column, Dictionary) else column
+
+
+def _family(column: Column) -> str | None:
+    """What it can be compared with. None if that depends on its objects."""
+    stored = _stored(column)
+    if isinstance(stored, Strings) or stored.type:
+        return _STRING_FAMILIES.get(stored.type or "")
+    return None if stored.dtype == object else _FAMILIES.get(stored.dtype.kind, "numbers")
+
+
+def _has_values(column: Column) -> bool:
+    """Without any, a column need not have a type to speak of."""
+    stored = _stored(column)
+    if isinstance(stored, Strings):
+        return stored.buffers.size > 0
+    if stored.dtype == object:
+        return not all(map(is_missing, stored.filled().flat))
+    return not stored.nulls().all()
+
+
+def comparable(keys: Column, name: str, given: Column, own: str) -> tuple[Column, Array, Array]:
+    """The keys, the categories to compare them with, and the categories as they are returned."""
+    shown = all_values(given)
+    if (box := _stored(given).box) and given.zoned:
+        shown = box(shown)
+    keys, categories = _as_instants(keys, name), _as_instants(given, own)
+    if _has_values(keys) and _has_values(categories):
+        family, own_family = _family(keys), _family(categories)
+        if family and own_family and family != own_family:
+            raise TypeError(
+                f"{own} has dtype {shown.dtype}, which cannot be compared with {name}: it holds "
+                f"{own_family}, and that holds {family}"
+            )
+        # NumPy's times have no zone, so those that a call on zoned keys has returned count as UTC.
+        in_utc = isinstance(given, Primitive) and given.is_numpys and given.dtype.kind == "M"
+        if not (keys.zoned and in_utc):
+            times.require_same_zoning(keys.zoned, name, categories.zoned, own)
+    return keys, all_values(categories) if categories.zoned else shown, shown

@@ -6,11 +6,11 @@ those that are absent. One thread then adds these, in input order.
 cimport cython
 cimport numpy as cnp
 from libc.math cimport log2, pow
-from libc.stdint cimport int64_t, uint32_t, uint64_t
-from libc.string cimport memcpy
+from libc.stdint cimport INT64_MAX, int32_t, int64_t, uint32_t, uint64_t
+from libc.string cimport memcpy, memset
 
 from cyops._core.base cimport cyops_pool as pool
-from cyops._core.base.arguments cimport allocate, scratch
+from cyops._core.base.arguments cimport HUGE_PAGE, allocate, scratch
 from cyops._core.base.cyops_pool cimport (
     Turn,
     abandon,
@@ -24,13 +24,26 @@ from cyops._core.base.cyops_pool cimport (
 from cyops._core.base.decoding cimport new_indices
 from cyops._core.base.dtypes cimport dtype_of
 from cyops._core.bincount.api cimport add_up
-from cyops._core.keys.codebook cimport Book, new_codebook, report_collision
-from cyops._core.keys.reading cimport KeyReader, Keys, missing_word, read_keys, upcoming_keys
+from cyops._core.columns.strings cimport StringBuffers
+from cyops._core.keys.codebook cimport Book, new_codebook, report_collision, touch_pages
+from cyops._core.keys.interning cimport Interner
+from cyops._core.keys.reading cimport (
+    KeyReader,
+    Keys,
+    missing_word,
+    new_reader,
+    read_keys,
+    upcoming_keys,
+)
+from cyops._core.keys.strings cimport STRING_WORDS, strings_differ
 from cyops._loops.base cimport table
 from cyops._loops.base.fetching cimport LINE
 from cyops._loops.base.support cimport ceil_div, intp
 from cyops._loops.base.table cimport BLOCK, loops
+from cyops._loops.keys.direct cimport add_directly, find_directly
 from cyops._loops.keys.probing cimport MOST_NEAR_KEYS, add_words, find_words, records_differ
+
+import numpy as np
 
 cnp.import_array()
 
@@ -46,7 +59,7 @@ cdef enum:
 cdef struct Buffers:
     uint64_t words[BLOCK]
     intp codes[BLOCK]
-    intp places[2 * BLOCK]
+    intp places[3 * BLOCK]
 
 cdef struct KeyRound:
     const Keys* keys
@@ -73,9 +86,12 @@ cdef struct Renumbering:
 
 
 cdef inline bint collided(
-    const Book* book, const uint64_t* records, const intp* codes, intp count
+    const KeyRound* r, const uint64_t* records, const intp* codes, intp count
 ) noexcept nogil:
+    cdef const Book* book = r.book
     cdef bint far = book.table.count * book.width > 4 * MOST_NEAR_KEYS
+    if r.keys.strings:
+        return strings_differ(records, book.records, codes, count, far)
     if book.width == 2:
         return records_differ(records, book.records, 2, codes, count, far)
     return book.width and records_differ(records, book.records, book.width, codes, count, far)
@@ -87,15 +103,22 @@ cdef void look_up_part(void* context, intp part, Turn* turn) noexcept nogil:
     cdef intp width = r.keys.width, first = cut(r.size, part, r.parts)
     cdef intp i, n, absent, at = first, kept = first, end = cut(r.size, part + 1, r.parts)
     cdef uint64_t* records = r.records + turn.thread * r.keys.block * width
+    cdef const char* upcoming
+    cdef bint hashed
     cdef intp* codes
     while at < end and not stopped(turn, BLOCK):
         n = min(end - at, r.keys.block)
-        read_keys(r.keys, r.start + at, n, own.words, records, own.places)
+        hashed = read_keys(r.keys, r.start + at, n, own.words, records, own.places)
         codes = r.codes + at if r.codes else &own.codes[0]
-        absent = find_words(r.book.table, own.words, n, codes, own.places,
-                            upcoming_keys(r.keys, r.start + at + n, own.words))
-        if collided(r.book, records, codes, n):
+        upcoming = upcoming_keys(r.keys, r.start + at + n, own.words)
+        if r.book.direct:
+            absent = find_directly(r.book.direct, own.words, n, codes, own.places, upcoming)
+        else:
+            absent = find_words(r.book.table, own.words, n, codes, own.places, upcoming)
+        if hashed and collided(r, records, codes, n):
             abandon(turn)
+        if absent and width and not hashed:
+            memset(records, 0, 8 * width * n)
         if not r.codes:
             loops.count[sizeof(intp)](
                 codes, n, r.counters + turn.thread * r.counter_step, r.book.table.count, 0,
@@ -122,6 +145,7 @@ cdef void add_keys(void* context, intp task, Turn* turn) noexcept nogil:
     cdef uint64_t* words = own.words
     cdef uint64_t* records = r.records
     cdef intp* codes = own.codes
+    cdef const char* upcoming
     cdef bint mostly_new = False
     while r.part < max(r.parts, 1) and not stopped(turn, BLOCK):
         n = min((r.absent[r.part] if r.parts else r.size) - r.done, r.keys.block)
@@ -135,9 +159,14 @@ cdef void add_keys(void* context, intp task, Turn* turn) noexcept nogil:
             words, records = r.absent_words + at, r.absent_records + at * width
         else:
             at, codes = r.done, r.codes + r.done
-            read_keys(r.keys, r.start + at, n, words, records, own.places)
-        new = add_words(book.table, words, n, codes, own.places, <const char*>words if r.parts
-                        else upcoming_keys(r.keys, r.start + at + n, words), mostly_new)
+            if not read_keys(r.keys, r.start + at, n, words, records, own.places) and width:
+                memset(records, 0, 8 * width * n)
+        upcoming = <const char*>words if r.parts else upcoming_keys(
+            r.keys, r.start + at + n, words)
+        if book.direct:
+            new = add_directly(book.direct, book.table.count, words, n, codes, own.places, upcoming)
+        else:
+            new = add_words(book.table, words, n, codes, own.places, upcoming, mostly_new)
         mostly_new = 8 * new > 7 * n
         for i in range(new):
             place = own.places[i]
@@ -147,7 +176,7 @@ cdef void add_keys(void* context, intp task, Turn* turn) noexcept nogil:
                 memcpy(book.records + (book.table.count + i) * width, records + place * width,
                        8 * width)
         book.table.count += new
-        if collided(book, records, codes, n):
+        if collided(r, records, codes, n):
             abandon(turn)
         for i in range(n if r.parts else 0):
             if r.codes:
@@ -178,7 +207,7 @@ cdef inline double round_cost(const KeyRound* r) noexcept:
 
 
 cdef inline intp longest_round(const Keys* keys) noexcept:
-    return max(ROUND_WORDS // max(keys.width, 1), 1)
+    return max(ROUND_WORDS // max(keys.width, STRING_WORDS * keys.has_strings, 1), 1)
 
 
 cdef cnp.ndarray make_records(KeyRound* r, int threads):
@@ -213,37 +242,43 @@ cdef class Coder:
             r.start += r.size
         return 0
 
-    cdef bint learn(self, cnp.ndarray codes, object weights, intp most) except -1:
-        """Write any `codes`, and add to any totals.
+    cdef bint learn(self, intp end, cnp.ndarray codes, object weights, intp most) except -1:
+        """Go on to the entry `end`. Write any `codes` for those entries, and add to any totals.
 
         False if it gave up: it expects over `most` keys, and has seen an eighth of that early on.
         """
         cdef KeyRound r
-        cdef cnp.ndarray aside = None, buffer = codes
-        cdef intp known, count = cnp.PyArray_SIZE(<cnp.ndarray>self.reader.arrays[0])
+        cdef cnp.ndarray buffer = codes
+        cdef intp known, first = self.done, count = self.reader.keys.count
         cdef intp width = self.reader.keys.width
         cdef intp longest = min(longest_round(&self.reader.keys), count)
-        cdef double before, new_share = 1, expected = count
+        cdef intp more, touched = end if first else 0  # a later call's buffer was used before
+        cdef double before
         cdef int threads
         cdef bint far
         if codes is None:
             buffer = allocate(1, &longest, dtype_of(table.I64), False, None, None)
-        r.keys, r.book, r.start, r.parts = &self.reader.keys, &self.codebook.book, 0, 0
-        while r.start < count:
+        r.keys, r.book, r.start, r.parts = &self.reader.keys, &self.codebook.book, first, 0
+        while r.start < end:
             far = r.book.table.count > FAR_KEYS
-            r.size = min(count - r.start, max(r.start, <intp>FIRST_ROUND), longest,
+            r.size = min(end - r.start, max(r.start, <intp>FIRST_ROUND), longest,
                          <intp>FAR_ROUND if far else longest)
-            r.codes = <intp*>buffer.data + (0 if codes is None else r.start)
+            r.codes = <intp*>buffer.data + (0 if codes is None else r.start - first)
             r.parts, r.part, r.done, known = 0, 0, 0, r.book.table.count
             self.reader.prepare(r.start, r.size)
             threads = min(threads_for(round_cost(&r)), <int>PARTS)
             _records = make_records(&r, threads) if width else None
+            if threads > 1 and codes is not None and touched < r.start + r.size:
+                touched = max(touched, r.start)
+                more = min(end - touched, max(threads * HUGE_PAGE // 8, r.size))
+                touch_pages(codes.data + 8 * (touched - first), 8 * more)
+                touched += more
             # An absent key is looked for twice, but in a far table the second time is quicker.
             if tuning.strategy == pool.BY_LOOKUPS or (
-                    new_share * (0.35 if far else 1) + 1.0 / threads < 0.75):
-                if aside is None:
-                    aside = scratch(longest * (8 * width + 12), False)
-                r.absent_words = <uint64_t*>aside.data
+                    self.new_share * (0.35 if far else 1) + 1.0 / threads < 0.75):
+                if self.aside is None:
+                    self.aside = scratch(longest * (8 * width + 12), False)
+                r.absent_words = <uint64_t*>self.aside.data
                 r.absent_records = r.absent_words + longest
                 r.absent_places = <uint32_t*>(r.absent_records + longest * width)
                 if codes is weights is None and self.totals is not None and (
@@ -252,7 +287,7 @@ cdef class Coder:
                 else:
                     look_up_round(&r, threads)
             while r.part < max(r.parts, 1):
-                self.codebook.reserve(min(r.keys.block, r.size), expected)
+                self.codebook.reserve(min(r.keys.block, r.size), self.expected)
                 r.totals = NULL if r.codes else self.totals_for(r.book.capacity)
                 if run(add_keys, &r, 1, 1, round_cost(&r)):
                     report_collision()
@@ -260,17 +295,28 @@ cdef class Coder:
                 self.add_totals(
                     buffer[:r.size] if codes is None else codes.ravel()[r.start:r.start + r.size],
                     None if weights is None else weights[r.start:r.start + r.size])
-            r.start += r.size
+            self.note_firsts(known, r.start)
+            self.done = r.start = r.start + r.size
             if r.start < count:
-                new_share = share_of_new(&r, known)
-                before, expected = expected, keys_expected(&r, known, count - r.start)
+                self.new_share = share_of_new(&r, known)
+                before, self.expected = self.expected, keys_expected(&r, known, count - r.start)
                 # Under a long tail, the estimate rises alike each time that the entries double.
-                if 8 * r.book.table.count > most and 3 * r.start < count and most < expected * pow(
-                        max(expected / before, 1), log2(count / <double>r.start)):
+                if 8 * r.book.table.count > most and 3 * r.start < count and (
+                        most < self.expected * pow(
+                            max(self.expected / before, 1), log2(count / <double>r.start))):
                     return False
                 if r.book.table.count < SPARSE_KEYS and count - r.start > 64 * r.book.capacity:
                     self.codebook.reserve(3 * r.book.table.count, 0)
+        if self.reader.keys.strings:
+            (<StringBuffers>self.reader.arrays[0]).check()
         return True
+
+    cdef int note_firsts(self, intp known, intp start) except -1:
+        """Keep the codes of the strings in the rows that a round has added."""
+        for interner, codes in zip(self.reader.interners, self.reader.interned):
+            if type(interner) is StringCoder:
+                (<StringCoder>interner).keep(codes, start, &self.codebook.book, known)
+        return 0
 
     cdef int64_t* totals_for(self, intp keys) except NULL:
         cdef cnp.ndarray old = self.totals
@@ -306,12 +352,57 @@ cdef class Coder:
         """Where each code's key first appears, as a flat position."""
         return self.codebook.firsts[:8 * self.codebook.book.table.count].view(dtype_of(table.I64))
 
+    cdef tuple first_strings(self, intp key):
+        """For a column of strings: where each is first, and which each row has unless its own."""
+        cdef StringCoder strings = self.reader.interners[key]
+        if strings is None:
+            return self.firsts(), None
+        picks = strings.kept[:self.codebook.book.table.count]
+        return np.append(strings.coder.firsts(), -1), picks  # so that the code -1 picks a null
 
-cdef Coder new_coder(KeyReader reader):
+
+@cython.final
+cdef class StringCoder(Interner):
+    """Codes a column of strings that is one of several keys, in a table of its own."""
+    cdef Coder coder
+    cdef cnp.ndarray kept  # its codes in the distinct rows
+
+    cdef int number_stretch(self, object keys, intp start, cnp.ndarray numbers) except -1:
+        self.coder.learn(start + numbers.shape[0], numbers, None, INT64_MAX)
+        return 0
+
+    cdef int keep(self, cnp.ndarray codes, intp start, const Book* rows, intp known) except -1:
+        """The `codes` begin at the entry `start`, and so many rows were `known` before them."""
+        cdef const int64_t* own = <int64_t*>codes.data
+        cdef cnp.ndarray old = self.kept
+        cdef intp row
+        if old.shape[0] < rows.table.count:
+            self.kept = np.empty(rows.capacity, old.dtype)
+            self.kept[:known] = old[:known]
+        for row in range(known, rows.table.count):
+            if cnp.PyArray_ITEMSIZE(old) == 4:
+                (<int32_t*>self.kept.data)[row] = <int32_t>own[rows.firsts[row] - start]
+            else:
+                (<int64_t*>self.kept.data)[row] = own[rows.firsts[row] - start]
+        return 0
+
+
+cdef Coder new_coder(list arrays, list names, bint dropna, intp attempt, bint packed):
     cdef Coder coder = Coder.__new__(Coder)
+    cdef KeyReader reader = new_reader(arrays, names, dropna, attempt, packed)
+    cdef StringCoder strings
+    cdef intp k
     coder.reader, coder.codebook = reader, new_codebook(reader.keys.width)
-    coder.codebook.reserve(
-        min(reader.keys.block, cnp.PyArray_SIZE(<cnp.ndarray>reader.arrays[0])), 0)
+    coder.new_share, coder.expected = 1, reader.keys.count
+    for k in range(len(arrays)):
+        if len(arrays) > 1 and type(arrays[k]) is StringBuffers:
+            reader.interners[k] = strings = StringCoder.__new__(StringCoder)
+            strings.coder = new_coder([arrays[k]], [names[k]], True, attempt, False)
+            strings.kept = np.empty(0, np.int32 if reader.keys.count < 2 ** 31 else np.int64)
+    if reader.keys.direct_bits:
+        coder.codebook.make_direct(reader.keys.direct_bits)
+        pool.note(pool.BY_DIRECT_TABLE)
+    coder.codebook.reserve(min(reader.keys.block, reader.keys.count), 0)
     if reader.keys.dropping:
         coder.codebook.leave_out(missing_word(&reader.keys))
     return coder
@@ -326,7 +417,7 @@ cdef void renumber_part(void* context, intp task, Turn* turn) noexcept nogil:
     stopped(turn, end - start)
 
 
-cdef int renumber(cnp.ndarray codes, cnp.ndarray numbers) except -1:
+cpdef int renumber(cnp.ndarray codes, cnp.ndarray numbers) except -1:
     """Replace each code but -1 by its number, in place."""
     cdef intp count = cnp.PyArray_SIZE(codes)
     cdef Renumbering job = Renumbering(

@@ -16,6 +16,7 @@ cdef class Interner:
     cdef uint64_t salt
     cdef bint colliding
 
+    cdef int number_stretch(self, object keys, intp start, cnp.ndarray numbers) except -1
     cdef intp number_hashes(self, uint64_t* hashes, intp count, intp* out, intp* added) noexcept
     cdef int intern(
         self, cnp.ndarray keys, const Operand* items, intp start, intp count, int64_t* out
@@ -23,4 +24,3 @@ cdef class Interner:
 
 
 cdef Interner interner_for(cnp.ndarray keys, str name, intp attempt)
-cpdef bint is_missing(object key) except -1

@@ -4,6 +4,7 @@ A missing key gets the bits of NaT.
 """
 cimport cython
 cimport numpy as cnp
+from cpython.exc cimport PyErr_CheckSignals
 from cpython.list cimport PyList_GET_ITEM
 from cpython.object cimport Py_EQ, PyObject, PyObject_RichCompareBool
 from libc.stdint cimport int64_t, uint64_t
@@ -12,14 +13,13 @@ from libc.string cimport memcmp, memcpy
 from cyops._core.base cimport cyops_pool as pool
 from cyops._core.base.arguments cimport scratch, shape_of
 from cyops._core.base.cyops_pool cimport tuning
-from cyops._core.base.walking cimport Operand, offset_of
+from cyops._core.base.foreign cimport is_missing
+from cyops._core.base.walking cimport Operand, attach_flat, offset_of
 from cyops._core.keys.codebook cimport collide, new_codebook, report_collision, salt_for
 from cyops._loops.base.numbers cimport NAT
 from cyops._loops.base.support cimport intp, prefetch
 from cyops._loops.base.table cimport loops
-from cyops._loops.keys.probing cimport absorb, add_words
-
-import sys
+from cyops._loops.keys.probing cimport add_words, hash_bytes
 
 import numpy as np
 
@@ -37,17 +37,20 @@ cdef extern from "numpy/arrayobject.h" nogil:
     int NpyString_load(void* allocator, const void* packed, npy_static_string* text)
 
 
-cpdef bint is_missing(object key) except -1:
-    if type(key) is str or type(key) is int:
-        return False
-    if key is None or key is getattr(sys.modules.get("pandas"), "NA", None):
-        return True
-    unequal = key != key
-    return unequal is True or unequal is np.True_
-
-
 cdef class Interner:
     """Gives equal keys equal numbers, also in different arrays of one dtype."""
+
+    cdef int number_stretch(self, object keys, intp start, cnp.ndarray numbers) except -1:
+        """Number as many keys as `numbers` has room for."""
+        cdef Operand items
+        cdef intp n, done, count = numbers.shape[0]
+        attach_flat(&items, keys)
+        for done in range(0, count, INTERNED):
+            PyErr_CheckSignals()
+            n = min(count - done, <intp>INTERNED)
+            self.codebook.reserve(n, 0)
+            self.intern(keys, &items, start + done, n, <int64_t*>numbers.data + done)
+        return 0
 
     cdef intp number_hashes(self, uint64_t* hashes, intp count, intp* out, intp* added) noexcept:
         """Lists the places of the new ones, and returns how many. The codebook must have room."""
@@ -107,25 +110,6 @@ cdef class Objects(Interner):
         return 0
 
 
-cdef inline uint64_t hash_text(npy_static_string text, uint64_t salt) noexcept nogil:
-    """The last read may overlap the one before, so none passes the end."""
-    cdef uint64_t state = (salt + text.size) * salt * 0x9e3779b97f4a7c15ULL, a = 0, b = 0
-    cdef size_t j, last = text.size - 1
-    for j in range(last // 16 if text.size else 0):
-        memcpy(&a, text.buf + 16 * j, 8)
-        memcpy(&b, text.buf + 16 * j + 8, 8)
-        state = absorb(state, a, b, salt)
-    if text.size >= 8:
-        memcpy(&a, text.buf + max(text.size, <size_t>16) - 16, 8)
-        memcpy(&b, text.buf + text.size - 8, 8)
-    elif text.size >= 4:
-        memcpy(&a, text.buf, 4)
-        memcpy(&b, text.buf + text.size - 4, 4)
-    elif text.size:
-        a, b = text.buf[0] & 255 | (text.buf[last // 2] & 255) << 8, text.buf[last]
-    return absorb(state, a, b, salt)
-
-
 @cython.final
 cdef class Texts(Interner):
     """A code's first is where the heap has its length, and then its bytes."""
@@ -152,7 +136,7 @@ cdef class Texts(Interner):
         cdef const char* known
         cdef intp i
         for i in range(count):
-            words[i] = hash_text(texts[i], self.salt)
+            words[i] = hash_bytes(texts[i].buf, texts[i].size, self.salt)
         for i in range(self.number_hashes(words, count, out, added)):
             self.keep(texts[added[i]])
         for i in range(count):

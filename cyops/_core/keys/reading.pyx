@@ -1,30 +1,41 @@
 """Reads a block of keys as one word each. A wider key is a record, and its word is a hash of it."""
 cimport cython
 cimport numpy as cnp
-from cpython.exc cimport PyErr_CheckSignals
-from libc.stdint cimport int64_t, uint64_t
+from libc.stdint cimport UINT64_MAX, uint64_t
 from libc.string cimport memcpy
 
 from cyops._core.base cimport cyops_pool as pool
 from cyops._core.base.arguments cimport as_array, scratch
 from cyops._core.base.cyops_pool cimport tuning
-from cyops._core.base.dtypes cimport REAL, array_kind, infinity_bits, is_time, kind_for, rank_of
-from cyops._core.base.walking cimport Operand, attach_flat, locate, read_block
+from cyops._core.base.dtypes cimport (
+    INTEGER,
+    REAL,
+    array_kind,
+    infinity_bits,
+    is_time,
+    kind_for,
+    rank_of,
+)
+from cyops._core.base.walking cimport attach_flat, locate, read_block
+from cyops._core.columns.strings cimport StringBuffers
 from cyops._core.keys.codebook cimport collide, salt_for
-from cyops._core.keys.interning cimport INTERNED, Interner, interner_for
+from cyops._core.keys.interning cimport Interner, interner_for
+from cyops._core.keys.packing cimport field_for_codes, guess_field, measure_field
+from cyops._core.keys.strings cimport STRING_WORDS, null_word, record_strings
 from cyops._loops.base cimport fetching, table
 from cyops._loops.base.numbers cimport NAT
 from cyops._loops.base.support cimport ceil_div, intp, prefetch
-from cyops._loops.base.table cimport BLOCK, Kind, Rows, loops, row_at
-from cyops._loops.keys.probing cimport absorb
-
-from collections.abc import Iterator, MappingView
+from cyops._loops.base.table cimport BLOCK, BitField, Kind, Rows, loops, row_at
+from cyops._loops.keys.probing cimport absorb, mixed
 
 import numpy as np
 
-from cyops._core.base.lossless import unchanged
-
 cnp.import_array()
+
+cdef enum:
+    FEWEST_PACKED = 1 << 15  # entries, which repay a sample and a pass to find their range
+    FEWEST_MEASURED_BITS = 11  # of a lone key; fewer values are hashed as quickly as measured
+    MOST_DIRECT_BITS = 20  # such a table takes 4 MB, however few keys there are
 
 
 cdef inline bint is_string(cnp.dtype dtype) noexcept:
@@ -35,7 +46,7 @@ cdef inline bint is_interned(cnp.dtype dtype) noexcept:
     return dtype.kind == c"O" or dtype.kind == c"T"
 
 
-cdef cnp.ndarray as_keys(object value, str name):
+cpdef cnp.ndarray check_keys(object value, str name):
     cdef cnp.ndarray keys = as_array(value, name)
     if not (rank_of(array_kind(keys)) <= REAL or is_time(keys.descr) or is_string(keys.descr)
             or is_interned(keys.descr)):
@@ -43,23 +54,43 @@ cdef cnp.ndarray as_keys(object value, str name):
             f"{name} has dtype {keys.dtype}, but must hold integers, bool, floats of up to 64 "
             "bits, times, strings or objects; pass the parts of a record or a complex number as a "
             "tuple")
-    if keys is value:
-        return keys
-    if keys.ndim == 0 and isinstance(value, (Iterator, MappingView, set, dict)):
-        raise TypeError(f"{name} is a {type(value).__name__}, but must be an array or a list")
-    return unchanged(value, keys)
+    return keys
 
 
-cdef int attach_column(KeyColumn* column, cnp.ndarray keys) except -1:
-    """Numbers and times are read as their bits. Strings stay opaque."""
+@cython.final
+cdef class Nullable:
+    """Integers, of which one value stands for a missing key.
+
+    If they are known to be `codes` below some number, and that value -1, they need no measuring.
+    """
+
+    def __init__(self, integers, missing, codes=-1):
+        self.integers = as_array(integers, "keys")
+        self.missing, self.codes = missing % 2 ** 64, codes
+
+
+cdef cnp.ndarray array_of(object keys):
+    return (<Nullable>keys).integers if type(keys) is Nullable else keys
+
+
+cdef int attach_column(KeyColumn* column, object given) except -1:
+    """Floats and times are read as their bits. Strings of fixed width stay opaque."""
+    column.origin, column.words, column.infinity, column.field.bits = 0, 1, 0, 64
+    column.field.shift, column.field.missing = 0, <uint64_t>-1
+    if type(given) is StringBuffers:  # its interner gives a null the code -1
+        column.field.nullable = (<StringBuffers>given).has_nulls
+        return 0
+    cdef cnp.ndarray keys = array_of(given)
     attach_flat(&column.items, keys)
     cdef Kind kind = column.items.kind
-    column.origin, column.words = 0, max(ceil_div(column.items.size, 8), 1)
     column.infinity = infinity_bits(kind) if rank_of(kind) == REAL else 0
-    column.nullable = column.infinity or is_time(keys.descr) or is_interned(keys.descr)
-    if is_interned(keys.descr):
-        column.words = 1
-    elif kind != table.BOOL and not is_string(keys.descr):
+    column.field.nullable = column.infinity or is_time(keys.descr) or is_interned(keys.descr)
+    column.field.missing = NAT
+    if type(given) is Nullable:
+        column.field.nullable, column.field.missing = True, (<Nullable>given).missing
+    if is_string(keys.descr):
+        column.words = max(ceil_div(column.items.size, 8), 1)
+    elif column.infinity or is_time(keys.descr):
         column.items.kind = kind_for(c"u", column.items.size)
     return 0
 
@@ -75,57 +106,121 @@ cdef class KeyReader:
         return 0
 
     cdef int prepare(self, intp start, intp count) except -1:
-        """Do for these entries what needs the GIL."""
+        """Number those of these entries that the table cannot read as they are."""
         cdef KeyColumn* column
-        cdef Operand items
         cdef cnp.ndarray numbers
         cdef Interner interner
-        cdef intp k, n, done
+        cdef intp k
         for k in range(self.keys.column_count):
             interner = self.interners[k]
             if interner is None:
                 continue
-            self.interned[k] = None
-            numbers = scratch(8 * count, False).view(np.uint64)
-            self.interned[k] = numbers
-            attach_flat(&items, self.arrays[k])
-            for done in range(0, count, INTERNED):
-                PyErr_CheckSignals()
-                n = min(count - done, <intp>INTERNED)
-                interner.codebook.reserve(n, 0)
-                interner.intern(
-                    self.arrays[k], &items, start + done, n, <int64_t*>numbers.data + done)
+            if self.interned[k] is None or len(self.interned[k]) < count:
+                self.interned[k] = scratch(8 * count, False).view(np.uint64)
+            numbers = self.interned[k][:count]
+            interner.number_stretch(self.arrays[k], start, numbers)
             column = &self.keys.columns[k]
             attach_flat(&column.items, numbers)
             column.origin = start
         return 0
 
 
-cdef KeyReader new_reader(list arrays, list names, bint dropna, intp attempt):
+cdef intp place_fields(Keys* keys) noexcept:
+    """Neighbouring keys share a word where their bits fit it. Returns how many words there are."""
+    cdef KeyColumn* column
+    cdef intp k, words = 0
+    cdef int used = 64
+    for k in range(keys.column_count):
+        column = &keys.columns[k]
+        if used + column.field.bits <= 64:
+            column.first_word, column.field.shift = words - 1, used
+            used += column.field.bits
+        else:
+            column.first_word, column.field.shift, used = words, 0, column.field.bits
+            words += column.words
+    return words
+
+
+cdef int direct_bits_for(const Keys* keys, intp words) noexcept:
+    """The bits of a direct table for these keys, or 0 if it would be too large for them."""
+    cdef const BitField* last = &keys.columns[keys.column_count - 1].field
+    cdef int bits = last.shift + last.bits
+    cdef bint fits = words == 1 and bits <= MOST_DIRECT_BITS and (
+        tuning.strategy == pool.BY_DIRECT_TABLE or <intp>1 << bits <= 2 * keys.count)
+    return bits if fits else 0
+
+
+cdef inline bint packing_pays(Keys* keys, intp plain_words) noexcept:
+    cdef intp words = place_fields(keys)
+    return words < plain_words or direct_bits_for(keys, words)
+
+
+cdef int pack_keys(Keys* keys, list arrays) except -1:
+    """Give each key only the bits that it needs, if that saves a word or allows a direct table."""
+    cdef intp k, plain_words = place_fields(keys)
+    cdef KeyColumn* column
+    cdef list guessed = []
+    for k in range(keys.column_count):
+        column, given = &keys.columns[k], arrays[k]
+        if type(given) is StringBuffers:
+            column.field = field_for_codes(keys.count, column.field.nullable)
+        elif type(given) is Nullable and (<Nullable>given).codes >= 0:
+            column.field = field_for_codes(max((<Nullable>given).codes, 1), True)
+        elif rank_of(array_kind(array_of(given))) <= INTEGER or is_time(array_of(given).descr):
+            column.field.bits = guess_field(&column.field, &column.items, keys.count)
+            guessed.append(k)
+    if guessed and keys.column_count == 1 and tuning.strategy == pool.FREE and (
+            keys.columns.field.bits < FEWEST_MEASURED_BITS):
+        keys.columns.field.bits = 64
+    for k in guessed if packing_pays(keys, plain_words) else ():
+        column = &keys.columns[k]
+        if column.field.bits < 64:
+            measure_field(&column.field, &column.items, keys.count)
+    for k in range(0 if packing_pays(keys, plain_words) else keys.column_count):
+        keys.columns[k].field.bits = 64
+    return 0
+
+
+cdef KeyReader new_reader(list arrays, list names, bint dropna, intp attempt, bint packed):
+    """Unless the keys are `packed`, it can be pointed at others of the same dtypes."""
     cdef KeyReader reader = KeyReader.__new__(KeyReader)
     cdef Keys* keys = &reader.keys
-    cdef intp k, words = 0
+    cdef intp k
     keys.column_count, keys.salt = len(arrays), salt_for(attempt)
     reader.storage = scratch(keys.column_count * sizeof(KeyColumn), False)
     keys.columns = <KeyColumn*>reader.storage.data
     reader.point_at(arrays)
+    if type(arrays[0]) is not StringBuffers:
+        keys.count = cnp.PyArray_SIZE(array_of(arrays[0]))
+    else:
+        keys.count = (<StringBuffers>arrays[0]).size
+        if len(arrays) == 1:
+            keys.strings, keys.columns.words = &(<StringBuffers>arrays[0]).chunks, STRING_WORDS
+    if packed and not keys.strings and (
+            keys.count and tuning.strategy == pool.BY_DIRECT_TABLE
+            or keys.count >= FEWEST_PACKED and tuning.strategy == pool.FREE):
+        pack_keys(keys, arrays)
+    cdef intp words = place_fields(keys)
     reader.interned, reader.interners = [None] * len(arrays), [None] * len(arrays)
     for k in range(keys.column_count):
-        keys.columns[k].first_word = words
-        words += keys.columns[k].words
-        keys.dropping |= dropna and keys.columns[k].nullable
-        if is_interned((<cnp.ndarray>arrays[k]).dtype):
+        keys.has_strings |= type(arrays[k]) is StringBuffers
+        keys.dropping |= dropna and keys.columns[k].field.nullable
+        if cnp.PyArray_Check(arrays[k]) and is_interned((<cnp.ndarray>arrays[k]).descr):
             reader.interners[k] = interner_for(arrays[k], names[k], attempt)
-    keys.width = words if words > 1 else 0
+    keys.width, keys.direct_bits = words if words > 1 else 0, direct_bits_for(keys, words)
     keys.block = min(max(RECORD_WORDS // words, 1), <intp>BLOCK)
     keys.colliding = tuning.strategy == pool.BY_COLLIDING and attempt == 0
     return reader
 
 
 cdef uint64_t missing_word(const Keys* keys) noexcept nogil:
-    """No key that is whole has this word: a record's is odd."""
-    cdef uint64_t word = 0 if keys.width else NAT
-    if not keys.width:
+    """No key that is whole has this word: a record's is odd, and packed keys have no field of 0."""
+    cdef uint64_t word = 0 if keys.columns.field.bits < 64 else keys.columns.field.missing
+    if keys.strings:
+        word = null_word()
+    elif keys.width:
+        return 0
+    if not keys.direct_bits:
         loops.scramble(&word, &word, 1, keys.salt)
     return word
 
@@ -143,11 +238,6 @@ cdef const uint64_t* read_numbers(
     loops.canonical_floats(
         buffer, count, (<uint64_t>1 << 8 * column.items.size - 1) - 1, column.infinity)
     return buffer
-
-
-cdef inline uint64_t mixed(uint64_t state) noexcept nogil:
-    """After one multiply, keys in even steps may still crowd into some homes."""
-    return (state ^ state >> 32) * 0x9e3779b97f4a7c15ULL
 
 
 cdef inline uint64_t last_word(const char* text, intp size) noexcept nogil:
@@ -207,43 +297,103 @@ cdef void record_numbers(
         words[i] = mixed(absorb(words[i], word, next_word, keys.salt))
 
 
-cdef void read_keys(
-    const Keys* keys, intp start, intp count, uint64_t* words, uint64_t* records, void* spare
+cdef const uint64_t* read_word(
+    const KeyColumn** column, const KeyColumn* end, intp start, intp count, uint64_t* out,
+    uint64_t* spare
 ) noexcept nogil:
-    """`spare` has room for two words for each entry."""
+    """One word of each key's record. It moves `column` past those that make up that word."""
+    cdef const KeyColumn* first = column[0]
+    column[0] += 1
+    if first.field.bits == 64:
+        return read_numbers(first, start, count, out)
+    loops.pack_field(out, read_numbers(first, start, count, spare), count, &first.field)
+    while column[0] < end and column[0].first_word == first.first_word:
+        loops.pack_field(out, read_numbers(column[0], start, count, spare), count, &column[0].field)
+        column[0] += 1
+    return out
+
+
+cdef void clear_missing(
+    const Keys* keys, const uint64_t* records, intp width, intp count, uint64_t* words
+) noexcept nogil:
+    """Give the word 0 to each entry of which some key is missing."""
+    cdef const BitField* field
+    cdef const uint64_t* own
+    cdef uint64_t mask, missing
+    cdef intp i, k
+    for k in range(keys.column_count):
+        field, own = &keys.columns[k].field, records + keys.columns[k].first_word
+        mask = UINT64_MAX >> 64 - field.bits << field.shift
+        missing = field.missing if field.bits == 64 else 0
+        for i in range(count if field.nullable else 0):
+            words[i] &= -<uint64_t>(own[i * width] & mask != missing)
+
+
+cdef void read_narrow_keys(
+    const Keys* keys, intp start, intp count, uint64_t* words, void* spare
+) noexcept nogil:
+    """Those that one word holds whole."""
+    cdef const KeyColumn* column = keys.columns
+    cdef const uint64_t* bits = words
+    cdef Rows rows
+    cdef intp i
+    if column.items.kind == table.OPAQUE:
+        rows = texts_at(column, start, count, spare)
+        for i in range(count):
+            words[i] = last_word(row_at(rows, i), column.items.size)
+    else:
+        bits = read_word(&column, column + keys.column_count, start, count, words, <uint64_t*>spare)
+    if keys.dropping and keys.column_count > 1:
+        clear_missing(keys, words, 1, count, words)
+    if not keys.direct_bits:
+        loops.scramble(words, bits, count, keys.salt)
+
+
+cdef void read_records(
+    const Keys* keys, intp start, intp count, uint64_t* words, uint64_t* records, uint64_t* spare
+) noexcept nogil:
     cdef const KeyColumn* column = keys.columns
     cdef const KeyColumn* end = column + keys.column_count
-    cdef const uint64_t* bits = words
+    cdef const uint64_t* bits
     cdef const uint64_t* next_bits
+    cdef uint64_t* own
     cdef uint64_t seed = mixed(keys.salt)
-    cdef intp i, k, width = keys.width
-    cdef Rows rows
-    if not width:
-        if column.items.kind == table.OPAQUE:
-            rows = texts_at(column, start, count, spare)
-            for i in range(count):
-                words[i] = last_word(row_at(rows, i), column.items.size)
-        else:
-            bits = read_numbers(column, start, count, words)
-        loops.scramble(words, bits, count, keys.salt)
-        return
+    cdef intp i
     loops.fill(<char*>words, <char*>&seed, 8, count)
     while column < end:
-        next_bits = NULL
+        own, next_bits = records + column.first_word, NULL
         if column.items.kind == table.OPAQUE:
             record_texts(texts_at(column, start, count, spare), column.items.size, count, keys[0],
-                         records + column.first_word, words)
-        else:
-            if column + 1 < end and column[1].items.kind != table.OPAQUE:
-                next_bits = read_numbers(column + 1, start, count, <uint64_t*>spare + count)
-            record_numbers(read_numbers(column, start, count, <uint64_t*>spare), next_bits, count,
-                           keys[0], records + column.first_word, words)
-        column += 2 if next_bits else 1
+                         own, words)
+            column += 1
+            continue
+        bits = read_word(&column, end, start, count, spare, spare + 2 * count)
+        if column < end and column.items.kind != table.OPAQUE:
+            next_bits = read_word(&column, end, start, count, spare + count, spare + 2 * count)
+        record_numbers(bits, next_bits, count, keys[0], own, words)
     for i in range(count if keys.dropping else 0):
         words[i] |= 1
     if keys.colliding:
         collide(words, count)
-    for k in range(keys.column_count if keys.dropping else 0):
-        for i in range(count if keys.columns[k].nullable else 0):
-            words[i] &= -<uint64_t>(
-                records[i * width + keys.columns[k].first_word] != <uint64_t>NAT)
+    if keys.dropping:
+        clear_missing(keys, records, keys.width, count, words)
+
+
+cdef bint read_keys(
+    const Keys* keys, intp start, intp count, uint64_t* words, uint64_t* records, void* spare
+) noexcept nogil:
+    """Whether some words are hashes, so that their records must be compared. Else those are zeros,
+    which are left unwritten.
+
+    `spare` has room for three words for each entry.
+    """
+    cdef bint hashed = keys.width != 0
+    if keys.strings:
+        hashed = record_strings(
+            keys.strings, start, count, keys.salt, keys.colliding, words, records)
+        loops.scramble(words, words, count, keys.salt)
+    elif hashed:
+        read_records(keys, start, count, words, records, <uint64_t*>spare)
+    else:
+        read_narrow_keys(keys, start, count, words, spare)
+    return hashed

@@ -74,7 +74,7 @@ cdef tuple count_by_tags(cnp.ndarray keys, list names, bint dropna):
 
     None if two tags clash, which the salt makes rare.
     """
-    cdef KeyReader reader = new_reader([keys], names, dropna, 0)
+    cdef KeyReader reader = new_reader([keys], names, dropna, 0, False)
     cdef intp distinct = -1, count = cnp.PyArray_SIZE(keys)
     cdef cnp.ndarray words = allocate(1, &count, dtype_of(I64), False, None, None)
     cdef cnp.ndarray tags = allocate(1, &count, dtype_of(I64), False, None, None)

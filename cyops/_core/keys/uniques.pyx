@@ -1,14 +1,16 @@
 """Finds the distinct keys and their order: by a table, or where most are distinct by sorting."""
 cimport numpy as cnp
-from libc.stdint cimport INT64_MAX, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
+from cpython.ref cimport Py_INCREF
+from libc.stdint cimport INT64_MAX, int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 
 from cyops._core.base cimport cyops_pool as pool
 from cyops._core.base.arguments cimport allocate, scratch, shape_of
 from cyops._core.base.cyops_pool cimport threads_for, tuning
 from cyops._core.base.dtypes cimport array_kind, is_integer, is_time
+from cyops._core.columns.strings cimport StringBuffers
 from cyops._core.keys.coding cimport Coder, new_coder, renumber
 from cyops._core.keys.narrow cimport count_narrow
-from cyops._core.keys.reading cimport new_reader
+from cyops._core.keys.reading cimport array_of
 from cyops._core.keys.tagging cimport count_by_tags
 from cyops._loops.base cimport table
 from cyops._loops.base.numbers cimport NAT
@@ -53,11 +55,11 @@ cdef Coder learnt(
     cdef Coder coder
     cdef intp attempt = 0, none = 0
     while True:
-        coder = new_coder(new_reader(arrays, names, dropna, attempt))
+        coder = new_coder(arrays, names, dropna, attempt, others is None)
         if totals is not None:
             coder.totals = allocate(1, &none, totals, True, None, None)
         try:
-            if not coder.learn(codes, weights, most):
+            if not coder.learn(coder.reader.keys.count, codes, weights, most):
                 return None
             if others is not None:
                 coder.look_up(others, other_codes)
@@ -115,6 +117,35 @@ cdef tuple distinct(
         renumber(codes, ranks)
     uniques = [keys_at(each, order) for each in uniques]
     return uniques, None if sums is None else keys_at(sums, order), firsts, order
+
+
+def take_objects(cnp.ndarray objects not None, cnp.ndarray picks not None, /):
+    """`objects.take(picks)`, for picks that a table gave. NumPy first widens them all."""
+    cdef list items = objects.tolist()
+    cdef intp i, pick, count = picks.shape[0]
+    cdef cnp.ndarray taken = allocate(1, &count, objects.descr, False, "there are {} keys", count)
+    cdef bint narrow = picks.itemsize == 4
+    for i in range(count):
+        pick = (<int32_t*>picks.data)[i] if narrow else (<int64_t*>picks.data)[i]
+        item = items[pick if pick >= 0 else len(items) - 1]
+        Py_INCREF(item)
+        (<void**>taken.data)[i] = <void*>item  # in place of a NULL
+    return taken
+
+
+def find_distinct(
+    list entries, list names, bint dropna, cnp.ndarray codes, cnp.dtype totals, weights, /
+):
+    """The distinct rows, any totals, and the rows' first positions.
+
+    Each key has its stand-ins, and either None or which of those each row has.
+    """
+    cdef Coder coder = learnt(entries, names, dropna, codes, totals, weights)
+    firsts = coder.firsts()
+    stand_ins = [
+        coder.first_strings(k) if type(keys) is StringBuffers
+        else (first_keys(array_of(keys), firsts), None) for k, keys in enumerate(entries)]
+    return stand_ins, None if totals is None else coder.totals[:len(firsts)].copy(), firsts
 
 
 cdef bint ascends(values) except -1:

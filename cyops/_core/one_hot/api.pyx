@@ -23,6 +23,7 @@ from cyops._core.base.conversions cimport (
 )
 from cyops._core.base.decoding cimport Indices, new_indices
 from cyops._core.base.dtypes cimport COMPLEX, INTEGER, NOT_A_NUMBER, REAL, TRUTH, kind_of, rank_of
+from cyops._core.base.foreign cimport require_same_units
 from cyops._core.one_hot.writing cimport write_into, write_new, write_small
 from cyops._loops.base.support cimport intp
 from cyops._loops.base.table cimport MAX_DIMS, Mode
@@ -74,6 +75,7 @@ cdef cnp.dtype infer_dtype(object on, object off):
 
 cdef tuple resolve_values(object on, object off, cnp.dtype dtype):
     """The two values, as 0-d arrays of the result's dtype."""
+    require_same_units(on, "on_value", off, "off_value")
     if dtype is None or not cnp.PyDataType_HASFIELDS(dtype):
         on, off = as_value(on, "on_value"), as_value(off, "off_value")
     if dtype is None:
@@ -180,6 +182,8 @@ def one_hot(
     cdef int ndim = array.ndim + 1, new_axis = read_shape(shape, array, depth, axis)
     if out is not None:
         result = as_writable(out, "out")
+        require_same_units(out, "out", on_value, "on_value")
+        require_same_units(out, "out", off_value, "off_value")
     cdef bint small = out is None and ignore is None and new_axis == ndim - 1
     cdef double[2] yes, no
     cdef cnp.dtype plain = None

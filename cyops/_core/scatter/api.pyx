@@ -38,6 +38,7 @@ from cyops._core.base.dtypes cimport (
     promoted,
     size_of,
 )
+from cyops._core.base.foreign cimport column_reader, is_column, require_same_units
 from cyops._core.scatter.counting cimport count_into
 from cyops._core.scatter.ops cimport OpRules, rules_of
 from cyops._core.scatter.stages cimport Recipe, plain_recipe
@@ -191,6 +192,8 @@ cdef cnp.ndarray as_updates(Op op, object updates, cnp.dtype dtype):
         dtype = np.dtype(dtype.str.replace("M8", "m8"))  # only a duration can be added
     if is_python_scalar(updates) or kind_of(dtype) == table.OPAQUE:
         return value_as(updates, dtype, "updates")
+    if not is_inexact(kind_of(dtype)) and is_column(updates):
+        updates = column_reader().read_updates(updates, "updates", dtype)
     cdef cnp.ndarray array = as_array(updates, "updates")
     if cnp.PyArray_SIZE(array) == 0 and isinstance(updates, (list, tuple)):
         return array.astype(dtype)
@@ -236,6 +239,8 @@ cdef object scatter(Op op, target, indices, updates, axis, mode, ignore, gather,
         return target
     cdef cnp.ndarray written = as_writable(target, "target")
     require_op(op, written.dtype)
+    if written is not target:
+        require_same_units(target, "target", updates, "updates")
     cdef int first_axis = as_axis(axis, written.ndim)
     cdef Indices entries = new_indices("indices", indices, True, False, <Mode>as_mode(mode), ignore)
     cdef cnp.ndarray cells = workable(written)

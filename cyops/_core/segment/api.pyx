@@ -5,6 +5,7 @@ from libc.math cimport INFINITY
 
 from cyops._core.base.arguments cimport as_index_array, as_mode, as_size, shape_of
 from cyops._core.base.dtypes cimport is_complex
+from cyops._core.base.foreign cimport is_column, require_same_units
 from cyops._core.segment.by_ids cimport close_table, walk_ids
 from cyops._core.segment.by_offsets cimport walk_offsets
 from cyops._core.segment.offsets cimport offsets_if_sorted
@@ -139,7 +140,8 @@ def segment_reduce(
     fill_value : array_like
         Broadcasts to the result, and replaces that of an empty segment.
     skipna : bool
-        Leave NaN and NaT out. Otherwise they propagate.
+        Leave nulls, NaN and NaT out. Otherwise they propagate. Integers with nulls are read as
+        float64, but with this and an integer `dtype` they stay integers.
     ddof : int
         var and std divide by the count less this, and are NaN if that is not positive.
     dtype : data-type
@@ -174,6 +176,17 @@ def segment_reduce(
     for reduction in reductions:
         placed |= reduction.is_placed
     cdef tuple fill_values = one_for_each(fill_value, "fill_value", op)
+    cdef tuple dtypes = one_for_each(dtype, "dtype", op)
+    for fill in () if fill_value is None else fill_values:
+        require_same_units(values, "values", fill, "fill_value")
+    if skipna and is_column(values):
+        from cyops._core.columns import nullable
+        values, nulls = nullable.read_values(values, dtypes)
+        if nulls is not None:
+            return nullable.reduce_present(
+                segment_reduce, segment_reduce, values, nulls, segment_ids, num_segments, op,
+                offsets=offsets, weights=weights, q=q, axis=axis, mode=mode, ignore=ignore,
+                gather=gather, scale=scale, fills=fill_values, ddof=ddof, dtypes=dtypes)
     cdef Segments segments = read_segments(
         "values", values, True, segment_ids, num_segments, offsets, axis, mode, ignore, gather)
     if plain and (op == "first" or op == "last") and not (
@@ -187,7 +200,7 @@ def segment_reduce(
             reductions, segments.sizes(), segments.values, segments.axis,
             skipna or segments.weighted, dtype is not None))
     cdef Reducer reducer = reducer_for(
-        segments, reductions, one_for_each(dtype, "dtype", op), fill_values, skipna, ddof, q, True)
+        segments, reductions, dtypes, fill_values, skipna, ddof, q, True)
     cdef intp k, count = len(reductions)
     fills = [reducer.read_fill(reducer.wishes[k], fill_values[k]) for k in range(count)]
     cdef cnp.ndarray quantiles = reducer.quantiles()
@@ -273,7 +286,7 @@ def segment_scan(
     op : {"sum", "prod", "count", "min", "max", "last"}
         With the dtypes and the accumulators of `segment_reduce`.
     skipna : bool
-        NaN and NaT add nothing, and get the result so far. So last fills forward.
+        Nulls, NaN and NaT add nothing, and get the result so far. So last fills forward.
 
     Returns
     -------

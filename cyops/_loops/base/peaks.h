@@ -135,4 +135,18 @@ static inline void cyops_widen_pair(double *pair, double value) {
 #endif
 }
 
+/* Add 1 and a value to a count and the total after it, unless `skipna` is all ones and it is NaN.
+   Missing values come at random, so a branch would be mispredicted. */
+static inline void cyops_add_present(double *pair, double value, uint64_t skipna) {
+#ifdef __AVX2__
+    __m128d tested = _mm_and_pd(_mm_set1_pd(value), _mm_castsi128_pd(_mm_set1_epi64x(skipna)));
+    __m128d terms = _mm_and_pd(_mm_set_pd(value, 1), _mm_cmpord_pd(tested, tested));
+    _mm_storeu_pd(pair, _mm_add_pd(_mm_loadu_pd(pair), terms));
+#else
+    int kept = value == value || !skipna;
+    pair[0] += kept;
+    pair[1] += kept ? value : 0;
+#endif
+}
+
 #endif

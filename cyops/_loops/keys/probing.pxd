@@ -1,5 +1,6 @@
 # A table of scrambled words, probed linearly. A word's top bits are its home.
 from libc.stdint cimport int64_t, uint64_t
+from libc.string cimport memcpy
 
 from cyops._loops.base.support cimport intp, multiply_high, prefetch, usually
 
@@ -115,6 +116,30 @@ cdef inline uint64_t absorb(uint64_t state, uint64_t a, uint64_t b, uint64_t sal
     a ^= salt
     b ^= state
     return a * b ^ multiply_high(a, b)
+
+
+cdef inline uint64_t mixed(uint64_t state) noexcept nogil:
+    """After one multiply, keys in even steps may still crowd into some homes."""
+    return (state ^ state >> 32) * 0x9e3779b97f4a7c15ULL
+
+
+cdef inline uint64_t hash_bytes(const char* text, size_t size, uint64_t salt) noexcept nogil:
+    """The last read may overlap the one before, so none passes the end."""
+    cdef uint64_t state = (salt + size) * salt * 0x9e3779b97f4a7c15ULL, a = 0, b = 0
+    cdef size_t j, last = size - 1
+    for j in range(last // 16 if size else 0):
+        memcpy(&a, text + 16 * j, 8)
+        memcpy(&b, text + 16 * j + 8, 8)
+        state = absorb(state, a, b, salt)
+    if size >= 8:
+        memcpy(&a, text + max(size, <size_t>16) - 16, 8)
+        memcpy(&b, text + size - 8, 8)
+    elif size >= 4:
+        memcpy(&a, text, 4)
+        memcpy(&b, text + size - 4, 4)
+    elif size:
+        a, b = text[0] & 255 | (text[last // 2] & 255) << 8, text[last]
+    return absorb(state, a, b, salt)
 
 
 cdef inline bint records_differ(

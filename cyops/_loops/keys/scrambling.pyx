@@ -2,7 +2,7 @@
 from libc.stdint cimport INT64_MIN, uint64_t
 
 from cyops._loops.base.support cimport intp
-from cyops._loops.base.table cimport loops
+from cyops._loops.base.table cimport BitField, FieldRange, loops
 from cyops._loops.base.xoroshiro cimport scramble
 
 
@@ -27,5 +27,46 @@ cdef void scramble_words(
         out[i] = scramble(words[i] ^ salt)
 
 
+cdef inline uint64_t steps_to(uint64_t key, BitField field) noexcept nogil:
+    """An exact division, as Granlund and Montgomery give it. Off the grid the result is huge."""
+    cdef uint64_t product = (key - field.origin) * field.inverse
+    return product >> field.rotation | product << (64 - field.rotation & 63)
+
+
+cdef inline uint64_t missing_mask(uint64_t key, BitField field) noexcept nogil:
+    return -<uint64_t>(key == field.missing) & -<uint64_t>field.nullable
+
+
+cdef void measure_field(
+    const uint64_t* keys, intp count, const BitField* given, FieldRange* seen
+) noexcept nogil:
+    cdef BitField field = given[0]
+    cdef uint64_t missing, any_missing = 0, least = seen.least, most = seen.most
+    cdef intp i
+    for i in range(count):
+        missing = missing_mask(keys[i], field)
+        least = min(least, steps_to(keys[i], field) | missing)
+        most = max(most, steps_to(keys[i], field) & ~missing)
+        any_missing |= missing
+    seen[0] = FieldRange(least, most, seen.has_missing or any_missing != 0)
+
+
+cdef void pack_field(
+    uint64_t* words, const uint64_t* keys, intp count, const BitField* given
+) noexcept nogil:
+    """A word's first field clears the rest. Not even a rewritten key passes its bits."""
+    cdef BitField field = given[0]
+    cdef uint64_t mask = (<uint64_t>1 << field.bits) - 1
+    cdef intp i
+    if field.shift == 0:
+        for i in range(count):
+            words[i] = steps_to(keys[i], field) - field.below & mask & ~missing_mask(keys[i], field)
+        return
+    for i in range(count):
+        words[i] |= (steps_to(keys[i], field) - field.below & mask
+                     & ~missing_mask(keys[i], field)) << field.shift
+
+
 cdef void install_scrambling() noexcept:
     loops.canonical_floats, loops.scramble = canonical_floats, scramble_words
+    loops.measure_field, loops.pack_field = measure_field, pack_field

@@ -14,6 +14,7 @@ cdef extern from *:
 
 cdef extern from "cyops/_loops/base/peaks.h" nogil:
     void widen_pair "cyops_widen_pair"(double* pair, double value)
+    void add_present "cyops_add_present"(double* pair, double value, uint64_t skipna)
 
 cdef struct Sum:
     double total
@@ -245,6 +246,9 @@ cdef inline bint update_if_usual(
     """The same bits. For a lone value, one test that sets the rare cases aside is cheaper."""
     cdef double term
     if state_t is Average:
+        if entry.weight == 1 and not in_registers:
+            add_present(&state.weight, entry.real, rules.skipna)
+            return True
         term = entry.real * entry.weight
         if not usually(term == term):
             return False

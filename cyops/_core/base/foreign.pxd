@@ -1,0 +1,10 @@
+cimport numpy as cnp
+
+
+cpdef bint is_column(object value) except -1
+cpdef bint is_missing(object key) except -1
+cdef object column_reader()
+cpdef int refuse_foreign(object value, str name, bint written) except -1
+cdef int refuse_hidden(object value, cnp.ndarray read, str name) except -1
+cdef cnp.ndarray from_other_type(object value, str name)
+cpdef int require_same_units(object first, str first_name, object second, str name) except -1

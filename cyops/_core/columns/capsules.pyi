@@ -1,0 +1,33 @@
+from typing import NamedTuple, final
+
+from numpy.typing import DTypeLike
+
+from cyops._types import Array
+
+class Field(NamedTuple):
+    format: str
+    name: str
+    extension: str | None
+    ordered: bool
+    children: list[Field]
+    dictionary: Field | None
+
+@final
+class Owner: ...
+
+@final
+class ArrayData:
+    @property
+    def length(self) -> int: ...
+    @property
+    def offset(self) -> int: ...
+    @property
+    def null_count(self) -> int: ...
+    @property
+    def addresses(self) -> tuple[int, ...]: ...
+    def buffer(self, number: int, dtype: DTypeLike, count: int) -> Array: ...
+    def child(self, number: int) -> ArrayData: ...
+    def dictionary(self) -> ArrayData: ...
+
+def malformed(name: str, fault: str) -> ValueError: ...
+def take_over(value: object, name: str, /) -> tuple[Field, list[ArrayData]]: ...
