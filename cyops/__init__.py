@@ -43,18 +43,38 @@ if TYPE_CHECKING:
         UnigramSampler,
     )
 else:
-    # These load in turn on first use, which keeps the import short.
-    _HOMES = (
-        "_core.scatter.api", "_core.bincount.api", "_core.one_hot.api", "_core.segment.api",
-        "_core.bins.api", "_core.keys.api", "_core.categorical.api", "_samplers", "_candidates",
-        "_generator", "_logprobs", "_core.ragged.api",
-    )  # fmt: skip
+    # Each loads on first use, which keeps the import short.
+    _HOMES = {
+        "_candidates": [
+            "AccidentalHits", "all_candidate_sampler", "compute_accidental_hits",
+            "fixed_unigram_candidate_sampler", "log_uniform_candidate_sampler",
+            "uniform_candidate_sampler",
+        ],
+        "_core.bincount.api": ["bincount"],
+        "_core.bins.api": ["bucketize", "histogram"],
+        "_core.categorical.api": ["categorical"],
+        "_core.keys.api": ["factorize", "value_counts"],
+        "_core.one_hot.api": ["one_hot"],
+        "_core.ragged.api": ["segment_sample"],
+        "_core.scatter.api": [
+            "scatter_add", "scatter_div", "scatter_max", "scatter_min", "scatter_mul",
+            "scatter_sub", "scatter_update",
+        ],
+        "_core.segment.api": ["segment_reduce", "segment_scan", "segment_softmax", "segment_sort"],
+        "_generator": ["Xoroshiro128"],
+        "_logprobs": ["TopLogprobs", "top_logprobs"],
+        "_samplers": [
+            "Candidates", "CandidateSampler", "LearnedUnigramSampler", "LogUniformSampler",
+            "PrioritySampler", "UniformSampler", "UnigramSampler",
+        ],
+    }  # fmt: skip
 
     def __getattr__(name: str) -> Any:
         if name == "compat":
             return importlib.import_module("cyops.compat")
-        for home in _HOMES if name in __all__ else ():
-            if found := getattr(importlib.import_module(f"cyops.{home}"), name, None):
+        for home, names in _HOMES.items():
+            if name in names:
+                found = getattr(importlib.import_module(f"cyops.{home}"), name)
                 found.__module__ = __name__  # for pickles, which must outlive the layout
                 return globals().setdefault(name, found)
         raise AttributeError(f"module 'cyops' has no attribute {name!r}")

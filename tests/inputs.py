@@ -129,6 +129,12 @@ def values(rng, shape, dtype, factors=False, specials=0.0):
     return result
 
 
+def summable(array):
+    """Integers of 64 bits become so small that no sum of them overflows."""
+    is_wide = array.dtype.kind in "iu" and array.itemsize == 8
+    return np.asarray(array >> 24) if is_wide else array
+
+
 def _opaque_values(rng, shape, dtype):
     if dtype.names:
         result = np.empty(shape, dtype)

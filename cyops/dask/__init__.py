@@ -14,7 +14,6 @@ import numpy as _np
 
 import cyops as _cyops
 from cyops._core.base import arguments as _arguments
-from cyops._core.base import conversions as _conversions
 from cyops._core.base import errors as _errors
 from cyops._core.base import foreign as _foreign
 from cyops._core.bins import coordinates as _coordinates
@@ -88,28 +87,19 @@ def bincount(
         labels, amounts = labels[None], None if amounts is None else amounts[None]
     axes = tuple(range(labels.ndim)) if axis is None else (int(axis) % labels.ndim,)
 
-    def count(origin: _chunks.Origin, x: Array, weights: Array | None, dtype: DTypeLike) -> Array:
+    def count(origin: _chunks.Origin, x: Array, weights: Array | None) -> Array:
         with _chunks.located(origin):
-            counts = _cyops.bincount(x, weights, length, longest, dtype, axis=axis, ignore=ignore)
+            counts = _cyops.bincount(x, weights, length, longest, axis=axis, ignore=ignore)
             if counts.shape[axes[0]] > length:
                 place = _np.argwhere((x >= length) & (x != ignore))[0].tolist()
                 text = f"but must be below minlength = {length}; pass an equal maxlength to drop it"
                 raise _errors.about_item(ValueError, "x", place, f"= {x[tuple(place)]}, {text}")
         return counts
 
-    def finish(totals: Array) -> Array:
-        return _conversions.convert_result(totals != 0 if binary_output else totals, result)
-
-    def add_up(dtype: DTypeLike) -> _da.Array:
-        kernel = _functools.partial(count, dtype=dtype)
-        return _chunks.Grid([labels, amounts]).total(kernel, dtype, axes, [length])
-
-    totals = add_up(partial)
-    if amounts is not None and partial.kind in "iu" and result.kind not in "iu":
-        rounded = add_up(_np.float64)
-        meta = _chunks.empty_like(rounded, result)
-        totals = _da.map_blocks(_conversions.unwrap_result, totals, rounded, result, meta=meta)
-    return totals.map_blocks(finish, meta=_chunks.empty_like(totals, result))
+    grid = _chunks.Grid([labels, amounts])
+    if binary_output:
+        return (grid.total(count, partial, axes, [length]) != 0).astype(result)
+    return grid.count(count, partial, result, axes, [length])
 
 
 def histogram(
@@ -147,7 +137,7 @@ def bucketize(x: ArrayLike, edges: ArrayLike, *, right: bool = False) -> _da.Arr
     ids = values.map_blocks(
         _functools.partial(_cyops.bucketize, edges=bounds, right=right), meta=meta
     )
-    return ids if nulls is None else _da.where(nulls, -1, ids)
+    return ids if nulls is None else _da.where(_chunks.lazy(nulls, "x"), -1, ids)
 
 
 def value_counts(
@@ -323,4 +313,4 @@ def _fixed_seeds(seeds: list[Any], rows: _da.Array) -> _da.Array:
         entropy = _seeds.entropy_of(seed)
         repeatable = isinstance(seed, int | _np.integer | _np.random.SeedSequence)
         fixed[row] = seed if repeatable else entropy
-    return _da.from_array(fixed, rows.chunks[:1])
+    return _da.from_array(fixed, rows.chunks[:1], name=f"seeds-{_chunks.token_of(fixed)}")

@@ -12,18 +12,21 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import dask.array as da
 import numpy as np
 from dask import is_dask_collection
+from dask.base import tokenize
 
 from cyops._core.base import errors
 from cyops._core.base.arguments import read_array
+from cyops._core.base.conversions import convert_result
 from cyops._core.base.foreign import refuse_foreign
-from cyops._core.base.shapes import check_broadcast
+from cyops._core.base.shapes import agree, broadcast_shape, check_broadcast
+from cyops.dask import _limbs
 
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterator, Mapping, Sequence
 
     from numpy.typing import DTypeLike
 
-    from cyops._types import Array
+    from cyops._types import Array, DType
 
 
 class Origin(NamedTuple):
@@ -36,7 +39,7 @@ def located(origin: Origin, axis: int = 0) -> Iterator[None]:
     """Move the position in an error, which starts at `axis`, from the chunk to the whole array."""
     try:
         yield
-    except (IndexError, TypeError, ValueError) as error:
+    except (IndexError, OverflowError, TypeError, ValueError) as error:
         position = errors.position_of(error)
         if position and math.isnan(sum(origin.starts)):
             error.args = (f"{error} (counted from the start of chunk {origin.block})",)
@@ -61,6 +64,13 @@ def _from_file(mapped: Array, read: Callable[[Array], Array]) -> da.Array:
     return da.Array(graph, name, chunks, meta=meta)
 
 
+def token_of(value: object) -> str:
+    """Dask's own token of an array omits its strides, and runs its strings together."""
+    if not isinstance(value, np.ndarray):
+        return str(tokenize(value))
+    return uuid.uuid4().hex if value.dtype.hasobject else str(tokenize(value, value.strides))
+
+
 def lazy(value: Any, name: str, read: Callable[[Any, str], Array] = read_array) -> da.Array:
     if da.Array is not da.core.Array:
         raise NotImplementedError(
@@ -74,7 +84,8 @@ def lazy(value: Any, name: str, read: Callable[[Any, str], Array] = read_array) 
         array = _from_file(np.asarray(value), lambda part: read(part, name))
     else:
         given = read(value, name)  # Dask cannot choose a size of chunk for what has no fixed width
-        array = da.from_array(given, -1 if given.dtype.hasobject else "auto")
+        chunks = -1 if given.dtype.hasobject else "auto"
+        array = da.from_array(given, chunks, name=f"array-{token_of(given)}")
     # Dask takes an axis of length 0 or 1 for one chunk when it aligns arrays, so make it one.
     if array.size == 0:
         return da.zeros(array.shape, dtype=array.dtype, chunks=-1)
@@ -93,6 +104,16 @@ def stretch(value: object, name: str, shape: Sequence[float]) -> da.Array:
     given = lazy(value, name)
     check_broadcast(name, given.shape, shape)
     return given[(None,) * (len(shape) - given.ndim)]
+
+
+def broadcast(arrays: Sequence[da.Array], name: str) -> list[da.Array]:
+    """At one shape. A chunk of unknown size cannot be stretched to."""
+    shape = broadcast_shape([array.shape for array in arrays], name)
+    if math.isnan(sum(shape)) and not all(agree(array.shape, shape) for array in arrays):
+        raise ValueError(
+            f"{name} must be broadcast, but has chunks of unknown size; call compute_chunk_sizes()"
+        )
+    return [a if agree(a.shape, shape) else da.broadcast_to(a, shape) for a in arrays]
 
 
 def key_at(array: da.Array | None, block: Sequence[int]) -> Any:
@@ -176,6 +197,31 @@ class Grid:
 
         parts = self.map(reduce_chunk, dtype, dict.fromkeys(axes, 1), axes[-1] + 1, lengths)
         return da.reduction(parts, _quiet_sum, _quiet_sum, axes, dtype=dtype, name="sum")
+
+    def count(
+        self,
+        kernel: Callable[..., Array],
+        own: DType,
+        dtype: DType | None,
+        axes: tuple[int, ...],
+        lengths: Sequence[int],
+    ) -> da.Array:
+        """As `total`, for a kernel whose last array is any weights. No sum of integers wraps."""
+        wanted = own if dtype is None else dtype
+        if self.arrays[-1] is None or own.kind not in "iu":
+            totals = self.total(kernel, own, axes, lengths)
+            return totals.map_blocks(convert_result, wanted, meta=empty_like(totals, wanted))
+        first, axis = axes[0], axes[0] + len(lengths)
+
+        def in_limbs(origin: Origin, *blocks: Any) -> Array:
+            add_up = functools.partial(kernel, origin, *blocks[:-1])
+            return _limbs.sum_in_limbs(add_up, blocks[-1], axis)
+
+        limbs = self.total(in_limbs, np.int64, axes, [*lengths, 2])
+        meta = empty_like(limbs, wanted, limbs.ndim - 1)
+        return limbs.map_blocks(
+            _limbs.finish, first, len(lengths), own, dtype, drop_axis=axis, meta=meta
+        )
 
 
 def _quiet_sum(parts: Array, axis: tuple[int, ...], keepdims: bool) -> Any:

@@ -21,9 +21,11 @@ from cyops._core.bins.coordinates import read_coordinates
 from cyops._core.columns import reader
 from cyops._core.keys.columns import as_key, distinct_rows
 from cyops._core.keys.reading import check_keys
+from cyops.dask import _limbs
 from cyops.dask._chunks import (
     Grid,
     Origin,
+    broadcast,
     check_unknown,
     empty_like,
     is_lazy,
@@ -37,7 +39,7 @@ if TYPE_CHECKING:
     from collections.abc import Sequence
 
     from cyops._core.columns.column import Column
-    from cyops._types import Array
+    from cyops._types import Array, DType
 
 _FAN_IN = 8
 
@@ -47,26 +49,11 @@ def _require_known(arrays: Sequence[da.Array], subject: str) -> None:
         raise ValueError(f"{subject} has chunks of unknown size; call compute_chunk_sizes()")
 
 
-def _broadcast(arrays: Sequence[da.Array]) -> list[da.Array]:
-    """The first has the whole shape, and the others its rank."""
-    if all(agree(array.shape, arrays[0].shape) for array in arrays):
-        return list(arrays)
-    shapes = [array.shape for array in arrays]
-    _require_known(arrays, "x, whose coordinates must be broadcast,")
-    try:
-        shape = np.broadcast_shapes(*shapes)
-    except ValueError:
-        raise ValueError(
-            f"x has shapes {', '.join(map(str, shapes))}, which must broadcast"
-        ) from None
-    return [da.broadcast_arrays(*arrays)[0], *(stretch(a, "x", shape) for a in arrays[1:])]
-
-
 def histogram(x: Any, bins: Any, ranges: Any, weights: Any, axis: Any) -> tuple[da.Array, Any]:
     bins, ranges = dask.compute(bins, ranges)
     read = read_coordinates(x, bins, ranges, is_lazy)
     names = [f"x{suffix}" for suffix in read.suffixes]
-    arrays = _broadcast(list(map(lazy, read.arrays, names)))
+    arrays = broadcast(list(map(lazy, read.arrays, names)), "x")
     amounts = None if weights is None else stretch(weights, "weights", arrays[0].shape)
     nothing = tuple(map(empty_like, arrays))
     given: Any = nothing, read.bins, read.ranges
@@ -89,26 +76,53 @@ def histogram(x: Any, bins: Any, ranges: Any, weights: Any, axis: Any) -> tuple[
         return counts
 
     lengths = [len(each) - 1 for each in bounds]
-    counts = Grid([*arrays, amounts]).total(count, trial.dtype, axes, lengths)
+    counts = Grid([*arrays, amounts]).count(count, trial.dtype, None, axes, lengths)
     return read.result(counts, edges, axis)
 
 
 def _count_chunk(
     origin: Origin, unchecked: Any, tupled: bool, dropna: bool, chunks: Sequence[Any]
 ) -> list[Array]:
+    """The uniques, and their totals. Sums of integers have a last axis for their limbs."""
     check_unknown(chunks, unchecked)
     keys: Any = tuple(chunks[:-1]) if tupled else chunks[0]
+    weights, uniques = chunks[-1], []
+
+    def add_up(own: Array | None) -> Array:
+        found, counts = cyops.value_counts(keys, own, dropna=dropna)
+        uniques[:] = found if tupled else [found]
+        return counts
+
     with located(origin):
-        uniques, counts = cyops.value_counts(keys, chunks[-1], dropna=dropna)
-    return [*(uniques if tupled else [uniques]), counts]
+        exact = weights is not None and weights.dtype.kind in "iu"
+        totals = _limbs.sum_in_limbs(add_up, weights, 1) if exact else add_up(weights)
+    return [*uniques, totals]
 
 
 def _merge(sort: bool, tupled: bool, parts: Sequence[Sequence[Array]]) -> list[Array]:
     """The parts are in input order, which keeps the order of first appearance."""
     *columns, counts = map(np.concatenate, zip(*parts, strict=True))
     keys: Any = tuple(columns) if tupled else columns[0]
-    uniques, counts = cyops.value_counts(keys, counts, sort=sort, dropna=False)
-    return [*(uniques if tupled else [uniques]), counts]
+    if counts.ndim == 1:
+        uniques, totals = cyops.value_counts(keys, counts, sort=sort, dropna=False)
+    else:
+        codes, uniques = cyops.factorize(keys, sort=sort, dropna=False)
+        totals = cyops.segment_reduce(counts, codes)
+    return [*(uniques if tupled else [uniques]), totals]
+
+
+def _finish(
+    sort: bool, tupled: bool, dtype: DType, parts: Sequence[Sequence[Array]]
+) -> list[Array]:
+    *uniques, totals = _merge(sort, tupled, parts)
+    if totals.ndim == 1:
+        return [*uniques, totals]
+    for at in np.flatnonzero(_limbs.overflows(totals, 1, dtype))[:1]:
+        key = ", ".join(str(each[at]) for each in uniques)
+        raise OverflowError(
+            f"the sum of key {key} does not fit {dtype}; pass weights of dtype=float"
+        )
+    return [*uniques, _limbs.joined(totals, 1, dtype)]
 
 
 def _in_whole_rows(array: da.Array | None) -> Any:
@@ -136,14 +150,26 @@ def _in_memory(name: str, column: Column, sort: bool, dropna: bool) -> _Key:
     return _Key(name, lazy(np.where(codes < 0, np.nan, codes), name), distinct.uniques())
 
 
+def _from_lazy(keys: Any, name: str, sort: bool) -> _Key:
+    if sort and getattr(getattr(keys, "dtype", None), "ordered", False):
+        raise TypeError(
+            f"{name} has ordered categories, whose order a Dask array would lose; pass its "
+            ".cat.as_known().cat.codes, or sort=False"
+        )
+    return _Key(name, lazy(keys, name, check_keys))
+
+
 def _read_keys(keys: Any, sort: bool, dropna: bool) -> tuple[list[_Key], bool]:
     """The keys, and whether they were given as several."""
     lazy_items = isinstance(keys, tuple) and any(map(is_lazy, keys))
     items = reader.split_keys(keys, "keys", lazy_items)
     read, several = [], items is not None
     for name, item in (items or {"keys": keys}).items():
-        if is_lazy(item):
-            read.append(_Key(name, lazy(item, name, check_keys)))
+        if is_lazy(item) and hasattr(type(item), "columns"):  # a Dask frame
+            read += [_from_lazy(item[label], f"{name}[{label!r}]", sort) for label in item.columns]
+            several = True
+        elif is_lazy(item):
+            read.append(_from_lazy(item, name, sort))
         else:
             columns, is_frame = reader.read_key(item, name)
             read += [_in_memory(own, column, sort, dropna) for own, column in columns]
@@ -166,7 +192,8 @@ def value_counts(keys: Any, weights: Any, sort: bool, dropna: bool) -> tuple[Any
             refuse_shape(name, array.shape, f"have that of {read[0].name},", arrays[0].shape)
     amounts = None if weights is None else stretch(weights, "weights", arrays[0].shape)
     nothing = [*map(empty_like, arrays), empty_like(amounts)]
-    trials = _count_chunk(Origin((), ()), (), tupled, dropna, nothing)
+    uniques, counts = cyops.value_counts(tuple(nothing[:-1]) if tupled else nothing[0], nothing[-1])
+    trials = [*(uniques if tupled else [uniques]), counts]
     if not sort:
         arrays, amounts = list(map(_in_whole_rows, arrays)), _in_whole_rows(amounts)
     grid = Grid([*arrays, amounts])
@@ -188,7 +215,7 @@ def value_counts(keys: Any, weights: Any, sort: bool, dropna: bool) -> tuple[Any
     while len(level) > _FAN_IN:
         merge = functools.partial(_merge, False, tupled)
         level = [add(merge, level[k : k + _FAN_IN]) for k in range(0, len(level), _FAN_IN)]
-    last = add(functools.partial(_merge, sort, tupled), level)
+    last = add(functools.partial(_finish, sort, tupled, counts.dtype), level)
     shared = HighLevelGraph.from_collections(name, tasks, [a for a in grid.arrays if a is not None])
     results = []
     for k, trial in enumerate(trials):
@@ -196,5 +223,5 @@ def value_counts(keys: Any, weights: Any, sort: bool, dropna: bool) -> tuple[Any
         layers = {**shared.layers, own: {(own, 0): (operator.itemgetter(k), last)}}
         graph = HighLevelGraph(layers, {**shared.dependencies, own: {name}})
         results.append(da.Array(graph, own, ((math.nan,),), meta=trial))
-    uniques = tuple(map(_decoded, results, [key.uniques for key in read]))
-    return uniques if tupled else uniques[0], results[-1]
+    decoded = tuple(map(_decoded, results, [key.uniques for key in read]))
+    return decoded if tupled else decoded[0], results[-1]

@@ -185,4 +185,5 @@ class Reduction:
             quantiles = quantiles.reshape(
                 len(quantiles), *whole.before, *sizes, *whole.after
             ).copy()
-        return [partial.deliver(k, arrays, quantiles, fill) for k, fill in enumerate(fills)]
+        with located(Origin((), (band.start // max(inner, 1), *[0] * len(sizes)))):
+            return [partial.deliver(k, arrays, quantiles, fill) for k, fill in enumerate(fills)]

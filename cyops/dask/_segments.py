@@ -15,15 +15,25 @@ from dask.base import tokenize
 from cyops._core.base import shapes
 from cyops._core.base.arguments import read_array, read_labels, read_size
 from cyops._core.base.conversions import check_weight_values, read_scale
-from cyops._core.base.foreign import is_column, require_same_units
+from cyops._core.base.foreign import is_column
 from cyops._core.base.spans import read_offsets
 from cyops._core.columns import nullable
 from cyops._core.segment.offsets import checked_offsets
-from cyops._core.segment.reducing import one_for_each
+from cyops._core.segment.reducing import check_fill_units, one_for_each
 from cyops._core.segment.segments import check_form
 from cyops._segments import segment_reduce
 from cyops.dask import _trees
-from cyops.dask._chunks import Grid, Origin, empty_like, is_lazy, lazy, located, stretch
+from cyops.dask._chunks import (
+    Grid,
+    Origin,
+    broadcast,
+    empty_like,
+    is_lazy,
+    lazy,
+    located,
+    stretch,
+    token_of,
+)
 from cyops.dask._partials import Keys, Reduction, is_ranked
 
 if TYPE_CHECKING:
@@ -50,10 +60,11 @@ def _cut_keys(keys: Sequence[Array], places: Sequence[slice]) -> Keys:
 
 def _read_keys(given: Sequence[Any]) -> list[Any]:
     """They stay in memory if all are."""
-    library = da if any(map(is_lazy, given)) else np
-    read = functools.partial(lazy, read=read_labels) if library is da else read_labels
-    keys = [read(key, "segment_ids") for key in given]
-    return list(library.broadcast_arrays(*keys)) if len(keys) > 1 else keys
+    if any(map(is_lazy, given)):
+        return broadcast([lazy(key, "segment_ids", read_labels) for key in given], "segment_ids")
+    keys = [read_labels(key, "segment_ids") for key in given]
+    shape = shapes.broadcast_shape([key.shape for key in keys], "segment_ids")
+    return [np.broadcast_to(key, shape) for key in keys]
 
 
 def _checked_weights(weights: Any) -> da.Array:
@@ -153,8 +164,8 @@ def reduce(
         raise ValueError("num_segments must be given, as it sets the shape of a lazy result")
     fills = one_for_each(fill_value, "fill_value", op)
     dtypes = one_for_each(options["dtype"], "dtype", op)
-    for fill in fills:
-        require_same_units(getattr(values, "_meta", values), "values", fill, "fill_value")
+    for given in values, getattr(values, "_meta", None):  # that is of the type of Dask's chunks
+        check_fill_units(given, op, fills)
     if options["skipna"] and is_column(values):
         values, nulls = nullable.read_values(values, dtypes)
         if nulls is not None:
@@ -209,6 +220,6 @@ def reduce(
         options=options,
     )
     by_block = _keys_by_block(grid, job.axes, None if lazy_keys else cut)
-    token = tokenize(keys, offsets, job, grid.arrays, fills)
+    token = tokenize([token_of(each) for each in (*keys, offsets, *fills)], job, grid.arrays)
     results = _trees.build(job, grid, by_block, trials, fills, token)
     return results[0] if isinstance(op, str) else tuple(results)

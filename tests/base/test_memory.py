@@ -202,3 +202,28 @@ def test_a_histogram_builds_no_ids(rng):
     x, y, weights = rng.random((3, 2_000_000), "f4")
     got = frugally(x.nbytes, lambda: cyops.histogram((x, y), 9, None, weights)[0])
     assert_close(got, np.histogram2d(x.astype(float), y.astype(float), 9, weights=weights)[0])
+
+
+@pytest.mark.parametrize("op", ["first", "last"])
+def test_an_edge_takes_nothing_for_each_entry(op, rng):
+    values, ids = rng.random(1_000_000), rng.integers(100, size=1_000_000)
+    frugally(ids.nbytes / 4, cyops.segment_reduce, values, ids, 100, op)
+
+
+@pytest.mark.parametrize("options", [{"fill_value": 7}, {"op": "count"}, {"op": "first"}], ids=str)
+def test_offsets_take_nothing_for_each_segment(options, rng):
+    offsets = np.arange(3_000_001) // 2
+    values = rng.random(offsets[-1], "f4")
+    frugally(len(offsets), cyops.segment_reduce, values, offsets=offsets, **options)
+
+
+@pytest.mark.parametrize("function", [cyops.segment_softmax, cyops.segment_scan])
+def test_segments_that_do_not_occur_have_no_states(function, rng):
+    scores, ids = rng.random((2000, 10)), np.array([9000, 3, 3, 9000, 0, 0, 0, 5, 77, 3])
+    got = frugally(5e6, function, scores, ids, axis=1)
+    assert_close(got, function(scores, np.unique_inverse(ids)[1], axis=1))
+
+
+def test_counts_along_a_short_axis(rng):
+    x = rng.integers(2, size=(2_000_000, 2), dtype="u1")
+    assert_same_bits(frugally(x.nbytes, cyops.bincount, x, axis=1)[:, 1], x.sum(1, dtype=int))

@@ -320,3 +320,14 @@ def test_strings_take_no_memory_for_each_entry(several):
         column = pa.chunked_array([chunk] * chunks)
         peaks.append(peak_of(cyops.value_counts, (column, column) if several else column))
     assert peaks[1] < peaks[0] + 1e5
+
+
+def test_a_multi_index_is_a_frame():
+    index = pd.MultiIndex.from_arrays([[1.0, np.nan, np.nan], [1, 2, 2]])
+    assert cyops.factorize(index)[0].tolist() == [0, -1, -1]
+    assert cyops.factorize(index, dropna=False)[0].tolist() == [0, 1, 1]
+
+
+def test_rows_of_nullable_integers_that_reach_the_top():
+    rows = pl.Series([[2**63 - 1, None], [1, 2], [0, 3]], dtype=pl.Array(pl.Int64, 2))
+    assert cyops.factorize(rows)[0].tolist() == [[0, -1], [1, 2], [3, 4]]

@@ -132,3 +132,24 @@ def test_nor_anywhere_else(call):
         with pytest.raises(ValueError, match=r"not fit|cannot be read"):
             call(times)
     call([np.datetime64("2020-01-01"), FINE])
+
+
+def test_units_that_multiply():
+    assert cyops.scatter_mul([2.0] * u.m, [0], [2.0] * u.one) == 4 * u.m
+    assert cyops.scatter_add([0.0] * u.J, [0], [2.0] * u.W, scale=[2.0] * u.s) == 4 * u.J
+    with pytest.raises(TypeError, match=r"updates \* scale is in 'km m'"):
+        cyops.scatter_add([0.0] * u.m, [0], [3.0] * u.m, scale=[2.0] * u.km)
+    assert cyops.segment_reduce([1.0] * u.m, [0], 2, "var", fill_value=1 * u.m**2)[1] == 1
+
+
+def test_sequences_of_scalar_quantities():
+    assert cyops.value_counts(tuple([1, 1, 2] * u.km))[1].tolist() == [2, 1]
+    assert cyops.histogram((1 * u.km, 2 * u.km), [0 * u.km, 1.5 * u.km, np.inf])[0].tolist() == [
+        1,
+        1,
+    ]
+
+
+def test_a_mask_beside_strings():
+    with pytest.raises(TypeError, match="masked array"):
+        cyops.value_counts([["a", "c"], np.ma.array(["a", "b"], mask=[0, 1])])

@@ -321,3 +321,24 @@ for dropna in True, False:
 print(cyops.segment_reduce(frame["id"], [0] * 4, skipna=True, dtype=int)[0] - 2**61)
 """
     assert output_of(code) == "3"
+
+
+def test_a_list_of_columns_is_read_by_the_same_rules():
+    short = pl.Series([30001, 30001, None] * 1001, dtype=pl.Int16)
+    for rows in [short], ([0] * 3003, short), [[short]]:
+        assert cyops.segment_reduce(rows, [0] * 3003, axis=-1, skipna=True).max() == 60062002
+    coded = pa.chunked_array([pa.array(["b", None, "a"]).dictionary_encode()])
+    assert cyops.factorize([coded, ["a"] * 3])[0].tolist() == [[0, -1, 1], [1, 1, 1]]
+    assert cyops.value_counts([pl.Series([BIG, None, BIG - 1])])[1].tolist() == [1, 1]
+    assert cyops.histogram([pl.Series(NEW_YORK)] * 2, DAYS)[0].tolist() == [2, 2]
+    with pytest.raises(TypeError, match="x holds times with a zone"):
+        cyops.histogram([pa.array(NEW_YORK)], DAYS.tz_localize(None))
+    with pytest.raises(ValueError, match=r"x\[1\] has shape \(2,\)"):
+        cyops.bincount([pa.array([0]), [0, 0]])
+
+
+def test_a_list_of_large_integers_finds_its_bins():
+    for missing in np.nan, None:
+        assert cyops.bucketize([BIG, missing], [0, BIG, BIG + 4]).tolist() == [1, -1]
+    with pytest.raises(ValueError, match="float64 would round"):
+        cyops.bucketize([BIG, 0.5], [0, BIG])

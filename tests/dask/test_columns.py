@@ -3,6 +3,7 @@
 import astropy.units as u
 import dask
 import dask.array as da
+import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -81,3 +82,16 @@ def test_other_roles(call):
 def test_errors(error, message, call):
     with pytest.raises(error, match=message):
         call(cyops.dask)
+
+
+@pytest.mark.filterwarnings("ignore:Series.values returning")  # Dask itself asks for those
+@pytest.mark.filterwarnings("ignore:Dask currently has limited support")
+def test_the_series_of_a_dask_frame():
+    frame = pd.DataFrame({"when": ZONED[:3], "size": SIZES, "n": [1, 1, 2]})
+    lazy = dd.from_pandas(frame, npartitions=2)
+    assert cyops.dask.histogram(lazy["when"], ZONED[::2])[0].compute().tolist() == [3]
+    with pytest.raises(TypeError, match="x holds times with a zone"):
+        cyops.dask.bucketize(lazy["when"], ZONED.tz_localize(None))
+    assert cyops.dask.value_counts(lazy[["n", "size"]])[1].compute().tolist() == [1, 1]
+    with pytest.raises(TypeError, match="ordered categories"):
+        cyops.dask.value_counts(lazy["size"], sort=True)

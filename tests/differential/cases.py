@@ -84,6 +84,7 @@ def bincount(rng, most):
     count, n = size(rng, most // rows), size(rng, 4 * most // rows)
     x, ignore = ids(rng, (rows, count), n)
     weights = inputs.values(rng, x.shape, pick(rng, DTYPES)) if chance(rng, 0.4) else None
+    weights = weights if weights is None else inputs.summable(weights)
     length = pick(rng, [n, max(n // 2, 1), None])
     options = {"minlength": length, "maxlength": length, "ignore": ignore}
     options["axis"] = None if rows == 1 else pick(rng, [0, 1])

@@ -316,8 +316,7 @@ def test_sorted_counts_of_mostly_one_value(common):
 
 @pytest.mark.parametrize("dtype", ["?", "u1", "i2", "i4", "u8", "f4", "f8", "M8[s]"])
 @pytest.mark.parametrize(("distinct", "common"), [(3, 0), (60, 0), (3000, 0.85), (3000, 0.97)])
-def test_counts_of_keys_that_repeat(dtype, distinct, common, must_take):
-    must_take("seats" if np.dtype(dtype).itemsize > 2 else "patterns")
+def test_counts_of_keys_that_repeat(dtype, distinct, common):
     rng = seeded("repeats", dtype, distinct, common)
     for layout, sort in (inputs.contiguous, True), (inputs.backwards, False), (np.transpose, False):
         keys = some_keys(rng, (9000,), np.dtype(dtype), distinct)
@@ -328,8 +327,7 @@ def test_counts_of_keys_that_repeat(dtype, distinct, common, must_take):
 
 @pytest.mark.parametrize("dtype", ["?", "i1", "u1", "i2", "u2", ">i2"])
 @pytest.mark.parametrize("count", [256, 1025, 150_000])
-def test_counts_of_every_narrow_pattern(dtype, count, must_take):
-    must_take("patterns")
+def test_counts_of_every_narrow_pattern(dtype, count):
     rng = seeded("narrow", dtype, count)
     keys = rng.integers(256, size=2 * count, dtype="u1").view(dtype)[:count]
     for given in keys, np.sort(keys)[::-1], np.where(np.arange(count) < 2000, keys[0], keys):
@@ -353,29 +351,15 @@ def test_counts_of_keys_that_stop_repeating(start):
 @pytest.mark.parametrize(
     "common", [[7], np.array([-3, 9], "i4"), [0.0, np.nan], np.array([5, "NaT"], "M8[s]")], ids=str
 )
-def test_sorted_counts_of_common_keys_among_many_rare_ones(common, dropna, must_take):
-    must_take("seats")
+def test_sorted_counts_of_common_keys_among_many_rare_ones(common, dropna):
     rng = seeded("rare", dropna)
     keys = rng.choice(common, 60_000)
     keys[::20] = rng.integers(-2000, 2000, len(keys[::20])).astype(keys.dtype)
     check(keys, sort=True, dropna=dropna)
 
 
-@pytest.mark.parametrize("strategy", ["tags", "colliding"])
-@pytest.mark.parametrize("dtype", ["?", "i1", "u2", ">i4", "i8", "u8", "f4", "f8", "m8[s]"])
-def test_counts_by_tags(dtype, strategy, force, must_take):
-    force(strategy=strategy)
-    must_take("tags")
-    rng = seeded("tags", dtype)
-    for shape in SHAPES:
-        for distinct in 3, 5000:
-            keys = some_keys(rng, shape, np.dtype(dtype), distinct)
-            check(keys.T, sort=False, dropna=chance(rng, 0.5))
-
-
 @pytest.mark.parametrize("dropna", [False, True])
-def test_counts_of_mostly_distinct_numbers(dropna, must_take):
-    must_take("tags")
+def test_counts_of_mostly_distinct_numbers(dropna):
     keys = seeded("distinct").integers(150_000, size=40_000) / 7
     keys[[5, 9000, 20_000, 39_999]] = -0.0, np.nan, 0.0, -np.nan
     check(keys, sort=False, dropna=dropna)
@@ -398,3 +382,24 @@ def test_more_keys_than_the_cache_holds(force, must_take):
         assert_same_bits(uniques, keys[firsts[order]])
         assert_same_bits(uniques[codes], keys)
         assert_same_bits(cyops.value_counts(keys)[1], counts[order])
+
+
+@pytest.mark.parametrize("distinct", [5, 10**6])
+@pytest.mark.parametrize("first", [0.0, -0.0])
+def test_the_first_zero_stands_for_both_in_any_layout(distinct, first):
+    keys = seeded("zeros").integers(1, distinct, (1100, 1000)).astype(float)
+    keys[0, 5], keys[1, 0], keys[7:, 0] = first, -first, -first
+    for given in keys, np.asfortranarray(keys):
+        assert_same_bits(cyops.value_counts(given, sort=True)[0][:1], np.array([first]))
+
+
+@pytest.mark.parametrize("dtype", ["i8", "f8", "U2"])
+def test_33_axes(dtype):
+    keys = (np.arange(300_000) % 7).astype(dtype).reshape(3, 1000, 100, *[1] * 30)
+    for given, sort in (keys, False), (keys.T, True):
+        assert cyops.value_counts(given, sort=sort)[1].sum() == keys.size
+        assert cyops.value_counts(given, given == given, sort=sort)[1].sum() == keys.size
+        codes, uniques = cyops.factorize(given, sort=sort)
+        assert (uniques[codes] == given).all()
+    if dtype == "i8":
+        assert cyops.bincount(keys).tolist() == np.bincount(keys.ravel()).tolist()

@@ -21,9 +21,6 @@ def test_aggregations(row):
     for op in "mean", "sum", "prod", "count", "min", "max", "first", "last", "median":
         sibling = row.swap("mean", op)
         sibling.agree(**GROUPS)
-        if op in ("min", "max"):
-            assert sibling.ours(**ALL_MISSING) == (inf if op == "min" else -inf)
-            sibling = sibling.adding("fill_value=np.nan")
         sibling.agree(**ALL_MISSING)
 
 

@@ -35,8 +35,7 @@ def test_entries_cross_the_planes(op, forced, threads, force, must_take):
 
 
 @pytest.mark.parametrize("op", ["add", "update"])
-def test_many_rows_cross_a_small_fortran_target(op, must_take):
-    must_take("crossing")
+def test_many_rows_into_a_small_fortran_target(op):
     rng = seeded("fortran", op)
     indices, updates = rng.integers(400, size=40_000), rng.random((40_000, 33))
     Case(op, rng.random((400, 33)), indices, updates, np.asfortranarray).check()
@@ -182,8 +181,7 @@ def test_gathered_rows_of_every_short_size(dtype):
 
 @pytest.mark.parametrize("op", ["update", "add", "max"])
 @pytest.mark.parametrize("dtype", ["u1", "f2", "f4", "f8"])
-def test_a_fortran_target_with_updates_in_c_order(op, dtype, threads, must_take):
-    must_take("crossing")
+def test_a_fortran_target_with_updates_in_c_order(op, dtype, threads):
     rng = seeded("transposed", op, dtype)
     ids, updates = rng.integers(9, size=40), rng.integers(5, size=(70, 40, 67)).astype(dtype)
     got, want = np.ones((70, 9, 67), dtype, order="F"), np.ones((70, 9, 67), dtype)

@@ -42,7 +42,7 @@ def test_float64_updates_round_straight_to_float16(any_tuning):
 
 
 def test_integers_wrap(any_tuning):
-    check(cyops.scatter_add(np.array([250], "u1"), [0, 0], [300, -1]), [37])
+    check(cyops.scatter_add(np.array([250], "u1"), [0, 0], np.array([300, -1])), [37])
     check(cyops.scatter_sub(np.array([-128], "i1"), [0], 1), [127])
     check(cyops.scatter_mul(np.array([65535], "u2"), [0], 65535), [1])
     check(cyops.scatter_add(np.zeros(1, "u1"), np.zeros(1000, "u1"), 1), [1000 % 256])
@@ -81,7 +81,7 @@ def test_untouched_and_skipped_slots_keep_their_bits(any_tuning):
 def test_no_floating_point_errors_and_subnormals_survive(any_tuning):
     with np.errstate(all="raise"):
         check(cyops.scatter_div(np.array([1.0, 0.0]), [0, 1], 0.0), [inf, nan])
-        check(cyops.scatter_add(np.zeros(1, "f4"), [0], [1e300]), [inf])
+        check(cyops.scatter_add(np.zeros(1, "f4"), [0], np.array([1e300])), [inf])
         check(cyops.scatter_add(np.zeros(1), [0], [1e300], scale=1e300), [inf])
         check(cyops.scatter_add(np.array([5e-324]), [0], [5e-324]), [1e-323])
     assert (np.array([5e-324]) * 2).view("u8")[0] == 2
@@ -261,3 +261,37 @@ def test_float64_is_rounded_once_into_a_half(dtype, step, any_tuning):
     past_the_tie = np.array([step / 2 + 2**-40])
     assert cyops.scatter_add(np.ones(1, dtype), [0], past_the_tie).tolist() == [1 + step]
     assert cyops.scatter_update(np.ones(1, dtype), [0], 1 + past_the_tie).tolist() == [1 + step]
+
+
+@pytest.mark.parametrize("op", ["add", "sub", "mul", "min", "max", "update"])
+@pytest.mark.parametrize(
+    ("dtype", "updates"),
+    [
+        ("u1", [300]),
+        ("u1", (-1,)),
+        ("u1", np.int64(300)),
+        ("i8", [2**63]),
+        ("i8", [2**70]),
+        ("i1", range(200, 201)),
+        ("f2", [70_000]),
+        ("f4", np.float64(1e300)),
+        ("c8", [1e300j]),
+    ],
+    ids=str,
+)
+def test_a_list_or_a_scalar_must_fit_the_target(op, dtype, updates):
+    target = np.ones(1, dtype)
+    with pytest.raises(TypeError if op in ("min", "max") and dtype == "c8" else ValueError):
+        getattr(cyops, f"scatter_{op}")(target, [0], updates)
+    assert target == 1
+
+
+@pytest.mark.parametrize("dtype", ["f2", inputs.BFLOAT16, "f4", "c8"], ids=str)
+@pytest.mark.parametrize("count", [1, 50_000])
+def test_an_update_never_makes_a_finite_value_infinite(dtype, count):
+    target, updates = np.ones(3, dtype), np.full(count, inf)
+    check(cyops.scatter_update(target.copy(), np.zeros(count, int), updates), [inf, 1, 1])
+    updates[-1] = -1e39
+    with pytest.raises(ValueError, match="updates holds -1e.39, which does not fit"):
+        cyops.scatter_update(target, np.zeros(count, int), updates)
+    assert (target == 1).all()

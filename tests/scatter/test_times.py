@@ -84,3 +84,24 @@ def test_updates_that_do_not_suit(error, op, updates, options):
     with pytest.raises(error, match="updates"):
         getattr(cyops, f"scatter_{op}")(target, [0], updates, **options)
     assert not target.view("i8").any()
+
+
+@pytest.mark.parametrize("size", [2, 5000])
+@pytest.mark.parametrize(
+    ("op", "start", "step"), [("add", "2262-01-01", 365), ("sub", "1678-01-01", 365)]
+)
+def test_a_time_never_wraps(op, start, step, size):
+    target = np.full(size, start, "M8[ns]")
+    before, scatter = target.copy(), getattr(cyops, f"scatter_{op}")
+    with pytest.raises(OverflowError, match=r"target\[1\]"):
+        scatter(target, [0, 1], np.array([1, step], "m8[D]"))
+    assert (target == before).all()
+    scatter(target, [1, 1], np.array([step, -step], "m8[D]"))  # only the end has to fit
+    assert (target == before).all()
+
+
+def test_a_duration_never_lands_on_nat():
+    target = np.array([-(2**63) + 1, "NaT"], "m8[s]")
+    with pytest.raises(OverflowError, match=r"target\[0\]"):
+        cyops.scatter_sub(target, [0], np.timedelta64(1, "s"))
+    assert np.isnat(cyops.scatter_sub(target, [1], np.timedelta64(1, "s"))).tolist() == [0, 1]

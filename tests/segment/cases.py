@@ -24,6 +24,12 @@ def dtypes(op):
 def make_values(rng, op, shape, dtype, specials=0.0):
     if dtype.kind in "iu" and op in ("mean", "var", "std", "median", "logsumexp"):
         return inputs.small_values(rng, shape, dtype)
+    if dtype.kind in "iu" and op == "prod":  # test_overflow.py has those that do not fit
+        factors = rng.choice([1, -1 if dtype.kind == "i" else 1], shape)
+        inputs.sprinkle(rng, factors, [2, 3, 5], min(8 / max(factors.size, 1), 0.5))
+        return np.asarray(factors, dtype)
+    if dtype.kind in "iu" and op == "sum":
+        return inputs.summable(inputs.values(rng, shape, dtype))
     # An infinite part makes NaNs in a complex product or quotient, depending on the formula.
     return inputs.values(rng, shape, dtype, op == "prod", specials * (dtype.kind != "c"))
 
@@ -103,6 +109,7 @@ def random_case(op, rng):
     if op == "sum" and chance(rng, 0.4):
         factor = dtype if dtype.kind in "iu" else pick(rng, [dtype, np.float32, np.float64])
         scale = inputs.values(rng, pick(rng, [(), factors, factors]), factor, True)
+        scale = np.asarray(scale % 101) if dtype.kind in "iu" else scale
         options["scale"] = any_layout(rng, scale)
     elif op in WEIGHTED_OPS and chance(rng, 0.3):
         weights = rng.choice([0, 0.5, 1, 3], pick(rng, [shape, factors]))

@@ -27,6 +27,10 @@ def _identity(op, dtype):
     return high if op.endswith("min") else low
 
 
+def _is_nan_when_empty(op, dtype, skipna):
+    return skipna and op in ("min", "max") and kind(dtype) == "f"
+
+
 def _quantile(values, q):
     """NumPy's linear rule, which NumPy itself spoils beside an infinity."""
     if not len(values) or np.isnan(values).any():
@@ -147,6 +151,8 @@ def segment_reduce(
         np.moveaxis(a.reshape(len(a), *before, *after), 0, axis).reshape(*before, *sizes, *after)
         for a in (result, empty)
     )
+    if fill_value is None and _is_nan_when_empty(op, values.dtype, skipna):
+        fill_value = np.nan
     if fill_value is not None:
         result = np.where(empty, np.asarray(fill_value).astype(result.dtype), result)
     return result
@@ -212,9 +218,13 @@ def segment_scan(
         valid = rows == rows if skipna else np.full(rows.shape, True)
         start = _reduce(op, rows[:0], valid[:0], None)
         result = np.full(rows.shape, start, reduced_dtype(op, rows.dtype))
+        seen = np.full(rows.shape, False)
         for segment in np.unique(slots[slots >= 0]):
             members = slots == segment
             result[members] = _running(op, rows[members], valid[members], start)
+            seen[members] = np.logical_or.accumulate(valid[members])
+        if _is_nan_when_empty(op, rows.dtype, skipna):
+            result[~seen] = np.nan
         return result
 
     return _for_each_entry(compute, values, segment_ids, num_segments, offsets, axis, mode, ignore)

@@ -316,3 +316,16 @@ def test_short_vectors_widen_to_float64(op, dtype):
     want = np.bincount(ids, values.astype("f8")) / (np.bincount(ids) if op == "mean" else 1)
     for size in None, 7:
         assert_same_bits(cyops.segment_reduce(values, ids, size, op, dtype=float), want)
+
+
+@pytest.mark.parametrize("op", ["min", "max"])
+@pytest.mark.parametrize("dtype", inputs.FLOATS, ids=str)
+def test_the_extreme_of_only_nans_is_nan(op, dtype):
+    values, ids = np.array([np.nan, 2, np.nan], dtype), [0, 1, 1]
+    want = np.array([np.nan, 2, np.nan], dtype)
+    assert_same_bits(cyops.segment_reduce(values, ids, 3, op, skipna=True), want)
+    assert_same_bits(cyops.segment_reduce(values, ids, 3, (op, "std"), skipna=True)[0], want)
+    assert_same_bits(cyops.segment_reduce(values, offsets=[0, 1, 3, 3], op=op, skipna=True), want)
+    widened = cyops.segment_reduce(values, ids, 3, op, skipna=True, dtype=float)
+    assert_same_bits(widened, want.astype(float))
+    assert cyops.segment_reduce(values, ids, 3, op, skipna=True, fill_value=7)[0] == 7

@@ -70,8 +70,8 @@ def test_pandas_agrees():
         ("sum", [0.0, 0, 3, 3]),
         ("prod", [1.0, 1, 3, 3]),
         ("count", [0, 0, 1, 1]),
-        ("min", [inf, inf, 3, 3]),
-        ("max", [-inf, -inf, 3, 3]),
+        ("min", [nan, nan, 3, 3]),
+        ("max", [nan, nan, 3, 3]),
         ("last", [nan, nan, 3, 3]),
     ],
 )

@@ -233,6 +233,7 @@ def test_long_runs_of_rows_have_the_same_bits_in_any_layout(op, dtype):
     for width, wanted in itertools.product([2, 4, 7, 23, 70], [None, "f8"]):
         top = 2 ** (8 * np.dtype(dtype).itemsize - 1)
         values = (rng.random((offsets[-1], width)) * top).astype(dtype)
+        values = inputs.summable(values) if op == "sum" else values
         got = [
             cyops.segment_reduce(layout(values), offsets=offsets, op=op, dtype=wanted)
             for layout in (inputs.contiguous, inputs.fortran, inputs.backwards, inputs.strided)
@@ -295,8 +296,9 @@ def test_wide_rows_have_the_same_bits_in_fortran_order(op, dtype, threads):
         values = rng.normal(1, 0.02, (offsets[-1], width))
         values[offsets[:-1].clip(max=len(values) - 1), ::7] = 90  # a variance is then taken twice
         values = (values * (9 if dtype == "i8" else 1)).astype(dtype)
-        want = cyops.segment_reduce(values, offsets=offsets, op=op)
-        assert_same_bits(cyops.segment_reduce(inputs.fortran(values), offsets=offsets, op=op), want)
+        options = {"offsets": offsets, "op": op, "dtype": float if op == "prod" else None}
+        want = cyops.segment_reduce(values, **options)
+        assert_same_bits(cyops.segment_reduce(inputs.fortran(values), **options), want)
 
 
 @pytest.mark.parametrize("length", [47, 48, 1000])

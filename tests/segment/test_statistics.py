@@ -30,7 +30,8 @@ def test_several_ops_equal_their_own_calls(threads):
         (options, shape, _), (before, after) = random_segments(rng), other_axes(rng)
         options |= {"axis": len(before), "skipna": chance(rng, 0.5)}
         dtype = pick(rng, inputs.REALS[1:])
-        values = make_values(rng, "mean", before + shape + after, dtype, pick(rng, [0, 0.1]))
+        like = "prod" if "prod" in ops and dtype.kind in "iu" else "mean"
+        values = make_values(rng, like, before + shape + after, dtype, pick(rng, [0, 0.1]))
         fills = [pick(rng, [None, 7]) for _ in ops]
         dtypes = [
             pick(rng, [None, None, "f8"]) if op not in ("prod", "min", "max") else None

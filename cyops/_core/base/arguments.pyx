@@ -48,7 +48,8 @@ cdef Kind number_kind(cnp.dtype dtype, str name) except? OPAQUE:
         raise TypeError(
             f"{name} has dtype {dtype} ({(<object>dtype).type.__name__}), but must be bool, an "
             "integer, a float of up to 64 bits or a complex number of up to 128"
-            + ("; of a sparse matrix pass .toarray()" if dtype.kind == c"O" else ""))
+            + ("; cast objects to numbers, and of a sparse matrix pass .toarray()"
+               if dtype.kind == c"O" else ""))
     return kind
 
 

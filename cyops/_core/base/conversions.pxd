@@ -9,9 +9,7 @@ cdef cnp.dtype as_dtype(object value)
 cdef int require_convertible(cnp.dtype source, cnp.dtype dtype, str name) except -1
 cdef int require_fit(cnp.ndarray integers, cnp.dtype dtype, str name) except -1
 cdef cnp.ndarray converted(cnp.ndarray result, cnp.dtype dtype, str name)
-cdef double largest_magnitude(cnp.ndarray integers) except -1
-cdef bint may_wrap(cnp.ndarray integers, double factor) except -1
-cdef cnp.ndarray unwrapped(cnp.ndarray wrapped, cnp.ndarray rounded, cnp.dtype dtype)
+cdef int require_finite_fit(cnp.ndarray values, cnp.dtype dtype, str name) except -1
 cdef cnp.ndarray value_as(object value, cnp.dtype dtype, str name)
 cdef cnp.ndarray as_scale(object scale, cnp.dtype values)
 cdef cnp.dtype product_dtype(cnp.dtype values, cnp.dtype scale)

@@ -2,7 +2,7 @@
 cimport numpy as cnp
 from cpython.object cimport Py_TYPE, PyObject
 from libc.float cimport FLT_MAX
-from libc.math cimport fabs
+from libc.math cimport INFINITY, fabs
 from libc.stdint cimport UINT64_MAX, int64_t, uint64_t
 from libc.string cimport memcpy
 
@@ -17,6 +17,7 @@ from cyops._core.base.dtypes cimport (
     Rank,
     array_kind,
     infinity_bits,
+    is_complex,
     is_half,
     is_inexact,
     is_integer,
@@ -29,9 +30,9 @@ from cyops._core.base.dtypes cimport (
     size_of,
 )
 from cyops._core.base.foreign cimport column_reader, is_column, refuse_hidden
-from cyops._core.base.walking cimport extent_as, extent_of
+from cyops._core.base.walking cimport extent_as, extent_of, finite_ranks
 from cyops._loops.base cimport table
-from cyops._loops.base.support cimport ceil_div, intp
+from cyops._loops.base.support cimport as_double, ceil_div, intp
 from cyops._loops.base.table cimport Bounds, Extent, Kind, loops
 
 import functools
@@ -142,25 +143,29 @@ cdef cnp.ndarray converted(cnp.ndarray result, cnp.dtype dtype, str name):
         return result.astype(dtype)
 
 
-cdef double largest_magnitude(cnp.ndarray integers) except -1:
-    cdef Extent seen = extent_of(integers, NULL)
-    return max(-<double>seen.low, <double>seen.high)
+cdef double overflow_threshold(Kind kind) noexcept:
+    """The least magnitude that a kind does not reach: a float's rounds to infinity."""
+    if not is_inexact(kind):
+        return 2.0 ** (8 * size_of(kind) - is_signed(kind))
+    if kind == table.F16:
+        return 65520
+    if kind in (table.F64, table.C128):
+        return INFINITY
+    return 2.0 ** 128 * (1 - 2.0 ** (-9 if kind == table.BF16 else -25))
 
 
-cdef bint may_wrap(cnp.ndarray integers, double factor) except -1:
-    """Whether a sum of so many of these, or a product by so much, could pass 63 bits."""
-    return (factor * 2.0 ** (8 * cnp.PyArray_ITEMSIZE(integers)) >= 2.0 ** 63
-            and factor * largest_magnitude(integers) >= 0.99 * 2.0 ** 63)
-
-
-cdef cnp.ndarray unwrapped(cnp.ndarray wrapped, cnp.ndarray rounded, cnp.dtype dtype):
-    """Results in an inexact dtype: the integer where it has not wrapped, and else the float."""
-    with np.errstate(all="ignore"):
-        lost = abs(rounded - wrapped) >= 2.0 ** 63
-    result = converted(wrapped, dtype, "the result")
-    if lost.any():
-        np.copyto(result, converted(rounded, dtype, "the result"), where=lost)
-    return result
+cdef int require_finite_fit(cnp.ndarray values, cnp.dtype dtype, str name) except -1:
+    """Refuse a finite value that an inexact dtype would store as infinity."""
+    cdef double limit = overflow_threshold(kind_of(dtype))
+    cdef int64_t low, high
+    if not is_inexact(kind_of(dtype)) or overflow_threshold(array_kind(values)) <= limit:
+        return 0
+    for part in (values.real, values.imag) if is_complex(array_kind(values)) else (values,):
+        low, high = finite_ranks(part, table.F64)
+        if low <= high and as_double(max(-low, high)) >= limit:
+            worst = as_double(high) if high >= -low else -as_double(-low)
+            raise ValueError(f"{name} holds {worst}, which does not fit dtype {dtype}")
+    return 0
 
 
 cdef bint write_plain_scalar(object value, cnp.dtype dtype, void* out) except -1:
@@ -353,7 +358,3 @@ def convert_value(value, cnp.dtype dtype not None, str name, /):
 
 def read_scale(scale, cnp.dtype values not None, /):
     return as_scale(scale, values)
-
-
-def unwrap_result(wrapped, rounded, cnp.dtype dtype not None, /):
-    return unwrapped(wrapped, rounded, dtype)

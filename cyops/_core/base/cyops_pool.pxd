@@ -65,8 +65,6 @@ cdef enum Path:
     BY_LOOKUPS
     BY_DIRECT_TABLE
     BY_SORTING
-    BY_SEATS
-    BY_TAGS
     BY_COLLIDING
     BY_CROSSING
     BY_RACE
@@ -82,10 +80,12 @@ cdef struct Tuning:
     bint backups
     bint dealt  # each thread gets its even share of the tasks, as if it had a core of its own
     bint tracing
+    bint printing  # each call's plan, under CYOPS_TRACE
     atomic_llong taken[<int>PATHS]
 
 cdef Tuning tuning
 
+cdef int report(str subject, str plan) except -1
 cdef int threads_for(double nanoseconds) noexcept nogil
 cdef int run(Task task, void* context, intp tasks, int threads, double nanoseconds) except -1
 cdef void spread(Task task, void* context, intp tasks, int threads, Turn* turn) noexcept nogil

@@ -11,6 +11,7 @@ from cyops._loops.base.fetching cimport LINE
 from cyops._loops.base.support cimport intp, relax
 
 import os
+import sys
 import time
 
 
@@ -70,7 +71,7 @@ cdef dict PATH_NAMES = {
     "width": BY_WIDTH, "value zones": BY_VALUE_ZONES, "rank zones": BY_RANK_ZONES,
     "patterns": BY_PATTERNS, "lookups": BY_LOOKUPS, "sorting": BY_SORTING,
     "colliding": BY_COLLIDING, "crossing": BY_CROSSING, "race": BY_RACE, "marking": BY_MARKING,
-    "seats": BY_SEATS, "tags": BY_TAGS, "direct table": BY_DIRECT_TABLE, "threads": ON_THREADS}
+    "direct table": BY_DIRECT_TABLE, "threads": ON_THREADS}
 cdef Worker[MAX_THREADS] workers  # number 0 stands for the caller, and is unused
 cdef int started = 1
 cdef int forks = 0  # that led to this process
@@ -292,6 +293,12 @@ cdef int threads_for(double nanoseconds) noexcept nogil:
     return <int>min(nanoseconds / tuning.grain, <double>atomic_load(&thread_limit))
 
 
+cdef int report(str subject, str plan) except -1:
+    """Callers ask `tuning.printing` first, so that no text is made in vain."""
+    print(f"cyops: {subject}: {plan}", file=sys.stderr)
+    return 0
+
+
 def get_limit():
     return atomic_load(&thread_limit)
 
@@ -345,6 +352,7 @@ def _forget_workers():
 
 
 tune()
+tuning.printing = os.environ.get("CYOPS_TRACE", "") not in ("", "0")
 Py_AddPendingCall(note_main_thread, NULL)
 if os.name == "posix":
     os.register_at_fork(before=_retire_workers, after_in_child=_forget_workers)

@@ -19,8 +19,21 @@ cdef inline bint is_builtin(object value) noexcept:
     return value is None or isinstance(value, (list, tuple, int, float, str, numpy_scalar))
 
 
+cdef inline bint has_rows(object items) except -1:
+    """Only the first is looked at, so that a long list of numbers is not read twice."""
+    first = items[0]
+    if isinstance(first, (list, tuple)):
+        return first is not items
+    return not is_builtin(first) and getattr(first, "ndim", 1) != 0
+
+
 cpdef bint is_column(object value) except -1:
-    """Whether it is a column or a frame, of pandas or with Arrow's PyCapsule interface."""
+    """Whether it is a column or a frame, of pandas or with Arrow's PyCapsule interface.
+
+    A list with columns as its rows counts too.
+    """
+    if isinstance(value, (list, tuple)):
+        return len(value) > 0 and has_rows(value) and any(map(is_column, value))
     if isinstance(value, ndarray) or is_builtin(value):
         return False
     pandas = sys.modules.get("pandas")
@@ -72,7 +85,7 @@ cdef bint hides_values(object value, int ndim) except -1:
     return False
 
 
-cdef int refuse_hidden(object value, cnp.ndarray read, str name) except -1:
+cpdef int refuse_hidden(object value, cnp.ndarray read, str name) except -1:
     """Refuse a value from which NumPy has read an array, and dropped a mask that mattered."""
     if hasattr(value, "__array__"):
         value = read
@@ -115,30 +128,52 @@ cdef object own_unit(object value):
 
 
 cdef object unit_of(object value):
-    """That of a quantity, or of the last in a list. None for anything else."""
-    for _ in range(cnp.NPY_MAXDIMS):
-        if not (isinstance(value, (list, tuple)) and value):
-            break
-        value = value[len(value) - 1]
-    return own_unit(value)
+    """That of a quantity, or of one at either end of a list. None for anything else."""
+    if not isinstance(value, (list, tuple)):
+        return own_unit(value)
+    for end in 0, -1:
+        item = value
+        for _ in range(cnp.NPY_MAXDIMS):
+            if not (isinstance(item, (list, tuple)) and item):
+                break
+            item = item[len(item) - 1 if end else 0]
+        if own_unit(item) is not None:
+            return own_unit(item)
+    return None
 
 
-cpdef int require_same_units(object first, str first_name, object second, str name) except -1:
+cdef int require_unit(object needed, str owner, object unit, str name) except -1:
     """A plain number is taken to be in the unit of a quantity that it meets."""
-    first_unit = unit_of(first)
-    unit = None if first_unit is None else unit_of(second)
-    if unit is not None and not (unit == first_unit):
+    if needed is not None and unit is not None and not (unit == needed):
         raise TypeError(
-            f"{name} is in '{unit}', but {first_name} is in '{first_unit}'; convert one to the "
-            "unit of the other")
+            f"{name} is in '{unit}', but {owner} is in '{needed}'; convert one to the unit of the "
+            "other")
     return 0
 
 
-cdef object magnitudes(object value, object last, str name):
-    """Lists of quantities without their unit, which must be that of the `last`."""
+cdef int require_units_of_updates(
+    object target, object updates, object scale, bint factors
+) except -1:
+    """`factors` multiply or divide the target, so they may also be pure numbers."""
+    unit, scale_unit = unit_of(updates), unit_of(scale)
+    if scale_unit is not None:
+        unit = scale_unit if unit is None else unit * scale_unit
+    if factors and str(unit) in ("", "dimensionless"):
+        return 0
+    return require_unit(
+        unit_of(target), "target", unit, "updates" if scale_unit is None else "updates * scale")
+
+
+cpdef int require_same_units(object first, str first_name, object second, str name) except -1:
+    needed = unit_of(first)
+    return 0 if needed is None else require_unit(needed, first_name, unit_of(second), name)
+
+
+cdef object magnitudes(object value, object unit, str name):
+    """Lists of quantities without their unit, which must be this one."""
     if isinstance(value, (list, tuple)):
-        return [magnitudes(item, last, name) for item in value]
-    require_same_units(last, "its last item", value, f"an item of {name}")
+        return [magnitudes(item, unit, name) for item in value]
+    require_unit(unit, "another", own_unit(value), f"an item of {name}")
     return value if own_unit(value) is None else np.asarray(getattr(value, "magnitude", value))
 
 
@@ -146,13 +181,12 @@ cdef cnp.ndarray from_other_type(object value, str name):
     """Anything but a plain ndarray, as values."""
     if is_column(value):
         return column_reader().read_values(value, name)
-    cdef bint listed = isinstance(value, (list, tuple))
+    unit = unit_of(value) if isinstance(value, (list, tuple)) else None
     if not is_builtin(value):
         refuse_foreign(value, name, False)
     cdef cnp.ndarray array
     try:
-        array = cnp.PyArray_FROM_O(
-            magnitudes(value, value, name) if listed and unit_of(value) is not None else value)
+        array = cnp.PyArray_FROM_O(value if unit is None else magnitudes(value, unit, name))
     except (ValueError, OverflowError) as error:
         raise ValueError(f"{name} cannot be read as an array: {error}") from None
     refuse_hidden(value, array, name)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Sequence
 from typing import Any, NoReturn, TypeAlias
 
@@ -65,3 +66,15 @@ def check_weights(shape: Shape, before: Shape, entries: Shape, after: Shape) -> 
         refuse_shape("weights", shape, demand, full)
     check_broadcast("weights", shape, full, demand)
     return (...,)
+
+
+def broadcast_shape(shapes: Sequence[Shape], name: str) -> tuple[Any, ...]:
+    """NumPy's own function takes only 32 axes, and no unknown length."""
+    backward = []
+    for lengths in itertools.zip_longest(*map(reversed, shapes), fillvalue=1):
+        longer = [length for length in lengths if length != 1] or [1]
+        if not all(agree([length], longer[:1]) for length in longer):
+            listed = ", ".join(str(tuple(shape)) for shape in shapes)
+            raise refusal(ValueError, f"{name} has shapes {listed}, which must broadcast")
+        backward.append(longer[0])
+    return tuple(backward[::-1])

@@ -1,5 +1,7 @@
 """Offsets as an argument, and a checked, private copy of the segments that a call chooses."""
 cimport numpy as cnp
+from cpython.exc cimport PyErr_CheckSignals
+from libc.stdint cimport INT16_MAX
 from libc.string cimport memset
 
 from cyops._core.base.arguments cimport allocate, as_index_array, shape_of
@@ -19,9 +21,14 @@ from cyops._core.base.walking cimport Operand, attach_flat
 from cyops._loops.base cimport table
 from cyops._loops.base.table cimport BLOCK, Rows, counting_numbers, loops
 
+import numpy as np
+
 from cyops._core.base.errors import about_item
 
 cnp.import_array()
+
+cdef enum:
+    GROUPED_AT_ONCE = 1 << 20  # rows; NumPy's sort of so many does not keep Ctrl-C waiting
 
 cdef struct SpanPart:
     intp longest
@@ -134,3 +141,25 @@ cdef cnp.ndarray choose_spans(
             refuse_offset(offsets, part.bad_segment + 1, part.bad.end, part.bad.start, entries)
         spans.longest, spans.total = max(spans.longest, part.longest), spans.total + part.total
     return storage
+
+
+cdef cnp.ndarray group_rows(cnp.ndarray rows, intp segments):
+    """An order of their flat positions in which equal rows come together, within each slab."""
+    flat = rows.ravel()
+    order = np.empty(len(flat), np.intp)
+    for start in range(0, len(flat), GROUPED_AT_ONCE):
+        PyErr_CheckSignals()
+        slab = flat[start:start + GROUPED_AT_ONCE]
+        slab = slab.astype(np.int16) if segments <= INT16_MAX else slab  # which sorts by radix
+        order[start:start + GROUPED_AT_ONCE] = slab.argsort(stable=True) + start
+    return order
+
+
+cdef int ungroup_rows(cnp.ndarray results, cnp.ndarray order) except -1:
+    """Put what was found in that order back into the order of the rows."""
+    by_row = results.reshape(len(order), -1 if results.size else 0)
+    for start in range(0, len(order), GROUPED_AT_ONCE):
+        PyErr_CheckSignals()
+        slab = slice(start, start + GROUPED_AT_ONCE)
+        by_row[order[slab]] = by_row[slab].copy()
+    return 0

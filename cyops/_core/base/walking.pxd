@@ -1,4 +1,5 @@
 cimport numpy as cnp
+from libc.stdint cimport int64_t
 
 from cyops._loops.base.support cimport intp
 from cyops._loops.base.table cimport MAX_DIMS, Bounds, Extent, Kind, Layout, Rows
@@ -37,6 +38,7 @@ cdef void copy_integers(
     const Operand* operand, intp offset, intp start, intp count, intp* out
 ) noexcept nogil
 cdef Extent extent_of(cnp.ndarray integers, const Bounds* bounds) except *
+cdef (int64_t, int64_t) finite_ranks(cnp.ndarray reals, Kind kind) except *
 cdef Extent extent_as(cnp.ndarray integers, Kind kind, const Bounds* bounds) except *
 
 

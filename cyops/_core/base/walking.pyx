@@ -1,5 +1,6 @@
 """Walks arrays of any strides in C order, a block at a time, without copying them whole."""
 cimport numpy as cnp
+from libc.stdint cimport INT64_MAX, INT64_MIN, int64_t
 
 from cyops._core.base.arguments cimport unbroadcast
 from cyops._core.base.cyops_pool cimport MAX_THREADS, Turn, cut, room_for, run, stopped, threads_for
@@ -235,3 +236,42 @@ cdef Extent extent_as(cnp.ndarray integers, Kind kind, const Bounds* bounds) exc
         seen.high = max(seen.high, scan.seen[task].high)
         seen.found |= scan.seen[task].found
     return seen
+
+
+cdef struct RankScan:
+    Operand values
+    Kind kind
+    intp count
+    intp tasks
+    int64_t spans[MAX_THREADS][2]
+
+
+cdef void rank_part(void* context, intp task, Turn* turn) noexcept nogil:
+    cdef RankScan* job = <RankScan*>context
+    cdef void* buffer = room_for(turn, BLOCK * sizeof(double))
+    cdef int64_t[2] span = [INT64_MAX, INT64_MIN]
+    cdef intp start = cut(job.count, task, job.tasks)
+    cdef intp n, end = cut(job.count, task + 1, job.tasks)
+    while start < end and not stopped(turn, BLOCK):
+        n = min(end - start, <intp>BLOCK)
+        loops.span(read_block(&job.values, 0, start, n, job.kind, buffer), n, job.kind, span)
+        start += n
+    job.spans[task][0], job.spans[task][1] = span[0], span[1]
+
+
+cdef (int64_t, int64_t) finite_ranks(cnp.ndarray reals, Kind kind) except *:
+    """The ranks of the least and the greatest finite value, read as F64, I64 or U64.
+
+    With none, the first is the larger. A float's rank is the bits of its magnitude, with its sign.
+    """
+    cdef RankScan job
+    cdef int64_t low = INT64_MAX, high = INT64_MIN
+    cdef intp task
+    reals = unbroadcast(reals)
+    attach_unordered(&job.values, reals)
+    job.kind, job.count = kind, cnp.PyArray_SIZE(reals)
+    job.tasks = threads_for(0.3 * job.count)
+    run(rank_part, &job, job.tasks, <int>job.tasks, 0.3 * job.count)
+    for task in range(job.tasks):
+        low, high = min(low, job.spans[task][0]), max(high, job.spans[task][1])
+    return low, high

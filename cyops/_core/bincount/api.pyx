@@ -10,15 +10,10 @@ from cyops._core.base.arguments cimport (
     as_size,
     number_kind,
     require_room,
+    shape_of,
 )
-from cyops._core.base.conversions cimport (
-    as_dtype,
-    converted,
-    may_wrap,
-    require_convertible,
-    unwrapped,
-)
-from cyops._core.base.cyops_pool cimport tuning
+from cyops._core.base.conversions cimport as_dtype, converted, require_convertible
+from cyops._core.base.cyops_pool cimport atomic_load, report, tuning
 from cyops._core.base.decoding cimport Indices, new_indices
 from cyops._core.base.dtypes cimport (
     INTEGER,
@@ -27,10 +22,10 @@ from cyops._core.base.dtypes cimport (
     dtype_of,
     is_inexact,
     is_integer,
-    kind_of,
     rank_of,
     widest,
 )
+from cyops._core.base.overflow cimport Watch, begin_watch, exact_totals, may_wrap
 from cyops._core.base.walking cimport Operand, attach_flat, extent_of, read_block
 from cyops._core.scatter.counting cimport count_into
 from cyops._core.scatter.stages cimport Recipe, plain_recipe
@@ -46,9 +41,6 @@ cnp.import_array()
 cdef enum:
     FEWEST_TO_GUESS = 1 << 17  # shorter input is still in the cache for a second pass
     LONGEST_GUESS = 1 << 16  # bins; their 32-bit counters stay in L2
-    LONGEST_SHORT_ROW = 6
-    LONGEST_SHORT_COLUMN = 64  # or row that must be decoded first
-    FEWEST_SHORT = 256
 
 cdef cnp.dtype INT64 = np.dtype(np.int64), FLOAT64 = np.dtype(np.float64)
 cdef str LARGEST = "x holds {}; pass maxlength to drop the larger values"
@@ -80,7 +72,7 @@ cdef inline Kind accumulator_kind(Kind weights) noexcept:
 cdef cnp.ndarray count_small(object x, object weights, intp shortest, intp longest, bint floats):
     """A short array needs no plan, nor do its real weights. `floats` sums integers in float64 too.
 
-    None for anything else, and if a value is outside [0, longest).
+    None for anything else, if a value is outside [0, longest), and if a sum might wrap.
     """
     if not (is_short_array(x) and (weights is None or is_short_array(weights)) and tuning.direct):
         return None
@@ -97,6 +89,8 @@ cdef cnp.ndarray count_small(object x, object weights, intp shortest, intp longe
         if rank_of(cell) > REAL or not cnp.PyArray_SAMESHAPE(values, <cnp.ndarray>weights):
             return None
         cell, run.source_step = table.F64 if floats else accumulator_kind(cell), 8
+        if cell != table.F64 and may_wrap(<cnp.ndarray>weights, count):
+            return None
         run.source = read_whole(<cnp.ndarray>weights, cell, amounts)
     run.indices = read_whole(values, table.I64, widened)
     cdef Bounds bounds = Bounds(0, table.RAISE, False, 0, False)
@@ -109,6 +103,8 @@ cdef cnp.ndarray count_small(object x, object weights, intp shortest, intp longe
     totals = allocate(1, &length, dtype_of(cell), True, None, None)
     run.target, run.size = totals.data, length
     cdef intp done = loops.direct[<int>table.ADD][<int>cell][<int>cell][1](NULL, NULL, NULL, &run)
+    if tuning.printing and done == count:
+        report("count", "direct loop, on a short array")
     return totals if done == count else None
 
 
@@ -129,7 +125,7 @@ cdef cnp.ndarray count_by_guess(Indices indices, Request request):
     if (count < FEWEST_TO_GUESS or request.axis >= 0 or indices.ignores is not None
             or request.shortest > LONGEST_GUESS):
         return None
-    sample = x.flat[::-(count // 256)]
+    sample = x.squeeze().flat[::-(count // 256)]
     guess = max(request.shortest, int(sample.max()) * 3 // 2 + 256)
     if guess > min(<intp>LONGEST_GUESS, request.longest):
         return None
@@ -147,43 +143,56 @@ cdef tuple choose_length(intp shortest, intp longest, largest):
     return min(largest + 1, <object>longest), LARGEST, largest
 
 
-cdef bint has_short_planes(cnp.ndarray x, int axis, cnp.ndarray weights) noexcept:
-    """Whether there are many, each of which would take longer to start than to count."""
-    cdef bint direct = axis == x.ndim - 1 and cnp.PyArray_ITEMSIZE(x) >= 4 and (
-        weights is None or cnp.PyArray_ITEMSIZE(weights) >= 4
-        and cnp.PyArray_IS_C_CONTIGUOUS(weights))
-    return 0 < x.shape[axis] <= (LONGEST_SHORT_ROW if direct else LONGEST_SHORT_COLUMN) and (
-        cnp.PyArray_SIZE(x) >= FEWEST_SHORT * x.shape[axis])
-
-
-cdef Indices with_other_axes(Indices indices, int axis):
-    """Each entry's place along them becomes an index too."""
-    cdef Indices new = indices.copy()
-    x = indices.arrays[0]
-    arrays = list(np.indices(x.shape, np.int32 if x.size < 2 ** 31 else np.int64, True))
-    ignores = [None] * x.ndim
-    arrays[axis], ignores[axis] = x, indices.ignores and indices.ignores[0]
-    new.arrays, new.ignores = tuple(arrays), tuple(ignores)
-    return new
+cdef int add_watched(
+    cnp.ndarray totals, int axis, Indices indices, cnp.ndarray weights, bint ordered, Watch* watch
+) except -1:
+    if axis >= 0:
+        indices = indices.as_batch()
+    if weights is None:
+        return count_into(totals, max(axis, 0), indices)
+    cdef Kind loaded = table.F32 if array_kind(weights) == table.F32 else array_kind(totals)
+    cdef Recipe recipe = plain_recipe(table.ADD, loaded, ordered, True)
+    recipe.watch = watch
+    return scatter_into(&recipe, totals, max(axis, 0), indices, weights, "weights", None)
 
 
 cdef int add_up(
     cnp.ndarray totals, int axis, Indices indices, cnp.ndarray weights, bint ordered
 ) except -1:
     """Add each entry's weight, or 1, to its bin. An axis of -1 flattens the entries."""
-    if axis >= 0 and not indices.binnings and has_short_planes(indices.arrays[0], axis, weights):
-        indices.verify(<intp*>totals.shape + axis)
-        indices, axis = with_other_axes(indices, axis), -1
-    elif axis >= 0:
-        indices = indices.as_batch()
-    if weights is None:
-        return count_into(totals, max(axis, 0), indices)
-    cdef Kind loaded = table.F32 if array_kind(weights) == table.F32 else array_kind(totals)
-    cdef Recipe recipe = plain_recipe(table.ADD, loaded, ordered, True)
-    return scatter_into(&recipe, totals, max(axis, 0), indices, weights, "weights", None)
+    return add_watched(totals, axis, indices, weights, ordered, NULL)
 
 
-cdef cnp.ndarray accumulate(Indices indices, cnp.ndarray weights, cnp.dtype dtype, Request request):
+cdef cnp.ndarray add_up_exactly(
+    cnp.ndarray totals, int axis, Indices indices, cnp.ndarray weights, cnp.dtype dtype
+):
+    """The same, where no sum may wrap. Any `dtype` is the one that the caller has asked for."""
+    cdef intp[MAX_DIMS] shape
+    cdef intp terms = 1
+    cdef Watch watch
+    cdef int d
+    if weights is None or not is_integer(array_kind(totals)):
+        add_up(totals, axis, indices, weights, False)
+        return totals
+    for d in range(indices.read_shape(shape)):
+        terms *= shape[d] if axis < 0 or d == axis else 1
+    cdef bint watched = cnp.PyArray_ITEMSIZE(weights) == 8
+    begin_watch(&watch, array_kind(totals), terms)
+    add_watched(totals, axis, indices, weights, False, &watch if watched else NULL)
+    if not (atomic_load(&watch.alarmed) if watched else may_wrap(weights, terms)):
+        return totals
+    rounded = np.zeros(shape_of(totals))
+    add_up(rounded, axis, indices, weights, False)
+    return exact_totals(
+        totals, rounded, totals.descr if dtype is None else dtype, "the sum of bin",
+        "; pass weights of dtype=float" if dtype is None else "; pass dtype=float", max(axis, 0),
+        <int>len(indices.arrays))
+
+
+cdef cnp.ndarray accumulate(
+    Indices indices, cnp.ndarray weights, cnp.dtype dtype, Request request, cnp.dtype result
+):
+    """The totals in `dtype`, or in that of the `result` if only that holds them."""
     cdef cnp.ndarray totals, x = indices.arrays[0]
     cdef Bounds bounds
     cdef Extent seen
@@ -205,11 +214,15 @@ cdef cnp.ndarray accumulate(Indices indices, cnp.ndarray weights, cnp.dtype dtyp
     length, cause, value = choose_length(request.shortest, request.longest, largest)
     totals = new_totals(x, request.axis, length, dtype, cause, value)
     ignored = indices.ignores and indices.ignores[0]
-    cdef bint cleared = ignored is not None and 0 <= ignored < length
+    cdef bint cleared = ignored is not None and 0 <= ignored < length and (
+        weights is None or is_inexact(array_kind(totals)))  # an ignored sum must not overflow
     if cleared:  # to count an entry is quicker than to pick it out
         indices = indices.copy()
         indices.ignores = None
-    add_up(totals, request.axis, indices, weights, request.ordered)
+    if request.ordered:
+        add_up(totals, request.axis, indices, weights, True)
+    else:
+        totals = add_up_exactly(totals, request.axis, indices, weights, result)
     if cleared:
         totals[(slice(None),) * max(request.axis, 0) + (ignored,)] = 0
     return totals
@@ -219,7 +232,7 @@ cdef cnp.ndarray count_values(cnp.ndarray x, cnp.ndarray weights, object minleng
     """NumPy's bincount: any weights are summed in float64, in input order."""
     cdef Request request = Request(minlength, INT64_MAX, -1, True)
     return accumulate(new_indices("x", x, False, True, table.DROP_ABOVE, None), weights,
-                      INT64 if weights is None else FLOAT64, request)
+                      INT64 if weights is None else FLOAT64, request, None)
 
 
 cdef cnp.dtype accumulator_for(cnp.ndarray weights):
@@ -289,6 +302,8 @@ def bincount(
     ------
     ValueError
         For a negative value that is not ignored.
+    OverflowError
+        For a sum of integers that does not fit 64 bits, unless `dtype` is a float.
 
     Examples
     --------
@@ -305,11 +320,7 @@ def bincount(
             return totals
     indices, amounts, accumulator, result = read_operands(
         &request, x, weights, dtype, axis, binary_output, ignore)
-    totals = accumulate(indices, amounts, accumulator, request)
-    if (amounts is not None and is_integer(array_kind(totals)) and is_inexact(kind_of(result))
-            and may_wrap(amounts, cnp.PyArray_SIZE((<Indices>indices).arrays[0]))):
-        request.shortest = request.longest = totals.shape[max(request.axis, 0)]
-        totals = unwrapped(totals, accumulate(indices, amounts, FLOAT64, request), result)
+    totals = accumulate(indices, amounts, accumulator, request, result)
     if binary_output:
         return np.minimum(totals, 1, out=totals).astype(result, copy=False)
     return converted(totals, result, "the result")

@@ -2,7 +2,7 @@
 cimport cython
 cimport numpy as cnp
 from libc.math cimport INFINITY, isfinite, nextafter
-from libc.stdint cimport INT64_MAX, INT64_MIN, int64_t
+from libc.stdint cimport INT64_MAX, int64_t
 
 from cyops._core.base cimport cyops_pool as pool
 from cyops._core.base.arguments cimport (
@@ -13,22 +13,12 @@ from cyops._core.base.arguments cimport (
     require_room,
     scratch,
     shape_of,
-    unbroadcast,
 )
-from cyops._core.base.cyops_pool cimport (
-    MAX_THREADS,
-    Turn,
-    cut,
-    room_for,
-    run,
-    stopped,
-    threads_for,
-    tuning,
-)
+from cyops._core.base.cyops_pool cimport Turn, cut, run, stopped, threads_for, tuning
 from cyops._core.base.decoding cimport Indices, new_indices
 from cyops._core.base.dtypes cimport REAL, array_kind, dtype_of, is_time, kind_for, rank_of
-from cyops._core.base.walking cimport Operand, attach_flat, attach_unordered, read_block
-from cyops._core.bincount.api cimport accumulator_for, add_up
+from cyops._core.base.walking cimport Operand, attach_flat, finite_ranks, read_block
+from cyops._core.bincount.api cimport accumulator_for, add_up, add_up_exactly
 from cyops._core.bins.coordinates cimport Coordinates, read_coordinates, read_measured
 from cyops._core.bins.edges cimport as_edges, even_edges, measured_as, prepare_binning
 from cyops._loops.base cimport table
@@ -52,25 +42,10 @@ cdef struct BinningPass:
     intp count
     intp tasks
     intp* ids
-    int64_t spans[MAX_THREADS][2]
 
 
 cdef cnp.ndarray without_units(cnp.ndarray x):
     return x.view(INT64) if is_time(x.descr) else x
-
-
-cdef void span_part(void* context, intp task, Turn* turn) noexcept nogil:
-    cdef BinningPass* job = <BinningPass*>context
-    cdef void* buffer = room_for(turn, BLOCK * sizeof(double))
-    cdef int64_t[2] span = [INT64_MAX, INT64_MIN]
-    cdef Kind kind = job.binning.kind
-    cdef intp start = cut(job.count, task, job.tasks)
-    cdef intp n, end = cut(job.count, task + 1, job.tasks)
-    while start < end and not stopped(turn, BLOCK):
-        n = min(end - start, <intp>BLOCK)
-        loops.span(read_block(&job.values, 0, start, n, kind, buffer), n, kind, span)
-        start += n
-    job.spans[task][0], job.spans[task][1] = span[0], span[1]
 
 
 cdef void bucketize_part(void* context, intp task, Turn* turn) noexcept nogil:
@@ -98,17 +73,9 @@ cdef double rounded_toward(int64_t rank, Kind kind, double direction) except? -1
 
 
 cdef (double, double) finite_range(cnp.ndarray x) except *:
-    cdef BinningPass job
     cdef Kind kind = measured_as(x, "x")
-    cdef int64_t low = INT64_MAX, high = INT64_MIN
-    cdef intp task
-    x = unbroadcast(x)
-    attach_unordered(&job.values, x)
-    job.binning.kind, job.count = kind, cnp.PyArray_SIZE(x)
-    job.tasks = threads_for(0.3 * job.count)
-    run(span_part, &job, job.tasks, <int>job.tasks, 0.3 * job.count)
-    for task in range(job.tasks):
-        low, high = min(low, job.spans[task][0]), max(high, job.spans[task][1])
+    cdef int64_t low, high
+    low, high = finite_ranks(x, kind)
     if low > high:
         return 0, 1
     return rounded_toward(low, kind, -INFINITY), rounded_toward(high, kind, INFINITY)
@@ -213,8 +180,10 @@ cdef tuple count_bins(
     indices.arrays = tuple([without_units(array) for array in arrays])
     indices.binnings = <Binning*>binnings.data
     counts = allocate(<int>len(lengths), shape, dtype, True, None, None)
-    add_up(counts, along, indices, amounts, False)
-    return counts, bins
+    if not strict:  # NumPy's sums wrap
+        add_up(counts, along, indices, amounts, False)
+        return counts, bins
+    return add_up_exactly(counts, along, indices, amounts, None), bins
 
 
 def count_between(list arrays, list edges, weights, /):

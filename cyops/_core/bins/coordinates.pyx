@@ -32,8 +32,14 @@ cdef class Coordinates:
 cdef tuple read_one(object x, str name, object is_lazy):
     """The values, their nulls if no NaN stands for those, and whether they have a zone."""
     if is_lazy is not None and is_lazy(x):
-        return x, None, False
+        return x, None, getattr(getattr(x, "dtype", None), "tz", None) is not None
     cdef cnp.ndarray values = None if is_column(x) else as_array(x, name)
+    if isinstance(x, (list, tuple)) and values is not None and values.descr.kind == c"f":
+        values = column_reader().lists.unrounded(x, values)
+        if values.descr.kind == c"O" and not column_reader().lists.integers_among(values):
+            raise ValueError(
+                f"{name} holds floats beside an integer that float64 would round; pass an array "
+                "of the dtype that you mean")
     if values is not None and values.descr.kind != c"O":
         return values, None, False
     column = column_reader().read_measurements(x if values is None else values, name)
@@ -41,12 +47,12 @@ cdef tuple read_one(object x, str name, object is_lazy):
         return as_array(column.filled(), name), None, column.zoned
     nulls = column.nulls()
     # A null takes the value of another entry, so that it leaves the default range as it is.
-    return column.filled(column.filled().flat[nulls.argmin()]), nulls, False
+    return column.filled(column.filled().item(nulls.argmin())), nulls, False
 
 
 cdef int check_units(object x, str name, object bins, str bins_name, object is_lazy) except -1:
     if is_lazy is not None:
-        x = getattr(x, "_meta", x)  # an empty array of the type of Dask's chunks
+        require_same_units(getattr(x, "_meta", None), name, bins, bins_name)  # that of Dask's chunks
     return require_same_units(x, name, bins, bins_name)
 
 
@@ -76,7 +82,7 @@ cdef bint is_one_point(tuple x, object bins, object ranges) except -1:
 
 
 cdef list one_for_each(object value, str name, Py_ssize_t count):
-    if is_column(value):
+    if not isinstance(value, (list, tuple)) and is_column(value):
         value = as_array(value, name)
     if value is None or name == "bins" and not np.iterable(value):
         return [value] * count
@@ -90,7 +96,7 @@ cdef bint are_coordinates(object x, object bins, object ranges) except -1:
         return False
     if not x:
         raise ValueError("x is an empty tuple, but must hold at least one coordinate")
-    if cnp.PyArray_Check(x[0]) or not column_reader().lists.are_scalars(x):
+    if cnp.PyArray_CheckExact(x[0]) or not column_reader().lists.are_scalars(x):
         return True
     return is_one_point(tuple(x), bins, ranges)
 

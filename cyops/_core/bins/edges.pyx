@@ -6,7 +6,7 @@ from libc.string cimport memset
 
 from cyops._core.base cimport cyops_pool as pool
 from cyops._core.base.arguments cimport allocate, as_array, scratch, shape_of
-from cyops._core.base.cyops_pool cimport note, tuning
+from cyops._core.base.cyops_pool cimport note, report, tuning
 from cyops._core.base.dtypes cimport REAL, array_kind, dtype_of, is_inexact, is_time, rank_of
 from cyops._core.base.foreign cimport column_reader, is_column
 from cyops._core.base.walking cimport extent_of
@@ -271,4 +271,6 @@ cdef object prepare_binning(
         note(pool.BY_WIDTH)
     else:
         cut_zones(b, <intp*>storage.data, zones)
+    if tuning.printing:
+        report(name, f"binary search of {b.steps} steps" if b.first_bins else "bins of equal width")
     return storage

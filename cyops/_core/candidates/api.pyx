@@ -1,13 +1,20 @@
 """The methods of a candidate sampler: `draw`, `probability`, and `sample` with its counts."""
 cimport numpy as cnp
-from libc.math cimport INFINITY
+from libc.math cimport INFINITY, frexp, ldexp
 from libc.stdint cimport int64_t, uint64_t
 
-from cyops._core.base.arguments cimport allocate, as_index_array, as_size, scratch, shape_of
+from cyops._core.base.arguments cimport (
+    allocate,
+    as_index_array,
+    as_size,
+    scratch,
+    shape_of,
+    unbroadcast,
+)
 from cyops._core.base.cyops_pool cimport Turn, abandon, cut, room_for, run, stopped, threads_for
 from cyops._core.base.decoding cimport SOME_BAD, Decoder, Indices, decode, new_indices, prepare_flat
 from cyops._core.base.dtypes cimport array_kind
-from cyops._core.base.spans cimport choose_spans, read_offsets
+from cyops._core.base.spans cimport choose_spans, group_rows, read_offsets, ungroup_rows
 from cyops._core.base.walking cimport attach_flat
 from cyops._core.candidates.distributions cimport (
     FIXED,
@@ -43,6 +50,9 @@ import numpy as np
 
 cnp.import_array()
 
+cdef enum:
+    SHORTEST_SHARED = 256  # excluded ids in the mean row; fewer are read sooner than a row is sorted
+
 cdef cnp.dtype INT64 = np.dtype(np.int64)
 cdef cnp.dtype FLOAT32 = np.dtype(np.float32), FLOAT64 = np.dtype(np.float64)
 
@@ -54,6 +64,7 @@ cdef struct Expectation:
     bint wide  # then it is only w / divisor, as float64
     double divisor
     double scale
+    double unit  # a power of two by which weights are multiplied, so that no time overflows
     bint arrivals
     double last_time  # when the last id of the sample arrived
     double next_time  # when one more would have
@@ -97,7 +108,7 @@ cdef cnp.ndarray read_exclude(object exclude, tuple rows_shape):
 
 
 cdef tuple read_histories(Drawing* job, exclude, offsets, rows, tuple rows_shape):
-    """Returns what the caller must keep alive."""
+    """As `attach_histories`."""
     if offsets is None or exclude is None:
         raise TypeError("rows needs offsets" if offsets is None else "offsets needs exclude")
     cdef cnp.ndarray ids = as_index_array(exclude, "exclude", False), bounds = read_offsets(offsets)
@@ -112,9 +123,37 @@ cdef tuple read_histories(Drawing* job, exclude, offsets, rows, tuple rows_shape
             f"offsets has {bounds.shape[0] - 1} segments, but size[:-1] is {rows_shape}; pass rows "
             "to choose among them")
     spans = choose_spans(&job.spans, bounds, chosen, ids.shape[0], None)
+    return attach_histories(job, ids, bounds, chosen, spans)
+
+
+cdef tuple attach_histories(Drawing* job, cnp.ndarray ids, cnp.ndarray offsets, rows, spans):
+    """Any order in which the rows are drawn, and what the caller must keep alive."""
+    order = None
+    if rows is not None and is_reread(job.spans.total, job.spans.count, len(ids)):
+        order = group_rows(rows, len(offsets))
+        spans = choose_spans(&job.spans, offsets, rows.take(order), ids.shape[0], None)
     attach_flat(&job.exclude, ids)
-    job.excluded = job.spans.longest
-    return ids, spans
+    job.excluded, job.grouped = job.spans.longest, order is not None
+    return order, (ids, spans)
+
+
+cdef inline bint is_reread(double total, intp rows, intp stored) noexcept:
+    """Whether rows share long lists of excluded ids so often that they are better drawn together."""
+    return total > max(4.0 * stored, <double>SHORTEST_SHARED * rows)
+
+
+cdef tuple attach_exclude(Drawing* job, cnp.ndarray excluded):
+    """As `attach_histories`, for ids that have the rows' shape and one more axis."""
+    cdef cnp.ndarray stored = unbroadcast(excluded)
+    job.excluded = excluded.shape[excluded.ndim - 1]
+    if not is_reread(excluded.size, excluded.size // max(job.excluded, 1), stored.size):
+        attach_flat(&job.exclude, excluded)
+        return None, excluded
+    offsets = np.arange(0, stored.size + 1, stored.shape[stored.ndim - 1])
+    rows = np.broadcast_to(np.arange(len(offsets) - 1).reshape(shape_of(stored)[:stored.ndim - 1]),
+                           shape_of(excluded)[:excluded.ndim - 1])
+    spans = choose_spans(&job.spans, offsets, rows, stored.size, None)
+    return attach_histories(job, stored.ravel(), offsets, rows, spans)
 
 
 cdef int require_weight(const Source* source) except -1:
@@ -126,7 +165,6 @@ cdef int require_weight(const Source* source) except -1:
 def draw(Sampler sampler not None, size, bint unique, exclude, offsets, rows, seed, /):
     cdef Drawing job
     cdef intp[MAX_DIMS] shape
-    cdef cnp.ndarray excluded
     lengths = () if size is None else (size,)
     if size is not None and type(size) is not int and np.ndim(size):
         lengths = tuple(size)
@@ -137,13 +175,11 @@ def draw(Sampler sampler not None, size, bint unique, exclude, offsets, rows, se
         shape[d] = as_size(lengths[d], "size")
     rows_shape = tuple([shape[d] for d in range(ndim - 1)])
     job.unique, job.count, job.excluded = unique, shape[ndim - 1] if ndim else 1, 0
-    job.spans.items = NULL
+    job.spans.items, job.grouped, order = NULL, False, None
     if offsets is not None or rows is not None:
-        _histories = read_histories(&job, exclude, offsets, rows, rows_shape)
+        order, _kept = read_histories(&job, exclude, offsets, rows, rows_shape)
     elif exclude is not None:
-        excluded = read_exclude(exclude, rows_shape)
-        job.excluded = excluded.shape[excluded.ndim - 1]
-        attach_flat(&job.exclude, excluded)
+        order, _kept = attach_exclude(&job, read_exclude(exclude, rows_shape))
     job.key = key_of(seed)
     cdef cnp.ndarray out
     cdef Distribution held = sampler.borrow()
@@ -155,9 +191,11 @@ def draw(Sampler sampler not None, size, bint unique, exclude, offsets, rows, se
         if cnp.PyArray_SIZE(out):
             require_weight(job.source)
             job.out, job.rows = <int64_t*>out.data, cnp.PyArray_SIZE(out) // job.count
-            fill_draws(&job, rows_shape)
+            fill_draws(&job, rows_shape, order)
     finally:
         sampler.give_back(held)
+    if order is not None:
+        ungroup_rows(out, order)
     return out if ndim else out[()]
 
 
@@ -177,7 +215,7 @@ cdef void expect_block(
         times = [job.last_time, job.next_time]
         for i in range(n):
             if weights[i] > 0:  # the time may be infinite
-                weights[i] *= times[contains(&job.sample, ids[i])]
+                weights[i] = weights[i] * job.unit * times[contains(&job.sample, ids[i])]
         loops.arrival_chances(weights, 1, out, n)
     else:
         loops.divide(weights, n, job.source.total)
@@ -242,15 +280,20 @@ cdef void time_arrivals(Sampling* job, Selector* selector, Turn* turn) noexcept 
     cdef uint64_t[BLOCK] words
     cdef double time = 0, later = 0
     cdef intp i, n, end = job.drawing.count
+    cdef int exponent
+    frexp(source.total, &exponent)
+    cdef double unit = ldexp(1, min(max(900 - exponent, 0), 1000)), total = source.total * unit
+    job.expectation.unit = unit
     weigh_ids(source, job.drawing.out, job.weights, end)
     for i in range(end - 1, -1, -1):
+        job.weights[i] *= unit
         later += job.weights[i]
         job.from_here_on[i] = later
-    cdef double left = source.total - later
+    cdef double left = total - later
     if end == source.support:
         left = 0
-    elif left < 1e-4 * source.total:  # the subtraction has cancelled too many digits
-        left = mass_left(selector, end, turn)
+    elif left < 1e-4 * total:  # the subtraction has cancelled too many digits
+        left = mass_left(selector, end, turn) * unit
     loops.words(next_stream(selector), words, 1)
     job.expectation.next_time = loops.arrival_time(words, 0, &left, 1) if left else INFINITY
     while end and not stopped(turn, BLOCK):
@@ -287,7 +330,7 @@ cdef tuple sample_from(const Source* source, Indices labels, wanted, bint unique
     job.drawing.source = job.expectation.source = source
     job.drawing.key, job.drawing.out, job.drawing.unique = key, <int64_t*>ids.data, unique
     job.drawing.rows, job.drawing.count, job.drawing.excluded = 1, count, 0
-    job.drawing.spans.items = NULL
+    job.drawing.spans.items, job.drawing.grouped = NULL, False
     job.expectation.wide, job.expectation.scale = False, count
     job.expectation.arrivals = unique and source.form != UNIFORM
     if job.expectation.arrivals:
@@ -301,7 +344,7 @@ cdef tuple sample_from(const Source* source, Indices labels, wanted, bint unique
             raise MemoryError("no memory is left for the ids that remain")
     else:
         if count:
-            fill_draws(&job.drawing, ())
+            fill_draws(&job.drawing, (), None)
         counts = expected_counts(
             &job.expectation, new_indices("ids", ids, False, True, table.RAISE, None))
     return ids, expected_counts(&job.expectation, labels), counts

@@ -19,6 +19,7 @@ cdef struct Drawing:
     Operand exclude
     intp excluded  # ids given for each row, or for the one that has most
     Spans spans  # each row's ids, if it has `items`
+    bint grouped  # rows with the same ids come together, and share one set of them
     intp pieces, pieces_per_task, tasks
     IdSet sets
     intp short_rows[MAX_THREADS]  # each thread's first row with too few ids left, and how many
@@ -26,4 +27,4 @@ cdef struct Drawing:
     bint out_of_memory[MAX_THREADS]
 
 cdef cnp.ndarray make_sets(Drawing* job, int threads, intp lookups)
-cdef int fill_draws(Drawing* job, tuple shape) except -1
+cdef int fill_draws(Drawing* job, tuple shape, order) except -1

@@ -3,7 +3,16 @@ cimport numpy as cnp
 from libc.stdint cimport int64_t, uint64_t
 
 from cyops._core.base.arguments cimport scratch
-from cyops._core.base.cyops_pool cimport Turn, cut, room_for, run, stopped, threads_for, tuning
+from cyops._core.base.cyops_pool cimport (
+    Turn,
+    cut,
+    report,
+    room_for,
+    run,
+    stopped,
+    threads_for,
+    tuning,
+)
 from cyops._core.base.walking cimport is_packed, read_block
 from cyops._core.candidates.distributions cimport draw_cost, propose
 from cyops._core.candidates.selection cimport (
@@ -14,6 +23,7 @@ from cyops._core.candidates.selection cimport (
     exclude_ids,
     id_set_for,
     open_selector,
+    repeat_row,
     select,
     select_if_clear,
     starts_by_rejection,
@@ -105,21 +115,27 @@ cdef void draw_selectively(void* context, intp task, Turn* turn) noexcept nogil:
     cdef Drawing* job = <Drawing*>context
     cdef Selector selector
     cdef IdSet taken = job.sets
-    cdef Span span
-    cdef intp piece, row, start, end, left, first = task * job.pieces_per_task
+    cdef Span span, held = Span(-1, -1)
+    cdef intp left = 0
+    cdef intp piece, row, start, end, first = task * job.pieces_per_task
     cdef intp last = min(first + job.pieces_per_task, job.rows * job.pieces)
     taken.words += turn.thread * (taken.length + 16)
     open_selector(&selector, job.source, job.unique, taken, substream(job.key, task),
                   (last - first) * ceil_div(job.count, job.pieces))
     piece = first
     while piece < last:
-        if job.pieces == 1:
+        if job.pieces == 1 and not job.grouped:
             piece = draw_while_clear(job, &selector, piece, last, turn)
             if piece == last:
                 break
         row = piece // job.pieces
         span = excluded_in(job, row)
-        left = exclude_row(job, &selector, span, turn)
+        if stopped(turn, 0):  # the last row may be unfinished
+            break
+        if job.grouped and span.start == held.start and span.end == held.end:
+            repeat_row(&selector, job.out + (piece - 1) * job.count, job.count * job.unique)
+        else:
+            left, held = exclude_row(job, &selector, span, turn), span
         if left < (job.count if job.unique else 1):
             if row < job.short_rows[turn.thread]:
                 job.short_rows[turn.thread], job.short_counts[turn.thread] = row, left
@@ -143,17 +159,23 @@ cdef cnp.ndarray make_sets(Drawing* job, int threads, intp lookups):
     return words
 
 
-cdef int fill_draws(Drawing* job, tuple shape) except -1:
+cdef int fill_draws(Drawing* job, tuple shape, order) except -1:
+    """Any `order` gives the caller's row for each of the job's."""
     cdef double cost = draw_cost(job.source) * job.rows * job.count
     cdef int thread, first = 0, threads = threads_for(cost)
+    if tuning.printing:
+        report("candidates", ("rejection" if job.unique or job.excluded else "independent draws")
+               + ", with equal rows together" * job.grouped)
     if not job.unique and not job.excluded:
         job.tasks = threads
         return run(draw_with_repeats, job, job.tasks, threads, cost)
     cdef double usual = job.spans.total / job.rows if job.spans.items else job.excluded
-    cost = 3 * cost + job.rows * (20 + 3.0 * usual)
+    cost = 3 * cost + job.rows * (20 + (0 if job.grouped else 3.0 * usual))
     job.pieces = 1 if job.unique else ceil_div(job.count, max(<intp>DRAWS_IN_A_PIECE, job.excluded))
     job.pieces_per_task = max(
         4 * BLOCK // (job.count + (<intp>usual // 16 if job.spans.items else job.excluded)), 1)
+    if job.grouped:  # enough draws to repay making the set again
+        job.pieces_per_task = max(4 * max(job.excluded, BLOCK) * job.pieces // job.count, 1)
     job.tasks = ceil_div(job.rows * job.pieces, job.pieces_per_task)
     threads = <int>min(threads_for(cost), job.tasks)
     _words = make_sets(job, threads, 0)
@@ -164,7 +186,8 @@ cdef int fill_draws(Drawing* job, tuple shape) except -1:
     for thread in range(threads):
         first = thread if job.short_rows[thread] < job.short_rows[first] else first
     if job.short_rows[first] < job.rows:
-        row = ", ".join(map(str, np.unravel_index(job.short_rows[first], shape))) or "0"
+        short = job.short_rows[first] if order is None else order[job.short_rows[first]]
+        row = ", ".join(map(str, np.unravel_index(short, shape))) or "0"
         raise ValueError(
             f"exclude leaves {job.short_counts[first]} ids with weight in row {row}, but size "
             f"asks for {job.count}{' unique ones' if job.unique else ''}")

@@ -28,10 +28,12 @@ cdef struct Selector:
     bint unique
     IdSet taken
     Remainder rest
+    bint all_removed  # the last row's draws are gone from the remainder too
     bint out_of_memory
     Stream key
     uint64_t streams
     intp expected  # draws still to come, to size the batches of proposals
+    intp rejected  # proposals, since the excluded ids were last set
     intp next, available
     int64_t proposals[BLOCK]
 
@@ -42,6 +44,7 @@ cdef void open_selector(
 cdef void close_selector(Selector* selector) noexcept nogil
 cdef Stream next_stream(Selector* selector) noexcept nogil
 cdef void begin_row(Selector* selector) noexcept nogil
+cdef void repeat_row(Selector* selector, const int64_t* drawn, intp count) noexcept nogil
 cdef intp exclude_ids(Selector* selector, const int64_t* ids, intp count) noexcept nogil
 cdef bint starts_by_rejection(const Selector* selector, intp count) noexcept nogil
 cdef void select(

@@ -95,7 +95,7 @@ cdef Stream next_stream(Selector* selector) noexcept nogil:
 
 cdef void begin_row(Selector* selector) noexcept nogil:
     memset(selector.taken.words, 0, selector.taken.length * sizeof(uint64_t))
-    selector.rest.count = 0
+    selector.rest.count = selector.rejected = 0
 
 
 cdef intp exclude_ids(Selector* selector, const int64_t* ids, intp count) noexcept nogil:
@@ -133,15 +133,16 @@ cdef bint make_room(Selector* selector, Turn* turn) noexcept nogil:
     return True
 
 
-cdef bint remove(Selector* selector, int64_t id, Turn* turn) noexcept nogil:
-    """Sums are rebuilt from the children, not reduced, so that no tiny mass is cancelled."""
+cdef void set_mass(Selector* selector, int64_t id, double mass) noexcept nogil:
+    """Sums are rebuilt from the children, not reduced, so that no tiny mass is cancelled.
+
+    The remainder must have room for a whole path.
+    """
     cdef Remainder* rest = &selector.rest
     cdef int height, depth = selector.source.depth
     cdef intp[64] path
     cdef intp node, leaf = (<intp>1 << depth) + id
     cdef intp* link
-    if not make_room(selector, turn):
-        return False
     path[depth] = 1
     for height in range(depth - 1, -1, -1):
         link = &rest.nodes[path[height + 1]].children[id >> height & 1]
@@ -150,12 +151,31 @@ cdef bint remove(Selector* selector, int64_t id, Turn* turn) noexcept nogil:
             link[0] = rest.count
             rest.count += 1
         path[height] = link[0]
-    rest.nodes[path[0]].mass = 0
+    rest.nodes[path[0]].mass = mass
     for height in range(1, depth + 1):
         node = leaf >> height
         rest.nodes[path[height]].mass = (child_mass(selector, path[height], node, height, 0)
                                          + child_mass(selector, path[height], node, height, 1))
-    return not stopped(turn, 8 * depth)
+
+
+cdef bint remove(Selector* selector, int64_t id, Turn* turn) noexcept nogil:
+    if not make_room(selector, turn):
+        return False
+    set_mass(selector, id, 0)
+    return not stopped(turn, 8 * selector.source.depth)
+
+
+cdef void repeat_row(Selector* selector, const int64_t* drawn, intp count) noexcept nogil:
+    """Begin a row with the same excluded ids as the last, by giving back what that one has drawn."""
+    cdef const Source* source = selector.source
+    cdef intp i
+    for i in range(count - 1, -1, -1):  # the last first, so that no probe of the set is cut short
+        if selector.taken.hash_shift:
+            hash_slot(&selector.taken, drawn[i])[0] = 0
+        else:
+            (<uint8_t*>selector.taken.words)[drawn[i] >> 3] &= ~(1 << (drawn[i] & 7))
+        if selector.rest.count and selector.all_removed:
+            set_mass(selector, drawn[i], mass_of(source, (<intp>1 << source.depth) + drawn[i], 0))
 
 
 cdef bint plant(Selector* selector, Turn* turn) noexcept nogil:
@@ -314,10 +334,12 @@ cdef void select(
     Selector* selector, int64_t* out, intp count, intp excluded, Turn* turn
 ) noexcept nogil:
     """Each draw has the same law by any method, so changing method midway adds no bias."""
-    cdef intp before, accepted, done = 0, tries = 0
+    cdef intp i, before, accepted, done = 0, tries = 0
     cdef bint listing = not starts_by_rejection(selector, count)
     cdef Stream stream
-    while done < count and tries <= PATIENCE * (2 + done + excluded) and not listing:
+    # Rows that share their excluded ids also share the patience that a tree of those is worth.
+    cdef intp patience = 0 if selector.rest.count else PATIENCE * excluded - selector.rejected
+    while done < count and tries <= PATIENCE * (2 + done) + max(patience, 0) and not listing:
         if selector.next == selector.available:
             if stopped(turn, BLOCK):
                 return
@@ -330,10 +352,16 @@ cdef void select(
         done, tries = done + accepted, tries + selector.next - before
         listing = done < count and listing_pays(
             selector, count, done, tries, (accepted + 1.0) / (selector.next - before + 1))
-    selector.expected -= count
+    selector.expected, selector.rejected = selector.expected - count, selector.rejected + tries - done
+    selector.all_removed = not (listing or done == count)
     if listing:
         select_from_list(selector, out + done, count - done, turn)
-    if listing or done == count or not plant(selector, turn):
+    if not selector.all_removed:
+        return
+    for i in range(done if selector.unique and selector.rest.count else 0):  # an earlier row's tree
+        if not remove(selector, out[i], turn):
+            return
+    if not plant(selector, turn):
         return
     stream = next_stream(selector)
     while done < count and not stopped(turn, 64):

@@ -19,6 +19,7 @@ from cyops._loops.base cimport table
 from cyops._loops.base.elementary cimport log_double
 from cyops._loops.base.support cimport bit_length, double_of_rank, double_rank, intp
 from cyops._loops.base.table cimport CLASS_BLOCK, Batch, Rows, counting_numbers, loops, plain_batch
+from cyops._loops.categorical.weights cimport scale_below
 
 # A search for the value at which the masses, added from the top down, reach a goal. The masses
 # are integers, so their sums are exact and do not depend on how threads share the row.
@@ -141,10 +142,11 @@ cdef double bound_for_top_k(const Row* row, intp k, Sieve* sieve, Turn* turn) no
 
 cdef double value_at_share(const Row* row, double share) noexcept nogil:
     """The least value whose weight is this share of the top's."""
-    if not row.law.logits:
-        return share * row.top
+    cdef double value = share * row.top, scale = scale_below(row.top)
+    if not row.law.logits:  # among subnormals the product may have rounded down by much
+        return nextafter(value, INFINITY) if value * scale < share * (row.top * scale) else value
     cdef double drop = row.law.temperature * log_double(share)
-    cdef double value = row.top + drop
+    value = row.top + drop
     return nextafter(value, INFINITY) if value - row.top < drop else value
 
 

@@ -166,3 +166,8 @@ class Dictionary:
 
 Column: TypeAlias = Primitive | Strings | Dictionary
 Named: TypeAlias = list[tuple[str, Column]]  # a frame's columns, each with its name in messages
+
+
+def stored_in(column: Column) -> Primitive | Strings:
+    """Where its values are kept."""
+    return column.categories if isinstance(column, Dictionary) else column

@@ -28,7 +28,7 @@ def _timestamps(zone: Any) -> Box:
 def _from_arrow(value: Any, name: str) -> Column:
     column = arrow.read(value, name)
     if isinstance(column, list):
-        raise TypeError(f"{name} has type struct, which cannot be read within a frame")
+        raise TypeError(f"{name} has type struct, which is read only as an Arrow frame of its own")
     return column
 
 
@@ -113,7 +113,9 @@ def _is_numpys(dtype: object) -> bool:
 
 
 def read(value: Any, name: str) -> Column | Named:
-    if _is_frame_of("pandas", value):
+    if _is_pandas(value) and hasattr(type(value), "levels"):  # a MultiIndex
+        items = [(k, value.get_level_values(k)) for k in range(value.nlevels)]
+    elif _is_frame_of("pandas", value):
         items = list(value.items())
     elif _is_frame_of("polars", value):
         items = [(series.name, series) for series in value.get_columns()]

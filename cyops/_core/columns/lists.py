@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from cyops._core.base.arguments import read_array
-from cyops._core.base.foreign import is_column
+from cyops._core.base.foreign import is_column, is_missing, refuse_hidden
 from cyops._core.columns.column import Primitive
 
 if TYPE_CHECKING:
@@ -48,8 +48,22 @@ def unrounded(value: Any, read: Array) -> Array:
     if read.dtype != np.float64 or not (np.isfinite(read) & (np.abs(read) >= 2.0**53)).any():
         return read
     items = np.array(value, object)
-    integers = (item for item in items.flat if isinstance(item, int | np.integer))
+    integers = (item for item in items.ravel() if isinstance(item, int | np.integer))
     return items if any(int(item) != float(item) for item in integers) else read
+
+
+def integers_among(objects: Array) -> Primitive | None:
+    """None unless they are integers of one dtype, but for missing ones."""
+    nulls = np.array([is_missing(item) for item in objects.ravel()], bool).reshape(objects.shape)
+    present = objects[~nulls].tolist()
+    if not all(isinstance(item, int | np.integer) for item in present):
+        return None
+    integers = np.array(present or np.zeros(0, int))
+    if integers.dtype.kind not in "iu":
+        return None
+    values = np.zeros(objects.shape, integers.dtype)
+    values[~nulls] = integers
+    return Primitive.of(values, nulls)
 
 
 def read_exactly(value: Any, name: str) -> Primitive:
@@ -60,8 +74,9 @@ def read_exactly(value: Any, name: str) -> Primitive:
     kinds = _kinds_within(value if listed else [value])
     if any(issubclass(kind, str | bytes) for kind in kinds):
         objects = np.array(value, object)
+        refuse_hidden(value, objects, name)
         for title, own in ("string", {str, np.str_}), ("binary", {bytes, np.bytes_}):
-            if kinds <= own and type(objects.flat[0]) in own:  # rows of unequal lengths stay lists
+            if kinds <= own and type(objects.item(0)) in own:  # rows of unequal lengths stay lists
                 return Primitive.of(objects, box=_padded_if_short, type=title)
         return Primitive.of(objects)
     read = read_array(value, name)
@@ -69,10 +84,10 @@ def read_exactly(value: Any, name: str) -> Primitive:
 
 
 def are_scalars(items: tuple[Any, ...]) -> bool:
-    """An array without axes is still an array."""
+    """A plain array without axes is still an array, but a quantity has no other scalars."""
     samples = {type(item): item for item in items}
     return bool(items) and not any(
-        isinstance(item, np.ndarray) or _is_sequence(kind) or is_column(item)
+        type(item) is np.ndarray or _is_sequence(kind) or is_column(item)
         or getattr(item, "ndim", 0)
         for kind, item in samples.items()
     )  # fmt: skip

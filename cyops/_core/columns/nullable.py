@@ -10,7 +10,7 @@ import numpy as np
 from cyops._core.base.arguments import read_array, read_labels
 from cyops._core.base.conversions import convert_value
 from cyops._core.base.foreign import is_column
-from cyops._core.base.shapes import check_weights
+from cyops._core.base.shapes import broadcast_shape, check_weights
 from cyops._core.columns import reader
 
 if TYPE_CHECKING:
@@ -84,7 +84,7 @@ def reduce_present(
     if offsets is not None:
         lengths = np.diff(offsets.astype(np.intp), prepend=0, append=values.shape[axis])
         keys, mode = [np.arange(-1, len(offsets)).repeat(lengths)], "drop"
-    entries = np.broadcast_shapes(*(key.shape for key in keys))
+    entries = broadcast_shape([key.shape for key in keys], "segment_ids")
     end = axis + len(entries)
     before, after = values.shape[:axis], values.shape[end:]
     if weights is not None:

@@ -11,23 +11,22 @@ from cyops._core.base.errors import about_item
 from cyops._core.base.foreign import is_column
 from cyops._core.columns import holders, lists, times
 from cyops._core.columns.chunks import lie_within
-from cyops._core.columns.column import Dictionary, Primitive, Strings
+from cyops._core.columns.column import Dictionary, Primitive, Strings, stored_in
 
 if TYPE_CHECKING:
     from cyops._core.columns.column import Column, Named
     from cyops._types import Array, DType
 
 _EXACT_INTEGERS = 2**53  # float64 holds every one up to this
-_NUMBER_THEM = "number them with cyops.factorize, and pass its codes"
 
 
 def _decoded(column: Column, name: str) -> Primitive:
     """Categories become their values. Raises for a type that can only be a key."""
-    stored = column.categories if isinstance(column, Dictionary) else column
+    stored = stored_in(column)
     if isinstance(stored, Strings) or stored.type:
         raise TypeError(
-            f"{name} has type {stored.type}, which can only be a key; to use its values as ids, "
-            f"{_NUMBER_THEM}"
+            f"{name} has type {stored.type}, which can only be a key; cast it to a type that NumPy "
+            "has, or for ids pass the codes that cyops.factorize gives it"
         )
     if not isinstance(column, Dictionary):
         return stored
@@ -59,7 +58,7 @@ def values_of(column: Primitive, name: str) -> Array:
         text = (
             f"= {column.filled()[at]} would round in float64, which the nulls beside it call for; "
             "segment_reduce leaves them out and stays exact with skipna=True and an integer dtype, "
-            "such as dtype=np.int64"
+            "such as dtype=np.int64; where rounding will do, cast the column to floats"
         )
         raise about_item(ValueError, name, at, text)
     return column.filled(np.nan, np.float64)
@@ -68,8 +67,6 @@ def values_of(column: Primitive, name: str) -> Array:
 def _common_dtype(named: list[tuple[str, Primitive]], name: str) -> Any:
     first_name, first = named[0]
     for own, column in named:
-        if len(column.shape) > 1:
-            raise TypeError(f"{own} has type fixed-size list, which cannot be read within a frame")
         kinds = {first.dtype.kind, column.dtype.kind}
         if len(kinds) > 1 and kinds & set("Mm"):
             raise TypeError(
@@ -82,21 +79,48 @@ def _common_dtype(named: list[tuple[str, Primitive]], name: str) -> Any:
     return np.result_type(dtype, np.float64) if nullable and dtype.kind in "fc" else dtype
 
 
-def _matrix(frame: Named, name: str) -> Primitive:
+def _require_one_shape(named: Named) -> None:
+    for own, column in named:
+        if column.shape != named[0][1].shape:
+            raise ValueError(
+                f"{own} has shape {column.shape}, but must have that of {named[0][0]}, "
+                f"{named[0][1].shape}"
+            )
+
+
+def _matrix(frame: Named, name: str, as_rows: bool = False) -> Primitive:
+    _require_one_shape(frame)
     named = [(own, _decoded(column, own)) for own, column in frame]
     dtype = _common_dtype(named, name)
-    matrix = np.empty((*named[0][1].shape, len(named)), dtype, order="F")
-    nulls = np.empty(matrix.shape, bool, order="F")
+    matrix = np.empty((len(named), *named[0][1].shape), dtype)
+    nulls = np.empty(matrix.shape, bool)
     for k, (own, column) in enumerate(named):
-        values, nulls[:, k] = column.filled(), column.nulls()
+        values, nulls[k] = column.filled(), column.nulls()
         if dtype.kind in "fc" and (at := _first_rounded(column)) is not None:
             text = f"= {values[at]} would round in {dtype}, which the other columns call for"
             raise about_item(ValueError, own, at, f"{text}; pass this column by itself")
-        matrix[:, k] = times.in_unit(values, dtype, own) if dtype.kind in "Mm" else values
+        matrix[k] = times.in_unit(values, dtype, own) if dtype.kind in "Mm" else values
+    if not as_rows:
+        matrix, nulls = np.moveaxis(matrix, 0, 1), np.moveaxis(nulls, 0, 1)
     return Primitive.of(matrix, None if dtype.hasobject else nulls, zoned=named[0][1].zoned)
 
 
+def _rows(items: Any, name: str) -> Primitive:
+    """A list with columns among its items."""
+    rows: Named = []
+    for k, item in enumerate(items):
+        own = f"{name}[{k}]"
+        read = _read(item, own) if is_column(item) else lists.read_exactly(item, own)
+        rows.append((own, _matrix(read, own) if isinstance(read, list) else read))
+    if not any(stored_in(column).type for _, column in rows):
+        return _matrix(rows, name, as_rows=True)
+    _require_one_shape(rows)
+    return Primitive.of(np.stack([all_values(column).astype(object) for _, column in rows]))
+
+
 def _read(value: object, name: str) -> Column | Named:
+    if isinstance(value, list | tuple):
+        return _rows(value, name)
     read = holders.read(value, name)
     if isinstance(read, list) and not read:
         raise ValueError(f"{name} is a frame without columns, but must have at least one")
@@ -133,8 +157,8 @@ def read_indices(value: object, name: str) -> Array:
     column = read_primitive(value, name)
     if column.is_nullable_integer:
         text = (
-            "is null, but must be an integer; to skip an entry, give it a number such as -1, and "
-            "pass that as ignore"
+            "is null, but must be an integer; drop or fill the nulls, and among ids or labels pass "
+            "the fill as ignore to skip them"
         )
         raise about_item(ValueError, name, _first_null(column), text)
     return column.filled()
@@ -172,7 +196,8 @@ def read_measurements(value: object, name: str) -> Primitive:
     column = read_primitive(value, name) if is_column(value) else None
     column = column or Primitive.of(read_array(value, name))
     if column.dtype == object:
-        return times.from_objects(column.filled(), name) or column
+        objects = column.filled()
+        column = times.from_objects(objects, name) or lists.integers_among(objects) or column
     if column.is_nullable_integer and _first_rounded(column) is None:
         return Primitive.of(column.filled(np.nan, np.float64))
     return column

@@ -75,7 +75,7 @@ def check_list(value: Any, read: Array, name: str) -> None:
     for item in _leaves(value):
         if isinstance(item, str | bytes) and read.dtype.kind == "M" and item[3:]:
             item = np.datetime64(item[: _whole_seconds(item)])  # its own digits may make it wrap
-        if getattr(item, "dtype", read.dtype) != read.dtype:
+        if isinstance(item, np.ndarray | np.generic) and item.dtype != read.dtype:
             by_dtype[item.dtype].append(item)
     for dtype, items in by_dtype.items():
         if dtype.kind in "Mm" and np.datetime_data(dtype)[0] != "generic":

@@ -1,22 +1,16 @@
 """factorize and value_counts: their arguments."""
 cimport cython
 cimport numpy as cnp
-from libc.stdint cimport INT64_MAX
 
 from cyops._core.base.arguments cimport as_array, shape_of
 from cyops._core.base.foreign cimport require_same_units
+from cyops._core.base.overflow cimport has_wrapped, may_wrap
 from cyops._core.bincount.api cimport accumulator_for
 from cyops._core.keys.coding cimport renumber
 from cyops._core.keys.reading cimport check_keys
-from cyops._core.keys.uniques cimport (
-    ascends,
-    distinct,
-    distinct_by_any_means,
-    keys_at,
-    learnt,
-    new_codes,
-    seems_in_order,
-)
+from cyops._core.keys.uniques cimport distinct, keys_at, learnt, new_codes
+
+import math
 
 import numpy as np
 
@@ -28,7 +22,7 @@ from cyops._core.keys.columns import as_key, distinct_rows
 
 cnp.import_array()
 
-cdef cnp.dtype INT64 = np.dtype(np.int64)
+cdef cnp.dtype INT64 = np.dtype(np.int64), FLOAT64 = np.dtype(np.float64)
 
 
 cdef bint are_arrays(object value) except -1:
@@ -87,7 +81,7 @@ cdef object flat_weights(cnp.ndarray weights, tuple shape):
         check_broadcast("weights", shape_of(weights), shape)
         flat = np.broadcast_to(weights, shape)
     viewable = flat.ndim <= 1 or flat.flags.c_contiguous or weights.size == 1
-    return flat.reshape(-1) if viewable else flat.flat
+    return flat.reshape(-1) if viewable else flat.squeeze().flat
 
 
 cdef int require_distinct(list categories, list names) except -1:
@@ -125,7 +119,7 @@ cdef int encode(
                  for column, array, name in zip(categories, arrays, own_names)]
         usable = np.logical_and.reduce([exact for _, exact in casts]).nonzero()[0]
         known = [cast if len(usable) == len(cast) else cast[usable] for cast, _ in casts]
-        firsts = learnt(known, names, dropna, None, None, None, INT64_MAX, arrays, codes).firsts()
+        firsts = learnt(known, names, dropna, None, None, None, arrays, codes).firsts()
         if len(firsts) < len(categories[0]):
             require_distinct(categories, own_names)
             renumber(codes, usable[firsts])
@@ -137,7 +131,7 @@ cdef int encode(
 cdef int require_as_many(object given, bint several, bint own_several, count, own_count) except -1:
     if several and not (own_several and count == own_count):
         raise (ValueError if own_several or isinstance(given, tuple) else TypeError)(
-            f"keys is a tuple of {count}, so categories must be a tuple of as many arrays")
+            f"keys holds {count} arrays, so categories must be a tuple of as many")
     if own_several and not several:
         raise ValueError(f"categories holds {own_count} arrays, but keys is only one")
     return 0
@@ -198,18 +192,9 @@ def unique_parts(list arrays, bint sort, bint index, bint inverse, bint counts, 
     """
     arrays, names = read_arrays(tuple(arrays) if len(arrays) > 1 else arrays[0], "ar")
     codes = new_codes(arrays[0]) if inverse else None
-    if sort and not index and not (inverse and counts):
-        uniques, totals = distinct_by_any_means(arrays, names, sort, False, codes)
-        return uniques, None, codes, totals
-    keys = arrays[0]
-    if len(arrays) == keys.ndim == 1 and seems_in_order(keys) and ascends(keys):
-        totals = distinct_by_any_means(arrays, names, sort, False, None)[1]
-        firsts = totals.cumsum() - totals
-        codes = np.arange(len(totals)).repeat(totals) if inverse else None
-        return [keys[firsts]], firsts, codes, totals
-    uniques, totals, firsts, order = distinct(
-        arrays, names, sort, False, codes, INT64 if counts else None, None, INT64_MAX)
-    return uniques, keys_at(firsts, order) if index else None, codes, totals
+    uniques, totals, firsts = distinct(
+        arrays, names, sort, False, codes, INT64 if counts else None, None, index)
+    return uniques, firsts, codes, totals
 
 
 @cython.binding(True)
@@ -256,10 +241,21 @@ def factorize(keys, *, sort=False, dropna=True, categories=None):
     read, names, several = read_keys(keys)
     codes = codes_for(read[0])
     if cnp.PyArray_Check(read[0]):
-        uniques = distinct_by_any_means(read, names, sort, dropna, codes)[0]
+        uniques = distinct(read, names, sort, dropna, codes, None, None, False)[0]
     else:
         uniques = [part.uniques() for part in distinct_rows(read, sort, dropna, codes)[0]]
     return codes, tuple(uniques) if several else uniques[0]
+
+
+cdef tuple totals_by_key(
+    list keys, list names, bint sort, bint dropna, cnp.dtype totals, cnp.ndarray weights
+):
+    """A list of the uniques, and their totals."""
+    flat = None if weights is None else flat_weights(weights, keys[0].shape)
+    if cnp.PyArray_Check(keys[0]):
+        return distinct(keys, names, sort, dropna, None, totals, flat, False)[:2]
+    parts, sums = distinct_rows(keys, sort, dropna, None, totals, flat)
+    return [part.uniques() for part in parts], sums
 
 
 @cython.binding(True)
@@ -288,12 +284,13 @@ def value_counts(keys, weights=None, *, sort=False, dropna=True):
     read, names, several = read_keys(keys)
     cdef cnp.ndarray amounts = None if weights is None else as_array(weights, "weights")
     cdef cnp.dtype totals = accumulator_for(amounts)
-    flat = None if amounts is None else flat_weights(amounts, read[0].shape)
-    if not cnp.PyArray_Check(read[0]):
-        parts, counts = distinct_rows(read, sort, dropna, None, totals, flat)
-        uniques = [part.uniques() for part in parts]
-    elif amounts is None:
-        uniques, counts = distinct_by_any_means(read, names, sort, dropna, None)
-    else:
-        uniques, counts = distinct(read, names, sort, dropna, None, totals, flat, INT64_MAX)[:2]
+    uniques, counts = totals_by_key(read, names, sort, dropna, totals, amounts)
+    if amounts is not None and totals.kind in b"iu" and may_wrap(amounts, math.prod(read[0].shape)):
+        rounded = totals_by_key(read, names, sort, dropna, FLOAT64, amounts)[1]
+        lost = has_wrapped(counts, rounded)
+        if lost.any():
+            key = tuple([each[lost.argmax()] for each in uniques])
+            raise OverflowError(
+                f"the sum of key {', '.join(map(str, key))} does not fit {totals}; pass weights of "
+                "dtype=float")
     return tuple(uniques) if several else uniques[0], counts

@@ -10,7 +10,7 @@ import numpy as np
 from cyops._core.base.foreign import is_missing
 from cyops._core.base.ticks import nearest_ticks
 from cyops._core.columns import times
-from cyops._core.columns.column import Dictionary, Primitive, Strings
+from cyops._core.columns.column import Primitive, Strings, stored_in
 from cyops._core.columns.reader import all_values
 
 if TYPE_CHECKING:
@@ -74,7 +74,7 @@ def in_dtype(categories: Array, dtype: DType, name: str) -> tuple[Array, Array]:
 
 
 def starts_with_zone(objects: Array) -> bool:
-    return times.is_aware(next((item for item in objects.flat if not is_missing(item)), None))
+    return times.is_aware(next((item for item in objects.ravel() if not is_missing(item)), None))
 
 
 def _as_instants(column: Column, name: str) -> Column:
@@ -85,13 +85,9 @@ def _as_instants(column: Column, name: str) -> Column:
     return column
 
 
-def _stored(column: Column) -> Primitive | Strings:
-    return column.categories if isinstance(column, Dictionary) else column
-
-
 def _family(column: Column) -> str | None:
     """What it can be compared with. None if that depends on its objects."""
-    stored = _stored(column)
+    stored = stored_in(column)
     if isinstance(stored, Strings) or stored.type:
         return _STRING_FAMILIES.get(stored.type or "")
     return None if stored.dtype == object else _FAMILIES.get(stored.dtype.kind, "numbers")
@@ -99,18 +95,18 @@ def _family(column: Column) -> str | None:
 
 def _has_values(column: Column) -> bool:
     """Without any, a column need not have a type to speak of."""
-    stored = _stored(column)
+    stored = stored_in(column)
     if isinstance(stored, Strings):
         return stored.buffers.size > 0
     if stored.dtype == object:
-        return not all(map(is_missing, stored.filled().flat))
+        return not all(map(is_missing, stored.filled().ravel()))
     return not stored.nulls().all()
 
 
 def comparable(keys: Column, name: str, given: Column, own: str) -> tuple[Column, Array, Array]:
     """The keys, the categories to compare them with, and the categories as they are returned."""
     shown = all_values(given)
-    if (box := _stored(given).box) and given.zoned:
+    if (box := stored_in(given).box) and given.zoned:
         shown = box(shown)
     keys, categories = _as_instants(keys, name), _as_instants(given, own)
     if _has_values(keys) and _has_values(categories):

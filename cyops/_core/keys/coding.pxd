@@ -16,7 +16,7 @@ cdef class Coder:
     cdef double new_share, expected  # of the last round's entries, and of the keys in the end
 
     cdef int look_up(self, list arrays, cnp.ndarray codes) except -1
-    cdef bint learn(self, intp end, cnp.ndarray codes, object weights, intp most) except -1
+    cdef int learn(self, intp end, cnp.ndarray codes, object weights) except -1
     cdef int note_firsts(self, intp known, intp start) except -1
     cdef int64_t* totals_for(self, intp keys) except NULL
     cdef int count_round(self, void* context, int threads) except -1

@@ -5,8 +5,7 @@ those that are absent. One thread then adds these, in input order.
 """
 cimport cython
 cimport numpy as cnp
-from libc.math cimport log2, pow
-from libc.stdint cimport INT64_MAX, int32_t, int64_t, uint32_t, uint64_t
+from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
 from libc.string cimport memcpy, memset
 
 from cyops._core.base cimport cyops_pool as pool
@@ -15,6 +14,7 @@ from cyops._core.base.cyops_pool cimport (
     Turn,
     abandon,
     cut,
+    report,
     room_for,
     run,
     stopped,
@@ -242,18 +242,14 @@ cdef class Coder:
             r.start += r.size
         return 0
 
-    cdef bint learn(self, intp end, cnp.ndarray codes, object weights, intp most) except -1:
-        """Go on to the entry `end`. Write any `codes` for those entries, and add to any totals.
-
-        False if it gave up: it expects over `most` keys, and has seen an eighth of that early on.
-        """
+    cdef int learn(self, intp end, cnp.ndarray codes, object weights) except -1:
+        """Go on to the entry `end`. Write any `codes` for those entries, and add to any totals."""
         cdef KeyRound r
         cdef cnp.ndarray buffer = codes
         cdef intp known, first = self.done, count = self.reader.keys.count
         cdef intp width = self.reader.keys.width
         cdef intp longest = min(longest_round(&self.reader.keys), count)
         cdef intp more, touched = end if first else 0  # a later call's buffer was used before
-        cdef double before
         cdef int threads
         cdef bint far
         if codes is None:
@@ -299,17 +295,12 @@ cdef class Coder:
             self.done = r.start = r.start + r.size
             if r.start < count:
                 self.new_share = share_of_new(&r, known)
-                before, self.expected = self.expected, keys_expected(&r, known, count - r.start)
-                # Under a long tail, the estimate rises alike each time that the entries double.
-                if 8 * r.book.table.count > most and 3 * r.start < count and (
-                        most < self.expected * pow(
-                            max(self.expected / before, 1), log2(count / <double>r.start))):
-                    return False
+                self.expected = keys_expected(&r, known, count - r.start)
                 if r.book.table.count < SPARSE_KEYS and count - r.start > 64 * r.book.capacity:
                     self.codebook.reserve(3 * r.book.table.count, 0)
         if self.reader.keys.strings:
             (<StringBuffers>self.reader.arrays[0]).check()
-        return True
+        return 0
 
     cdef int note_firsts(self, intp known, intp start) except -1:
         """Keep the codes of the strings in the rows that a round has added."""
@@ -368,7 +359,7 @@ cdef class StringCoder(Interner):
     cdef cnp.ndarray kept  # its codes in the distinct rows
 
     cdef int number_stretch(self, object keys, intp start, cnp.ndarray numbers) except -1:
-        self.coder.learn(start + numbers.shape[0], numbers, None, INT64_MAX)
+        self.coder.learn(start + numbers.shape[0], numbers, None)
         return 0
 
     cdef int keep(self, cnp.ndarray codes, intp start, const Book* rows, intp known) except -1:
@@ -402,6 +393,10 @@ cdef Coder new_coder(list arrays, list names, bint dropna, intp attempt, bint pa
     if reader.keys.direct_bits:
         coder.codebook.make_direct(reader.keys.direct_bits)
         pool.note(pool.BY_DIRECT_TABLE)
+    if tuning.printing:
+        report("keys", f"direct table of {reader.keys.direct_bits} bits" if reader.keys.direct_bits
+               else "hash table of strings" if reader.keys.strings
+               else f"hash table, of keys of {max(reader.keys.width, 1)} words")
     coder.codebook.reserve(min(reader.keys.block, reader.keys.count), 0)
     if reader.keys.dropping:
         coder.codebook.leave_out(missing_word(&reader.keys))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import graphlib
 import itertools
+import math
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -48,7 +49,7 @@ def _unused(column: Primitive) -> tuple[int, DType]:
         return unused, column.dtype
     if column.dtype.itemsize < 8:
         return unused, np.dtype(np.int64)
-    candidates = np.arange(column.shape[0] + 1, dtype=column.dtype)
+    candidates = np.arange(math.prod(column.shape) + 1, dtype=column.dtype)
     return int(np.setdiff1d(candidates, column.filled())[0]), column.dtype
 
 

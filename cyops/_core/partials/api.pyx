@@ -3,9 +3,7 @@ cimport cython
 cimport numpy as cnp
 
 from cyops._core.base.arguments cimport allocate
-from cyops._core.base.cyops_pool cimport Turn, room_for, run, stopped
-from cyops._core.base.decoding cimport decode
-from cyops._core.scatter.stages cimport Plan
+from cyops._core.base.cyops_pool cimport Turn, run, stopped
 from cyops._core.segment.by_ids cimport start_table, walk_ids
 from cyops._core.segment.reducing cimport Reducer, Wish, one_for_each, read_ops, reducer_for
 from cyops._core.segment.segments cimport Segments, read_segments
@@ -23,6 +21,8 @@ from cyops._loops.segment cimport table as states
 
 import numpy as np
 
+from cyops._core.base.shapes import broadcast_shape
+
 cnp.import_array()
 
 cdef struct Merging:
@@ -31,10 +31,6 @@ cdef struct Merging:
     const intp* picks
     intp count
     intp before
-
-cdef struct Numbering:
-    Plan plan
-    intp* slots
 
 
 cdef void merge_rows(void* context, intp plane, Turn* turn) noexcept nogil:
@@ -47,28 +43,14 @@ cdef void merge_rows(void* context, intp plane, Turn* turn) noexcept nogil:
         row += BLOCK
 
 
-cdef void number_entries(void* context, intp task, Turn* turn) noexcept nogil:
-    cdef Numbering* job = <Numbering*>context
-    cdef intp start = 0, entries = job.plan.decoder.count
-    while start < entries and not stopped(turn, BLOCK):
-        decode(&job.plan.decoder, 0, start, min(entries - start, <intp>BLOCK), job.slots + start,
-               <intp*>room_for(turn, BLOCK * sizeof(intp)))
-        start += BLOCK
-
-
 def segment_numbers(segment_ids, num_segments, mode, ignore, /):
     """Each entry's segment as one int64, or -1 where it is skipped."""
-    shape = np.broadcast_shapes(*map(np.shape, segment_ids)) if isinstance(
-        num_segments, tuple) else np.shape(segment_ids)
-    cdef cnp.ndarray slots = np.empty(shape, np.int64)
+    keys = segment_ids if isinstance(num_segments, tuple) else [segment_ids]
+    shape = broadcast_shape(list(map(np.shape, keys)), "segment_ids")
     cdef Segments segments = read_segments(
-        "values", slots, False, segment_ids, num_segments, None, 0, mode, ignore, None)
-    cdef Numbering job
-    segments.verify()
-    _storage = segments.lay_out(&job.plan, None, False)
-    job.slots = <intp*>slots.data
-    run(number_entries, &job, 1, 1, segments.entries)
-    return np.maximum(slots, -1, out=slots)
+        "values", np.broadcast_to(0, shape), False, segment_ids, num_segments, None, 0, mode, ignore,
+        None)
+    return segments.numbers()
 
 
 @cython.final

@@ -4,9 +4,9 @@ cimport numpy as cnp
 from libc.stdint cimport INT16_MAX, INT64_MAX, int64_t
 
 from cyops._core.base.arguments cimport allocate, as_index_array, as_size, shape_of
-from cyops._core.base.cyops_pool cimport tuning
+from cyops._core.base.cyops_pool cimport report, tuning
 from cyops._core.base.dtypes cimport dtype_of
-from cyops._core.base.spans cimport Spans, choose_spans, read_offsets
+from cyops._core.base.spans cimport Spans, choose_spans, group_rows, read_offsets, ungroup_rows
 from cyops._core.base.walking cimport Operand, attach_flat
 from cyops._core.categorical.inputs cimport as_doubles, as_weights
 from cyops._core.ragged.uniform cimport SegmentDraws, draw_uniformly
@@ -15,10 +15,13 @@ from cyops._core.rng.seeds cimport key_of
 from cyops._loops.base cimport table
 from cyops._loops.base.support cimport intp
 from cyops._loops.base.table cimport FOLDED_LANES, MAX_DIMS, Kind, Span
+from cyops._loops.base.xoroshiro cimport Stream, substream
 
 import numpy as np
 
 from cyops._core.base.errors import about_item
+from cyops._core.candidates.api import draw
+from cyops._core.candidates.distributions import Sampler
 
 cnp.import_array()
 
@@ -27,12 +30,45 @@ cdef enum:
     SHORTEST_GROUPED = 192  # weights in the mean row; fewer are read sooner than a row is sorted
     SHORTEST_DEALT = 24  # the same where the rows fit 16 bits, and so sort by radix
     FEWEST_DEALT = 32  # rows of the mean segment, which then repay its start
+    FEWEST_REREAD = 1 << 15  # weights, which take as long as building a sampler for a row does
 
 
 cdef bint grouping_pays(const Spans* spans, intp segments, intp entries) noexcept:
     cdef bint dealt = segments <= INT16_MAX and spans.count >= FEWEST_DEALT * (segments + 8)
     return spans.total > max(<double>MOST_READINGS * entries,
                              <double>spans.count * (SHORTEST_DEALT if dealt else SHORTEST_GROUPED))
+
+
+cdef list set_aside_repeats(const SegmentDraws* draws, cnp.ndarray spans):
+    """Without replacement each row reads its whole segment, so many equal ones share a sampler.
+
+    Returns each such group's first row and end, and its span. Its first row is still drawn as any
+    other is, which checks the weights. The rest become empty for now.
+    """
+    cdef const Span* items = draws.spans.items
+    cdef intp length, end, first = 0
+    cdef list groups = []
+    while first < draws.spans.count:
+        end, length = first + 1, items[first].end - items[first].start
+        while end < draws.spans.count and (
+                items[end].start == items[first].start and items[end].end == items[first].end):
+            end += 1
+        if length > 32 * draws.count and (end - first - 4) * <double>length > FEWEST_REREAD:
+            groups.append((first + 1, end, items[first].start, items[first].end))
+            spans[first + 1:end] = 0
+        first = end
+    return groups
+
+
+cdef int draw_repeats(cnp.ndarray out, cnp.ndarray weights, intp start, Stream key) except -1:
+    """Each row of `out` gets distinct positions, as far as the weights from `start` on have any."""
+    count = min(np.count_nonzero(weights), out.shape[1])
+    if weights.max() > 1e280:  # or their sum might overflow
+        weights = np.where(weights > 0, np.maximum(weights * 2.0 ** -64, 5e-324), 0)
+    if count:
+        sampler = Sampler("learned", len(weights), weights)
+        out[:, :count] = start + draw(sampler, (len(out), count), True, None, None, None, key.s0)
+    return 0
 
 
 cdef int refuse_weight(cnp.ndarray probs, Kind kind, Span span) except -1:
@@ -96,12 +132,19 @@ def segment_sample(offsets, num_samples=None, *, probs=None, rows=None, replace=
     _spans = choose_spans(
         &draws.spans, bounds, chosen, INT64_MAX if weights is None else weights.shape[0], -1)
     cdef intp bad
-    draws.grouped = weights is not None and chosen is not None and replace and tuning.direct and (
+    order = None
+    draws.replace |= draws.count <= 1  # one draw cannot repeat another
+    draws.grouped = weights is not None and chosen is not None and tuning.direct and (
         grouping_pays(&draws.spans, len(bounds), len(weights)))
+    if tuning.printing:
+        report("segment_sample", ("uniform" if weights is None else "weighted")
+               + ", with equal rows together" * draws.grouped)
     if draws.grouped:
-        order = (chosen.astype(np.int16) if len(bounds) <= INT16_MAX else chosen).argsort(
-            None, kind="stable")
+        order = group_rows(chosen, len(bounds))
         _spans = choose_spans(&draws.spans, bounds, chosen.take(order), weights.shape[0], -1)
+    cdef list repeated = []
+    if draws.grouped and not draws.replace:
+        repeated, draws.grouped = set_aside_repeats(&draws, _spans), False
     if weights is None:
         if cnp.PyArray_SIZE(out):
             draw_uniformly(&draws)
@@ -113,7 +156,9 @@ def segment_sample(offsets, num_samples=None, *, probs=None, rows=None, replace=
         bad = draw_by_weights(&draws, &operand)
         if bad < draws.spans.count:
             refuse_weight(weights, kind, draws.spans.items[bad])
-    if draws.grouped:
-        by_row = out.reshape(draws.spans.count, draws.count)
-        by_row[order] = by_row.copy()
+    for first, end, start, stop in repeated:
+        draw_repeats(out.reshape(-1, draws.count)[first:end], as_doubles(weights[start:stop], kind),
+                     start, substream(draws.key, first))
+    if order is not None:
+        ungroup_rows(out, order)
     return out if out.ndim else out[()]

@@ -18,15 +18,14 @@ from cyops._core.base.arguments cimport (
 from cyops._core.base.conversions cimport (
     as_scale,
     is_python_scalar,
-    largest_magnitude,
-    may_wrap,
     product_dtype,
     require_convertible,
+    require_finite_fit,
     require_fit,
     value_as,
     write_plain_scalar,
 )
-from cyops._core.base.cyops_pool cimport tuning
+from cyops._core.base.cyops_pool cimport report, tuning
 from cyops._core.base.decoding cimport Indices, new_indices
 from cyops._core.base.dtypes cimport (
     array_kind,
@@ -38,12 +37,15 @@ from cyops._core.base.dtypes cimport (
     promoted,
     size_of,
 )
-from cyops._core.base.foreign cimport column_reader, is_column, require_same_units
+from cyops._core.base.foreign cimport column_reader, is_column, require_units_of_updates
+from cyops._core.base.overflow cimport largest_magnitude, may_wrap
+from cyops._core.base.walking cimport extent_as
 from cyops._core.scatter.counting cimport count_into
 from cyops._core.scatter.ops cimport OpRules, rules_of
 from cyops._core.scatter.stages cimport Recipe, plain_recipe
 from cyops._core.scatter.strategy cimport scatter_into
 from cyops._loops.base cimport table
+from cyops._loops.base.numbers cimport NAT
 from cyops._loops.base.support cimport intp
 from cyops._loops.base.table cimport (
     BLOCK,
@@ -59,6 +61,8 @@ from cyops._loops.base.table cimport (
 )
 
 import numpy as np
+
+from cyops._core.scatter.times import scatter_or_refuse
 
 cnp.import_array()
 
@@ -115,7 +119,9 @@ cdef bint scatter_small(Op op, object target, object indices, object updates) ex
         run.source, run.source_step, update = source.data, source.strides[0], array_kind(source)
     elif not write_plain_scalar(updates, cells.descr, scalar):
         return False
-    if op == table.ASSIGN and cell == update == table.F16:
+    if op == table.ASSIGN and cell != update:  # a value may not fit
+        return False
+    if op == table.ASSIGN and cell == table.F16:
         cell = update = table.U16
     cdef bint wide = cnp.PyArray_ITEMSIZE(index) == 8
     cdef table.direct_loop loop = loops.direct[<int>op][<int>cell][<int>update][wide]
@@ -128,6 +134,8 @@ cdef bint scatter_small(Op op, object target, object indices, object updates) ex
     if loop == NULL:
         return False
     loop(NULL, NULL, NULL, run)
+    if tuning.printing:
+        report("scatter", "direct loop, on short vectors")
     return True
 
 
@@ -187,6 +195,15 @@ cdef int require_op(Op op, cnp.dtype dtype) except -1:
     return 0
 
 
+cdef cnp.ndarray as_large_integers(object listed, cnp.ndarray read, cnp.dtype dtype):
+    """Of integers that no one dtype holds, NumPy makes floats or objects. Others stay as `read`."""
+    items = np.array(listed, object).ravel().tolist()
+    if not all([is_python_scalar(item) for item in items]) or (
+            is_integer(kind_of(dtype)) and not all([type(item) is int for item in items])):
+        return read
+    return np.reshape([value_as(item, dtype, "updates") for item in items], shape_of(read))
+
+
 cdef cnp.ndarray as_updates(Op op, object updates, cnp.dtype dtype):
     if computes_times(op, dtype) and rules_of(op).linear:
         dtype = np.dtype(dtype.str.replace("M8", "m8"))  # only a duration can be added
@@ -197,9 +214,16 @@ cdef cnp.ndarray as_updates(Op op, object updates, cnp.dtype dtype):
     cdef cnp.ndarray array = as_array(updates, "updates")
     if cnp.PyArray_SIZE(array) == 0 and isinstance(updates, (list, tuple)):
         return array.astype(dtype)
+    # These are written by hand, as a Python scalar is, and have no dtype that was chosen to wrap.
+    cdef bint literal = isinstance(updates, (list, tuple, range, np.generic))
+    if literal and (array.descr.kind == c"O" or array_kind(array) == table.F64 and (
+            is_integer(kind_of(dtype)))):
+        array = as_large_integers(updates, array, dtype)
     number_kind(array.dtype, "updates")
-    if rules_of(op).picks:
+    if literal or rules_of(op).picks:
         require_fit(array, dtype, "updates")
+    if literal or op == table.ASSIGN:
+        require_finite_fit(array, dtype, "updates")
     return array
 
 
@@ -233,6 +257,40 @@ cdef inline tuple read_operands(
     return entries, source, factors
 
 
+cdef double largest_time(cnp.ndarray times) except -1:
+    cdef Bounds bounds = Bounds(0, table.RAISE, True, NAT, False)
+    cdef Extent seen = extent_as(times, table.I64, &bounds)
+    return max(-<double>seen.low, <double>seen.high)
+
+
+cdef bint may_leave_range(cnp.ndarray times, int axis, Indices indices, cnp.ndarray updates) except -1:
+    """Whether durations might take a cell past either end. Of a large target few are read."""
+    cdef intp[MAX_DIMS] shape
+    cdef double entries = 1, slots = 1
+    cdef int d
+    for d in range(indices.read_shape(shape)):
+        entries *= shape[d]
+    sizes = shape_of(times)[axis:axis + len(indices.arrays)]
+    for size in sizes:
+        slots *= size
+    if slots > 16 * entries and len(sizes) == len(indices.arrays):
+        places = [np.asarray(array).astype(object if array.dtype == np.uint64 else np.int64)
+                  for array in indices.arrays]
+        places = [np.asarray(each % size if indices.mode == table.WRAP else np.clip(each, 0, size - 1), np.intp)
+                  for each, size in zip(places, sizes)]
+        times = np.asarray(times[(*[slice(None)] * axis, *places)])
+    return largest_time(times) + entries * largest_time(updates) >= 0.99 * 2.0 ** 63
+
+
+cdef int scatter_far_times(
+    Op op, cnp.ndarray times, int axis, Indices indices, cnp.ndarray updates
+) except -1:
+    scatter_or_refuse(
+        lambda target, values: scatter_checked(op, target, axis, indices, values, None), times,
+        updates)
+    return 0
+
+
 cdef object scatter(Op op, target, indices, updates, axis, mode, ignore, gather, scale):
     if (ignore is None and gather is None and scale is None and type(axis) is int and axis == 0
             and as_mode(mode) >= 0 and scatter_small(op, target, indices, updates)):
@@ -240,7 +298,7 @@ cdef object scatter(Op op, target, indices, updates, axis, mode, ignore, gather,
     cdef cnp.ndarray written = as_writable(target, "target")
     require_op(op, written.dtype)
     if written is not target:
-        require_same_units(target, "target", updates, "updates")
+        require_units_of_updates(target, updates, scale, op in (table.MUL, table.DIV))
     cdef int first_axis = as_axis(axis, written.ndim)
     cdef Indices entries = new_indices("indices", indices, True, False, <Mode>as_mode(mode), ignore)
     cdef cnp.ndarray cells = workable(written)
@@ -250,6 +308,9 @@ cdef object scatter(Op op, target, indices, updates, axis, mode, ignore, gather,
         entries, source = entries.clear_of(cells), apart_from(source, cells)
         for part, values in zip(stretches_of(cells), stretches_of(source)):
             scatter_checked(op, part, first_axis, entries, values, None)
+    elif is_time(cells.descr) and rules_of(op).linear and may_leave_range(
+            cells, first_axis, entries, source):
+        scatter_far_times(op, cells, first_axis, entries, source)
     else:
         scatter_checked(op, cells, first_axis, entries, source, factors)
     if cells is not written:

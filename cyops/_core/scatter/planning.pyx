@@ -29,7 +29,7 @@ from cyops._core.base.walking cimport (
     is_packed,
 )
 from cyops._core.scatter.ops cimport rules_of
-from cyops._core.scatter.stages cimport Plan, Recipe, apply_block, entry_step_of, fill_block
+from cyops._core.scatter.stages cimport Plan, Recipe, apply_block, entry_step_of
 from cyops._loops.base cimport table
 from cyops._loops.base.fetching cimport LINE, STREAM_AHEAD
 from cyops._loops.base.support cimport intp, magnitude
@@ -52,9 +52,6 @@ cdef enum:
     GROUP_BYTES = 256 << 10  # of the target, for a group of planes: half of a small L2
     FAR_BYTES = 1 << 20  # beyond this, prefetching a target's rows pays
     CACHED_PLANES = 32  # of GROUP_BYTES each; a larger source is read from memory
-    SHORTEST_FILLED = 2048  # bytes of a row; a shorter one is better prefetched and copied
-    LONGEST_FILLED = 64 << 20  # with no look for Ctrl-C
-    LONGEST_TORN = 16  # cells of a row that is better taken as planes
     FEWEST_CROSSED = 16  # planes; to start on one costs about as much as so many cells
 
 
@@ -133,21 +130,6 @@ cdef void take_row(Plan* plan, int first_axis) noexcept:
     plan.planes = count_of(axes)
 
 
-cdef bint has_torn_rows(const Plan* plan) noexcept:
-    """Whether the target's rows are short, and the source has their cells on different lines."""
-    cdef const Layout* axes = &plan.target.planes
-    cdef bint torn = False, packed = False
-    cdef intp step
-    cdef int d
-    for d in range(axes.ndim):
-        step = magnitude(plan.source.planes.strides[d])
-        if axes.strides[d] == plan.target.size:
-            torn |= 1 < axes.shape[d] <= LONGEST_TORN and step >= LINE
-        else:
-            packed |= axes.shape[d] > 1 and 0 < step < LINE
-    return torn and packed
-
-
 cdef inline intp plane_step(const Operand* operand) noexcept:
     return magnitude(operand.planes.strides[operand.planes.ndim - 1])
 
@@ -191,21 +173,8 @@ cdef bint crossing_pays(const Plan* plan) noexcept:
         return False
     if tuning.strategy != FREE:
         return tuning.strategy == BY_CROSSING
-    if plan.planes >= FEWEST_CROSSED and plane_step(&plan.source) == plan.source.size <= 8 and (
-            plan.width > LONGEST_TORN and magnitude(plan.source.column_step) >= LINE
-            and entry_step >= LINE):
-        return True  # only across the planes can the rows be read by a transposition
     if plan.planes < FEWEST_CROSSED or plan.width * plan.target.size > 4 * LINE:
         return False
-    if plan.recipe.op == table.ASSIGN and plan.width == 1 and plan.planes >= 4 * FEWEST_CROSSED:
-        # Across the planes it is a plain copy, which pays while the target stays in the cache.
-        if min(plan.decoder.count * LINE, plan.decoder.slots * plan.target.size) <= 2048 or (
-                plane_step(&plan.target) < LINE):
-            return True
-    if plane_step(&plan.source) == plan.source.size and entry_step > 2 * LINE and (
-            plan.planes * plan.decoder.slots * plan.target.size <= 2 * FAR_BYTES
-            and plan.decoder.count * <double>entry_step > 8 * FAR_BYTES):
-        return True  # a plane's cells would each wait for memory, while the target is near
     return plan.decoder.count < min(plan.planes, <intp>FEWEST_CROSSED) or (
         plan.width <= 4 and plane_step(&plan.target) < magnitude(plan.decoder.unit)
         and plane_step(&plan.source) <= entry_step)
@@ -292,12 +261,6 @@ cdef void choose_direct(Plan* plan, int op, int cell) noexcept:
         plan.direct = loops.direct[op][cell][loaded][plan.decodes_first or wide]
 
 
-cdef inline bint fills_rows(const Plan* plan) noexcept:
-    return (plan.recipe.op == table.ASSIGN and plan.source.column_step == 0 and tuning.direct
-            and plan.source.kind == plan.target.kind and not plan.scale.data
-            and SHORTEST_FILLED <= plan.width * plan.target.size <= LONGEST_FILLED)
-
-
 cdef intp source_lead(const Plan* plan) noexcept:
     """The hardware's prefetcher loses a stream of narrow rows each time a block is decoded."""
     cdef intp step = plan.source.entries.strides[0]
@@ -325,6 +288,7 @@ cdef object attach_all(
         refuse(source_name, source, &frame, "broadcast to")
     plan.scale.data = plan.sink.data = NULL
     plan.unscreened = plan.crossing = False
+    plan.recipe.watch = NULL
     if scale is not None and not (
             scale.ndim in (0, frame.ndim) and attach(&plan.scale, &frame, frame.ndim, scale)):
         refuse("scale", scale, &frame, FULL_RANK)
@@ -345,12 +309,10 @@ cdef object make_plan(
         plan.target.kind = plan.source.kind = table.TIME
     elif recipe.op == Op.ASSIGN and plan.source.kind == plan.target.kind != table.C128:
         move_as_integers(plan)
-    take_row(plan, 2 * MAX_DIMS if has_torn_rows(plan) else 0)
+    take_row(plan, 0)
     group_planes(plan)
     find_far_source(plan)
     choose_loops(plan, cnp.PyArray_SIZE(source) == 1)
-    if fills_rows(plan):
-        plan.consume = fill_block
     plan.lead = source_lead(plan)
     if crossing_pays(plan):
         plan.crossing, plan.far, plan.far_source, plan.lead = True, False, False, 0

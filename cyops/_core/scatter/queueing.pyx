@@ -71,7 +71,7 @@ cdef void fill_queues(void* context, intp part, Turn* turn) noexcept nogil:
     cdef Share share = Share(
         plan.target.data, rounds.start + cut(count, part, rounds.threads),
         rounds.start + cut(count, part + 1, rounds.threads), 0, 1, 0, plan.width,
-        0, plan.decoder.slots, &queues)
+        0, plan.decoder.slots, &queues, NULL)
     run_share(plan, &share, turn)
 
 

@@ -1,5 +1,6 @@
 from cyops._core.base.cyops_pool cimport Turn
 from cyops._core.base.decoding cimport Decoder
+from cyops._core.base.overflow cimport Watch
 from cyops._core.base.walking cimport Operand, offset_of
 from cyops._loops.base.fetching cimport FAR_ROWS
 from cyops._loops.base.support cimport intp, magnitude
@@ -25,6 +26,7 @@ cdef struct Recipe:
     Kind loaded
     bint ordered  # float sums must follow the input order
     bint fresh  # the target is the call's own, so an error may leave it half done
+    Watch* watch  # if set, it sees every value that is loaded
 
 cdef struct Plan:
     Recipe recipe
@@ -45,6 +47,7 @@ cdef struct Plan:
     bint unscreened  # `consume` checks each slot as it reads it, so indices can serve as slots
     # What takes each decoded block, in each plane. A scatter has `apply_block`.
     void (*consume)(const Plan*, const Share*, Block*, intp, Turn*) noexcept nogil
+    const void* consumer  # what `consume` needs beyond the plan
     apply_loop apply
     direct_loop direct
     bint far_direct  # as `far`, for the direct loop, which then stays on one thread
@@ -59,6 +62,7 @@ cdef struct Share:
     intp first_column, end_column
     intp first_slot, end_slot
     Queues* queues  # if set, the entries go here, to be applied later
+    char* items  # where a sort places them
 
 # Where an operand's rows are for the kept entries of a block, relative to its plane.
 cdef struct Picked:
@@ -95,13 +99,11 @@ cdef const char* load_product(
     const Plan* plan, Block* block, const Patch* patch, Kind product, Kind loaded) noexcept nogil
 cdef void apply_block(
     const Plan* plan, const Share* share, Block* block, intp plane, Turn* turn) noexcept nogil
-cdef void fill_block(
-    const Plan* plan, const Share* share, Block* block, intp plane, Turn* turn) noexcept nogil
 cdef void run_share(const Plan* plan, const Share* share, Turn* turn) noexcept nogil
 
 
 cdef inline Recipe plain_recipe(Op op, Kind loaded, bint ordered, bint fresh) noexcept:
-    return Recipe(op, loaded, loaded, ordered, fresh)
+    return Recipe(op, loaded, loaded, ordered, fresh, NULL)
 
 
 cdef inline intp entry_step_of(const Plan* plan) noexcept nogil:

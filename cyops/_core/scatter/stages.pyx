@@ -2,20 +2,19 @@
 from cyops._core.base.cyops_pool cimport Turn, abandon, room_for, stopped
 from cyops._core.base.decoding cimport ALL_KEPT, SOME_BAD, Coordinate, Decoded, decode
 from cyops._core.base.dtypes cimport size_of, working_kind
+from cyops._core.base.overflow cimport watch_rows
 from cyops._core.base.walking cimport (
     Operand,
     collect_entries,
-    is_packed,
     locate,
     offset_of,
     read_block,
 )
 from cyops._loops.base cimport table
-from cyops._loops.base.support cimport intp, magnitude
+from cyops._loops.base.support cimport intp
 from cyops._loops.base.table cimport (
     BLOCK,
     Batch,
-    Extent,
     GridRun,
     Kind,
     Rows,
@@ -31,7 +30,6 @@ cdef enum:
     TRANSPOSED_COLUMNS = 32  # in a patch, which then takes whole lines of a Fortran source
     CROSSING_ENTRIES = 32
     CROSSED_PLANES = 512  # their lines stay in the cache from one entry to the next
-    STREAMED_PLANES = 1 << 16  # which come from memory, and are fetched best in one go
 
 
 cdef inline bint owns_all(const Plan* plan, const Share* share) noexcept nogil:
@@ -72,18 +70,6 @@ cdef void find_upcoming(Block* block, const Coordinate* axis, intp plane) noexce
         block.upcoming_step = axis.index.entries.strides[0] * BLOCK // block.count
 
 
-cdef inline bint is_padding(const Coordinate* axis, const Block* block, intp plane) noexcept nogil:
-    """Whether every index is the ignored one. A few at the start usually say that it is not."""
-    cdef Extent seen = Extent(0, 0, False)
-    if not axis.bounds.ignoring or axis.binning or not is_packed(&axis.index):
-        return False
-    cdef const char* indices = indices_from(axis, plane, block.start)
-    loops.extent[<int>axis.index.kind](indices, min(block.size, 32), &axis.bounds, &seen)
-    if not seen.found:
-        loops.extent[<int>axis.index.kind](indices, block.size, &axis.bounds, &seen)
-    return not seen.found
-
-
 cdef bint decode_block(
     const Plan* plan, const Share* share, Block* block, intp plane
 ) noexcept nogil:
@@ -92,14 +78,12 @@ cdef bint decode_block(
     if plan.unscreened and owns_all(plan, share):
         block.picks = <const intp*>read_block(
             &plan.decoder.coordinates.index, 0, block.start, block.size, table.I64, block.slots)
-    elif is_padding(plan.decoder.coordinates, block, plane):
-        block.count = 0
     else:
         found = decode(
             &plan.decoder, plane, block.start, block.size, block.slots, block.source.offsets)
     if found == SOME_BAD:
         return False
-    if block.count and (found != ALL_KEPT or not owns_all(plan, share)):
+    if found != ALL_KEPT or not owns_all(plan, share):
         block.kept = block.positions
         block.count = loops.compact(block.slots, block.positions, block.size,
                                     share.first_slot, share.end_slot - share.first_slot)
@@ -204,6 +188,8 @@ cdef void apply_patch(
         loops.enqueue(share.queues, &batch)
     else:
         plan.apply(NULL, NULL, &batch)
+    if plan.recipe.watch:
+        watch_rows(plan.recipe.watch, batch.source, batch.count, batch.width)
 
 
 cdef void apply_block(
@@ -238,20 +224,6 @@ cdef void apply_block(
         patch.first += height
 
 
-cdef void fill_block(
-    const Plan* plan, const Share* share, Block* block, intp plane, Turn* turn
-) noexcept nogil:
-    """In place of `apply_block`, where each long row is assigned one value."""
-    cdef Patch patch = Patch(plane, 0, block.count, share.first_column, 0)
-    cdef Rows target = rows_of(&plan.target, block.target, &patch)
-    cdef Rows source = rows_of(&plan.source, block.source.rows, &patch)
-    cdef intp i, width = share.end_column - share.first_column
-    for i in range(block.count):
-        loops.fill(row_at(target, i), row_at(source, i), plan.target.size, width)
-        if stopped(turn, width):
-            return
-
-
 cdef inline intp unsigned_bound(const Coordinate* axis) noexcept nogil:
     """Read as unsigned, a negative index must stay outside."""
     return min(axis.bounds.size, 1LL << 31) if axis.index.kind == table.I32 else axis.bounds.size
@@ -283,7 +255,10 @@ cdef intp apply_direct(
     if not plan.unstaged:
         loops.convert[<int>plan.source.kind][<int>plan.recipe.loaded](buffer, run.source, count)
         run.source, run.source_step = <char*>buffer, size_of(plan.recipe.loaded)
-    return plan.direct(NULL, NULL, NULL, run)
+    cdef intp done = plan.direct(NULL, NULL, NULL, run)
+    if plan.recipe.watch:
+        watch_rows(plan.recipe.watch, packed_rows(run.source, run.source_step), done, plan.width)
+    return done
 
 
 cdef bint run_entries(
@@ -330,7 +305,8 @@ cdef bint cross_planes(
     cdef char* target
     cdef char* source
     cdef char* scale = NULL
-    cdef bint lone_cells = plan.width == 1 and plan.unstaged and not plan.scale.data
+    cdef bint lone_cells = plan.width == 1 and plan.unstaged and not (
+        plan.scale.data or plan.recipe.watch)
     cdef Batch batch
     for i in range(entries):
         cells[i] = row_at(block.target, i) - share.target
@@ -357,20 +333,12 @@ cdef bint cross_planes(
     return True
 
 
-cdef inline bint are_long_rows(const Plan* plan, const Share* share) noexcept nogil:
-    """Whether each entry's planes are long streams, which no other entry has a part in."""
-    cdef intp planes = share.end_plane - share.first_plane
-    return planes >= STREAMED_PLANES and min(
-        magnitude(plan.decoder.unit), entry_step_of(plan)) >= planes
-
-
 cdef void run_crossing(
     const Plan* plan, const Share* share, Block* block, Turn* turn
 ) noexcept nogil:
-    cdef intp most = 1 if are_long_rows(plan, share) else CROSSING_ENTRIES
     block.start = share.first_entry
     while block.start < share.end_entry:
-        block.size = min(share.end_entry - block.start, most)
+        block.size = min(share.end_entry - block.start, <intp>CROSSING_ENTRIES)
         if not decode_block(plan, share, block, 0):
             abandon(turn)
             return
@@ -385,7 +353,9 @@ cdef void run_share(const Plan* plan, const Share* share, Turn* turn) noexcept n
     if plan.crossing:
         run_crossing(plan, share, block, turn)
         return
-    cdef intp stride = DIRECT_BLOCK if plan.direct and plan.unstaged and plan.group == 1 else BLOCK
+    cdef intp stride = BLOCK  # which a watch still finds in L1
+    if plan.direct and plan.unstaged and plan.group == 1 and not plan.recipe.watch:
+        stride = DIRECT_BLOCK
     cdef intp plane, start, group_end, group = share.first_plane
     block.start = block.size = -1
     while group < share.end_plane:

@@ -3,7 +3,7 @@ cimport numpy as cnp
 
 from cyops._core.base cimport cyops_pool as pool
 from cyops._core.base.arguments cimport can_fail, scratch
-from cyops._core.base.cyops_pool cimport Turn, cut, run, threads_for, tuning
+from cyops._core.base.cyops_pool cimport Turn, cut, report, run, threads_for, tuning
 from cyops._core.base.decoding cimport Coordinate, Indices
 from cyops._core.base.dtypes cimport is_half, is_integer, size_of
 from cyops._core.base.walking cimport is_packed
@@ -35,7 +35,7 @@ cdef void run_part(void* context, intp task, Turn* turn) noexcept nogil:
     cdef Share share = Share(
         plan.target.data, cut(plan.decoder.count, number, schedule.tables),
         cut(plan.decoder.count, number + 1, schedule.tables), 0, plan.planes, 0, plan.width,
-        0, plan.decoder.slots, NULL)
+        0, plan.decoder.slots, NULL, NULL)
     if number and schedule.copies:
         share.target = schedule.copies + (number - 1) * schedule.copy_step
         if parts == 1 and schedule.clear:
@@ -206,10 +206,26 @@ cdef cnp.ndarray make_copies(Schedule* schedule):
     return copies
 
 
+cdef int report_schedule(const Schedule* schedule) except -1:
+    cdef const Plan* plan = schedule.plan
+    loop = "direct loop" if plan.direct else "stages, across planes" if plan.crossing else "stages"
+    split = {pool.BY_PLANES: "planes", pool.BY_COLUMNS: "columns", pool.BY_OWNERS: "ranges of slots"}
+    text = f"{loop}; {plan.decoder.count} entries, rows of {plan.width}, {plan.planes} planes"
+    if schedule.tables > 1:
+        text += f"; {schedule.tables} tables"
+    if schedule.split == pool.BY_QUEUES:
+        text += f"; queues on {schedule.threads} threads"
+    elif schedule.parts > 1:
+        text += f"; {schedule.parts} threads share the {split[schedule.split]}"
+    return report("scatter", text)
+
+
 cdef int run_schedule(Schedule* schedule) except -1:
     """Returns 1 at a bad index."""
     choose_split(schedule)
     pool.note(pool.BY_DIRECT_LOOP if schedule.plan.direct else pool.BY_STAGES)
+    if tuning.printing:
+        report_schedule(schedule)
     if schedule.parts > 1 or schedule.split == pool.BY_QUEUES:
         pool.note(schedule.split)
     if schedule.split == pool.BY_QUEUES:

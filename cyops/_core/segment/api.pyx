@@ -3,28 +3,34 @@ cimport cython
 cimport numpy as cnp
 from libc.math cimport INFINITY
 
-from cyops._core.base.arguments cimport as_index_array, as_mode, as_size, shape_of
+from cyops._core.base.arguments cimport as_index_array, as_size, shape_of
+from cyops._core.base.cyops_pool cimport report, tuning
+from cyops._core.base.decoding cimport Indices
 from cyops._core.base.dtypes cimport is_complex
-from cyops._core.base.foreign cimport is_column, require_same_units
+from cyops._core.base.foreign cimport is_column
+from cyops._core.base.overflow cimport has_wrapped
 from cyops._core.segment.by_ids cimport close_table, walk_ids
 from cyops._core.segment.by_offsets cimport walk_offsets
 from cyops._core.segment.offsets cimport offsets_if_sorted
+from cyops._core.segment.planning cimport (
+    IN_SEGMENT_RUNS,
+    WITHOUT_STATES,
+    SegmentMethod,
+    axes_to_transpose,
+    method_for,
+    report_plan,
+)
 from cyops._core.segment.reducing cimport (
     Reducer,
     Wish,
+    check_fill_units,
     new_reducer,
     one_for_each,
     read_ops,
     reducer_for,
 )
-from cyops._core.segment.reductions cimport (
-    WIDEST_REDUCED_APART,
-    Reduction,
-    reduction_for,
-    widest_turned,
-)
+from cyops._core.segment.reductions cimport Reduction, reduction_for
 from cyops._core.segment.segments cimport Segments, read_segments
-from cyops._core.segment.shortcuts cimport reduce_by_shortcut, take_rows
 from cyops._core.segment.sorting cimport sort_entries
 from cyops._core.segment.tracks cimport (
     LOG_SHARING,
@@ -37,46 +43,17 @@ from cyops._core.segment.tracks cimport (
     start_records,
 )
 from cyops._loops.base.support cimport intp
-from cyops._loops.base.table cimport RAISE
+from cyops._loops.base.table cimport MAX_DIMS
 from cyops._loops.segment.table cimport MOST_FIELDS
 
 import numpy as np
 
+from cyops._core.base.errors import about_item
+
 cnp.import_array()
 
-cdef enum:
-    WIDEST_SCANNED_APART = 8  # cells in a row; the columns of a narrower one are taken apart
-    FEWEST_TAKEN = 3072  # values or results, which repay a second call
-
 cdef cnp.ndarray ONE = np.ones((), np.int64)
-cdef slice BACKWARD = slice(None, None, -1)
 cdef Reduction LOG_SUM = reduction_for("logsumexp", None, None)
-
-
-cdef cnp.ndarray edges_by_ids(Segments segments, str op, size, mode, ignore):
-    """The first or last values by one vector of ids. None where their states are quickest."""
-    ids = segments.ids.arrays[0]
-    cdef double cells = <double>segments.before * segments.width
-    if is_complex(segments.kind) or not segments.entries or (
-            cells * max(segments.entries, segments.length) < FEWEST_TAKEN):
-        return None
-    values = segments.values.view(segments.dtype)
-    # No other rows are read, but those of empty segments are written twice.
-    if cells >= 4 and segments.entries >= (1 if op == "first" else 2) * segments.length:
-        numbers = segment_reduce(
-            np.arange(1, segments.entries + 1), ids, size, op, mode=mode, ignore=ignore)
-        return take_rows(values, numbers - 1, segments.axis)  # an empty segment gives 0
-    if op == "first" and segments.entries < 16 * segments.length:  # backward, it is a scatter
-        segments.verify()
-        return segment_reduce(values[(slice(None),) * segments.axis + (BACKWARD,)], ids[BACKWARD],
-                              size, "last", axis=segments.axis, mode=mode, ignore=ignore)
-    return None
-
-
-cdef bint is_quicker_as_given(Segments segments, str op) except -1:
-    """Planes share their counts, and `last` by ids is a scatter that only long runs would beat."""
-    return op == "count" and segments.before > 1 or op == "last" and not (
-        segments.offsets_given or segments.entries >= 16 * segments.length)
 
 
 cdef cnp.ndarray of_nothing(Reducer reducer):
@@ -116,7 +93,8 @@ def segment_reduce(
         sum, prod               as ``np.sum``      0, 1
         count                   int64              0
         mean, var, std          as ``np.mean``     NaN
-        min, max                that of `values`   +inf, -inf; the extremes for integers
+        min, max                that of `values`   +inf, -inf, or NaN with `skipna`; the
+                                                   extremes for integers
         argmin, argmax          int64              -1
         first, last             that of `values`   NaN; 0 for integers
         median, quantile        as ``np.mean``     NaN
@@ -152,6 +130,12 @@ def segment_reduce(
     -------
     ndarray, or a tuple of them
 
+    Raises
+    ------
+    OverflowError
+        For a sum or a product of integers or durations that does not fit 64 bits. Integers may ask
+        for a float `dtype` instead.
+
     Examples
     --------
     >>> segment_reduce([-7.0, -3.0, -5.0], [0, 0, 2], op="max")
@@ -161,24 +145,11 @@ def segment_reduce(
     >>> segment_reduce([4, 5, 9, 6], offsets=[0, 3, 4], op=("count", "median"))
     (array([3, 1]), array([5., 6.]))
     """
-    cdef bint plain = (
-        type(op) is str and skipna is False and type(ddof) is int and ddof == 0
-        and weights is q is gather is scale is fill_value is None)
-    if plain and type(axis) is int and 0 <= axis <= 1 and ignore is None and (
-            as_mode(mode) == RAISE):
-        result = reduce_by_shortcut(values, segment_ids, num_segments, op, offsets, axis, dtype)
-        if result is not None:
-            return result
-    plain &= dtype is None
     cdef list reductions = read_ops(op, scale is not None, weights is not None, q is not None)
-    cdef Reduction reduction
-    cdef bint placed = False
-    for reduction in reductions:
-        placed |= reduction.is_placed
     cdef tuple fill_values = one_for_each(fill_value, "fill_value", op)
     cdef tuple dtypes = one_for_each(dtype, "dtype", op)
-    for fill in () if fill_value is None else fill_values:
-        require_same_units(values, "values", fill, "fill_value")
+    if fill_value is not None:
+        check_fill_units(values, op, fill_values)
     if skipna and is_column(values):
         from cyops._core.columns import nullable
         values, nulls = nullable.read_values(values, dtypes)
@@ -189,34 +160,31 @@ def segment_reduce(
                 gather=gather, scale=scale, fills=fill_values, ddof=ddof, dtypes=dtypes)
     cdef Segments segments = read_segments(
         "values", values, True, segment_ids, num_segments, offsets, axis, mode, ignore, gather)
-    if plain and (op == "first" or op == "last") and not (
-            segments.offsets_given or segments.ids.tupled) and segments.ids.arrays[0].ndim == 1:
-        result = edges_by_ids(segments, op, num_segments, mode, ignore)
-        if result is not None:
-            return result
     segments.take_factors(scale, weights)
-    if not (plain and is_quicker_as_given(segments, op)):
-        segments.simplify(True, placed, 0 if gather is not None else widest_turned(
-            reductions, segments.sizes(), segments.values, segments.axis,
-            skipna or segments.weighted, dtype is not None))
+    segments.find_offsets()
+    segments.transpose(axes_to_transpose(segments, reductions, skipna or segments.weighted, False))
     cdef Reducer reducer = reducer_for(
         segments, reductions, dtypes, fill_values, skipna, ddof, q, True)
     cdef intp k, count = len(reductions)
     fills = [reducer.read_fill(reducer.wishes[k], fill_values[k]) for k in range(count)]
     cdef cnp.ndarray quantiles = reducer.quantiles()
-    cdef list arrays = [] if quantiles is not None and not reducer.dtypes else reducer.reduce()
+    cdef SegmentMethod method = method_for(reducer.tracks, segments)
+    report_plan("segment_reduce", method, segments, quantiles is not None)
+    cdef list arrays = [] if quantiles is not None and not reducer.dtypes else reducer.reduce(method)
     results = [
         reducer.deliver(reducer.wishes[k], arrays, quantiles, fills[k]) for k in range(count)]
     return results[0] if isinstance(op, str) else tuple(results)
 
 
-cdef int walk_entries(Reducer reducer) except -1:
+cdef int walk_entries(Reducer reducer, str function) except -1:
     """Give each entry that is not skipped its result."""
     cdef Segments segments = reducer.segments
     cdef Purpose purpose = reducer.tracks.purpose
-    if not reducer.has_cells():
+    cdef SegmentMethod method = method_for(reducer.tracks, segments)
+    report_plan(function, method, segments, False)
+    if method == WITHOUT_STATES:
         return segments.verify()
-    if segments.offsets is not None:
+    if method == IN_SEGMENT_RUNS:
         if walk_offsets(reducer.tracks, segments.offsets, segments.entries):
             segments.explain_failure()
         return 0
@@ -259,14 +227,52 @@ def segment_softmax(
         "scores", scores, False, segment_ids, num_segments, offsets, axis, mode, ignore, None)
     if is_complex(segments.kind):
         raise TypeError(f"scores has dtype {segments.dtype}, but must be real")
-    segments.simplify(False, False, WIDEST_REDUCED_APART)
+    segments.find_offsets()
+    segments.drop_empty()
+    segments.transpose(axes_to_transpose(segments, [LOG_SUM], False, False))
     cdef Reducer reducer = new_reducer(segments, LOG_SHARING if log else SHARING, False, True, 1)
     cdef cnp.ndarray out = segments.new_entries(reducer.add_wish(LOG_SUM, None, False).natural)
     reducer.bind(out)
     if segments.may_skip():
         out.fill(-np.inf if log else 0)
-    walk_entries(reducer)
-    return segments.turn_back(out)
+    walk_entries(reducer, "segment_softmax")
+    return segments.transpose_back(out)
+
+
+cdef cnp.ndarray scanned(Reducer reducer, cnp.dtype dtype):
+    """The reducer's only output, for each entry."""
+    cdef cnp.ndarray out = reducer.segments.new_entries(dtype)
+    reducer.bind(out)
+    if reducer.segments.may_skip():
+        out.view(reducer.dtypes[0])[...] = of_nothing(reducer)
+    walk_entries(reducer, "segment_scan")
+    return out
+
+
+cdef int require_unwrapped(Reducer reducer, Wish wish, cnp.ndarray out, Indices ids) except -1:
+    """Scan again, for the guard of the result. The `ids` are those that the caller gave."""
+    cdef Segments segments = reducer.segments
+    cdef Reducer again = new_reducer(segments, SCANNING, reducer.needs.skipna, True, 1)
+    again.add_guard(wish.reduction)
+    guard = scanned(again, again.dtypes[0])
+    lost = segments.transpose_back(guard if guard.dtype == bool else has_wrapped(out, guard))
+    if not lost.any():
+        return 0
+    cdef intp[MAX_DIMS] shape
+    cdef int d, axis = segments.axis + segments.transposed
+    cdef int rank = ids.read_shape(shape)
+    place = np.unravel_index(lost.argmax(), shape_of(lost))
+    entries = [shape[d] for d in range(rank)]
+    entry = place[axis:axis + len(entries)]
+    if segments.offsets_given:
+        numbers = [segments.offsets.searchsorted(entry[0], "right") - 1]
+    else:
+        numbers = [np.broadcast_to(array, entries)[entry] for array in ids.arrays]
+    raise about_item(
+        OverflowError, "values", place,
+        f"takes the {'sum' if wish.reduction.name == 'sum' else 'product'} of segment "
+        f"{', '.join(map(str, numbers))} beyond {wish.natural}"
+        + "; pass values of dtype=float" * (guard.dtype != bool))
 
 
 @cython.binding(True)
@@ -306,15 +312,16 @@ def segment_scan(
     if reduction.name == "count" and not skipna:  # the values need not be read
         reduction = reduction_for("sum", None, None)
         segments.read_values("values", np.broadcast_to(ONE, shape_of(segments.values)), False)
-    segments.simplify(False, False, WIDEST_SCANNED_APART)
+    segments.find_offsets()
+    ids = segments.ids
+    segments.drop_empty()
+    segments.transpose(axes_to_transpose(segments, [reduction], skipna, True))
     cdef Reducer reducer = new_reducer(segments, SCANNING, skipna, True, 1)
     cdef Wish wish = reducer.add_wish(reduction, None, False)
-    cdef cnp.ndarray out = segments.new_entries(wish.natural)
-    reducer.bind(out)
-    if segments.may_skip():
-        out.view(reducer.dtypes[0])[...] = of_nothing(reducer)
-    walk_entries(reducer)
-    return segments.turn_back(out)
+    cdef cnp.ndarray out = scanned(reducer, wish.natural)
+    if wish.may_wrap and reducer.is_in_doubt(wish):
+        require_unwrapped(reducer, wish, out, ids)
+    return segments.transpose_back(out)
 
 
 @cython.binding(True)
@@ -344,4 +351,6 @@ def segment_sort(segment_ids, num_segments=None, *, mode="raise", ignore=None):
     cdef Segments segments = read_segments(
         "segment_ids", ids, False, ids, num_segments, None, 0, mode, ignore, None)
     segments.offsets = offsets_if_sorted(segments.ids, segments.length, INFINITY)
+    if tuning.printing:
+        report("segment_sort", "counting sort" if segments.offsets is None else "in order already")
     return sort_entries(segments)

@@ -25,7 +25,6 @@ from cyops._core.scatter.planning cimport (
 from cyops._core.scatter.stages cimport STAGED, Plan
 from cyops._core.segment.tracks cimport Track
 from cyops._loops.base cimport table
-from cyops._loops.base.support cimport magnitude
 from cyops._loops.base.table cimport Kind, Op, loops
 from cyops._loops.segment cimport table as states
 from cyops._loops.segment.table cimport StateLoops, segment_loops
@@ -35,8 +34,6 @@ cnp.import_array()
 cdef enum:
     TILE_RECORD_BYTES = 16 << 10  # half of a small L1, where a run of rows then finds its record
     UNSTAGED_CELLS = 1 << 20  # between two looks for Ctrl-C
-    FOLLOWED_COLUMNS = 16  # streams that the hardware can fetch at once
-    SHORTEST_WHOLE_RUN = 48  # int64 in the mean segment, which are then summed before they round
     WIDEST_HELD_ROW = 1024  # bytes; a run is read once for each piece of its rows
 
 
@@ -77,8 +74,8 @@ cdef int fill_in(Track* track) except -1:
     if track.state == states.SCATTERED:
         track.fields, track.size = 1, size_of(track.cell)
         if track.op != table.ASSIGN:  # which only a scatter does, with loops of its own
-            track.update = find_apply(track.op, track.cell, track.loaded)
-            track.merge = find_apply(track.op, track.cell, track.cell)
+            track.apply = find_apply(track.op, track.cell, track.loaded)
+            track.apply_merge = find_apply(track.op, track.cell, track.cell)
         if track.op in (table.MIN, table.MAX):
             memcpy(track.start, rules_of(track.op).identity_bits(track.cell), track.size)
         elif track.op == table.ASSIGN and is_inexact(track.cell):
@@ -91,16 +88,14 @@ cdef int choose_loading(Track* track, const Tracks* tracks) except -1:
     cdef Op scaled = table.ADD_SCALED if track.state == states.SCATTERED else table.NO_OP
     require_stages(plan, track.product, track.loaded)
     track.loaded_in_runs = track.loaded
-    if track.state == states.WHOLE_BEST or (
-            track.state == states.SUM and plan.source.kind == table.I64 and not plan.scale.data
-            and plan.decoder.count >= SHORTEST_WHOLE_RUN * tracks.length):
-        track.loaded_in_runs = plan.source.kind
+    if track.state == states.WHOLE_BEST:  # runs are searched in their own width
+        track.loaded_in_runs = table.U8 if plan.source.kind == table.BOOL else plan.source.kind
     track.unstaged = (tracks.width > 1 and lies_ready(plan, track.loaded) and not tracks.weighted
                       and track.state != states.EXPS)
     if track.unstaged and track.product != table.OPAQUE:
         track.unstaged = scales_rows(plan, scaled, track.cell)
         if track.unstaged:
-            track.update = find_apply(scaled, track.cell, track.loaded)
+            track.apply = find_apply(scaled, track.cell, track.loaded)
     return 0
 
 
@@ -116,13 +111,6 @@ cdef inline bint only_sums(const Tracks* tracks, Kind cell) noexcept:
             and track.cell == cell)
 
 
-cdef inline bint has_long_columns(const Tracks* tracks) noexcept:
-    """If they lie apart, as in Fortran order, a few are followed at a time, where they lie."""
-    cdef const Plan* plan = &tracks.plan
-    return (tuning.direct and plan.decoder.count >= 8 * tracks.length
-            and not (plan.scale.data or plan.decoder.gathering))
-
-
 cdef void choose_tiles(Tracks* tracks, const Needs* needs) noexcept:
     """How many cells are loaded at once, and how many columns take a block before the next do."""
     cdef const Plan* plan = &tracks.plan
@@ -132,20 +120,11 @@ cdef void choose_tiles(Tracks* tracks, const Needs* needs) noexcept:
     elif tracks.count == 1 and (plan.unstaged or tracks.in_place):
         tracks.patch_cells = UNSTAGED_CELLS
     tracks.tile_width = min(plan.width, TILE_RECORD_BYTES // max(tracks.cell_bytes, 1) & -16)
-    if needs.by_offsets and not needs.scanning and has_long_columns(tracks) and (
-            plan.width > 2 * FOLLOWED_COLUMNS
-            and magnitude(plan.source.column_step) > magnitude(plan.source.entries.strides[0]) > 0):
-        tracks.columnar, tracks.tile_width = True, FOLLOWED_COLUMNS
 
 
 cdef void sum_in_registers(Tracks* tracks) noexcept:
     cdef const Plan* plan = &tracks.plan
-    cdef Track* track = &tracks.each[0]
-    tracks.in_runs, track.update = True, segment_loops.add_rows
-    if has_long_columns(tracks) and plan.source.kind == track.loaded and (
-            track.loaded == table.F64
-            or track.loaded == table.F32 and plan.width < 8):  # more are better transposed
-        track.unstaged, tracks.patch_cells = True, UNSTAGED_CELLS
+    tracks.in_runs, tracks.each[0].update = True, segment_loops.add_rows
     tracks.sums_at_once = tracks.output_count == 1 and plan.unstaged and (
         not tracks.divides and tracks.outputs.kind == plan.source.kind
         and tracks.tile_width == tracks.width)
@@ -158,7 +137,7 @@ cdef int bind_tracks(Tracks* tracks, const Needs* needs, bint are_slots) except 
     cdef intp k
     tracks.in_runs = tracks.width == 1 and not (needs.scanning or is_complex(needs.kind))
     tracks.in_place = needs.by_offsets and not (plan.decoder.gathering or plan.scale.data) and (
-        is_packed(&plan.source) or plan.source.kind == table.BOOL and plan.source.entries.ndim == 1)
+        is_packed(&plan.source))
     plan.unscreened = tracks.width == 1 and are_slots
     tracks.exact = plan.unstaged = True
     for k in range(tracks.output_count):
@@ -178,13 +157,10 @@ cdef int bind_tracks(Tracks* tracks, const Needs* needs, bint are_slots) except 
         tracks.in_place &= track.loaded_in_runs == plan.source.kind
     tracks.in_place &= tracks.exact and tracks.in_runs
     choose_tiles(tracks, needs)
-    if needs.by_offsets and tracks.width == 1 and only_sums(tracks, table.C128):
-        tracks.in_runs, tracks.each[0].update = True, segment_loops.add_complex_runs
-    elif needs.by_offsets and tracks.width > 1 and (
-            only_sums(tracks, table.F64) or only_sums(tracks, table.C128)) and (
+    if needs.by_offsets and tracks.width > 1 and only_sums(tracks, table.F64) and (
             tracks.tile_width * size_of(tracks.each[0].loaded) <= WIDEST_HELD_ROW):
         sum_in_registers(tracks)
-    plan.target.size = tracks.cell_bytes
+    plan.target.size, plan.consumer = tracks.cell_bytes, tracks
     plan.far = False  # by offsets, the records are few
     if not needs.by_offsets:
         group_planes(plan)

@@ -111,7 +111,7 @@ cdef int close_table(const Tracks* tracks, Records records, intp rows) except -1
 
 cdef void start_copy(void* context, intp number, Turn* turn) noexcept nogil:
     cdef const Schedule* schedule = <Schedule*>context
-    cdef const Tracks* tracks = <const Tracks*>schedule.plan
+    cdef const Tracks* tracks = <const Tracks*>schedule.plan.consumer
     cdef Records records = Records(NULL, padded(tracks.rows * tracks.width), tracks.width, 0, 0)
     start_records(tracks, in_copy(schedule, records, number), tracks.rows, tracks.width)
 
@@ -166,7 +166,7 @@ cdef int finish_table(
 cdef void feed_share(
     const Plan* plan, const Share* share, Block* block, intp plane, Turn* turn
 ) noexcept nogil:
-    cdef const Tracks* tracks = <const Tracks*>plan
+    cdef const Tracks* tracks = <const Tracks*>plan.consumer
     cdef intp cell = offset_of(&plan.target.planes, plane)
     cdef Records records = Records(share.target, padded(tracks.rows * tracks.width), tracks.width,
                                    cell // tracks.width, cell % tracks.width)

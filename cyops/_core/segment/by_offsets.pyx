@@ -41,7 +41,7 @@ from cyops._core.segment.tracks cimport (
 )
 from cyops._loops.base.fetching cimport FAR_ROWS, LINE, prefetch_span
 from cyops._loops.base.support cimport ceil_div, intp
-from cyops._loops.base.table cimport BLOCK, BOOL, counting_numbers
+from cyops._loops.base.table cimport BLOCK, counting_numbers
 from cyops._loops.segment.table cimport segment_loops
 
 cnp.import_array()
@@ -100,12 +100,8 @@ cdef intp cut_stretches(Walker* walker, intp start, intp last, intp weight, intp
     cdef double row_bytes = <double>walker.before * tracks.width * tracks.cell_bytes
     cdef intp longest = <intp>min((last - start) * row_bytes / PIECES_BYTES, 2.0 ** 61)
     longest = max(longest, weight, <intp>SHORTEST_PIECE)
-    # A scan has one order, and the extreme of bools is seldom sought far.
-    cdef bint whole = tracks.purpose == SCANNING or (
-        tracks.in_place and tracks.plan.source.kind == BOOL)
+    cdef bint whole = tracks.purpose == SCANNING  # which has only one order
     cdef intp k, end, stop, parts, first = 0, pieces = 0
-    if tracks.columnar:  # no longer, or a segment that has pieces would not be alone
-        weight = min(2 * longest - 1, 2 * max(weight, <intp>SHORTEST_PIECE))
     walker.count = 0
     while first < tracks.length:
         end = last_within(walker, first, start, weight)

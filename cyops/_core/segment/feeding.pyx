@@ -3,7 +3,7 @@ from libc.string cimport memcpy
 
 from cyops._core.base.cyops_pool cimport BY_RUNS, Turn, abandon, note, stopped
 from cyops._core.base.dtypes cimport kind_for, size_of
-from cyops._core.base.walking cimport Operand, is_packed
+from cyops._core.base.overflow cimport watch_rows
 from cyops._core.scatter.stages cimport Block, Patch, Plan, load, load_product, packed_rows, rows_of
 from cyops._core.segment.tracks cimport (
     LOG_SHARING,
@@ -18,6 +18,7 @@ from cyops._core.segment.tracks cimport (
     moved,
     read_records,
     rows_in,
+    update_track,
 )
 from cyops._loops.base cimport table
 from cyops._loops.base.fetching cimport STREAM_AHEAD
@@ -37,7 +38,6 @@ from cyops._loops.segment.table cimport (
     REPEATING,
     SCATTERED,
     SPREAD,
-    SUM,
     TRAILING,
     TRAILING_RUNS,
     WHOLE_ROWS,
@@ -47,7 +47,6 @@ from cyops._loops.segment.table cimport (
 
 cdef enum:
     GLANCES = 16  # pairs of neighbours that show whether a block is made of runs
-    SHORTEST_SPACED = 128  # in the mean; the last window of each is a copy
     SHORTEST_RUN = 4  # in the mean; shorter ones take less time entry by entry
 
 
@@ -89,19 +88,6 @@ cdef void choose_walk(
             TRAILING_RUNS if is_repeating(feed.batch.target.picks, block.count) else TRAILING)
 
 
-cdef inline bint is_read_spaced(
-    const Tracks* tracks, const Track* track, const Feed* feed, const Block* block
-) noexcept nogil:
-    """Long runs of a strided column are summed where they lie, and any of flags are searched so."""
-    cdef const Operand* source = &tracks.plan.source
-    if feed.walk != IN_RUNS or feed.kind != source.kind:
-        return False
-    if track.state != SUM:
-        return tracks.in_place and not is_packed(source)
-    return (feed.batch.count >= SHORTEST_SPACED * feed.runs and tracks.count == 1
-            and block.source.consecutive and not tracks.plan.scale.data and feed.kind != table.I64)
-
-
 cdef void load_values(
     const Tracks* tracks, const Track* track, Kind loaded, Feed* feed, Block* block,
     const Patch* patch
@@ -110,15 +96,10 @@ cdef void load_values(
     cdef const char* values
     cdef Rows rows
     feed.kind, feed.batch.lead, feed.batch.factors.data = loaded, plan.lead, NULL
-    feed.column_step = plan.source.column_step if track.unstaged else size_of(loaded)
     if track.unstaged:
         feed.batch.source = rows_of(&plan.source, block.source.rows, patch)
         if plan.scale.data:
             feed.batch.factors = rows_of(&plan.scale, block.scale.rows, patch)
-        return
-    if is_read_spaced(tracks, track, feed, block):
-        feed.batch.source = rows = rows_of(&plan.source, block.source.rows, patch)
-        feed.batch.source.data, feed.batch.lead = row_at(rows, 0), BLOCK * rows.step
         return
     if track.product != table.OPAQUE:
         values = load_product(plan, block, patch, track.product, loaded)
@@ -158,7 +139,7 @@ cdef void leave_trail(const Track* track, Feed* feed) noexcept nogil:
     cdef intp _, field, size = feed.batch.width * track.size
     one.batch.count = 1
     for _ in range(feed.batch.count):
-        track.update(NULL, NULL, &one.batch)
+        update_track(track, &one)
         for field in range(track.fields):
             memcpy(trail, row_at(one.batch.target, 0) + field * feed.gap, size)
             trail += size
@@ -180,7 +161,7 @@ cdef void emit(
         if packed and track.fields == 1 and tracks.outputs.read == tracks.outputs.kind:
             feed.spare[0] = <double*>packed  # the states are the results
         if tracks.width == 1:
-            track.update(NULL, NULL, &feed.batch)
+            update_track(track, feed)
         else:
             feed.batch.target.reach = feed.batch.source.reach = 0
             leave_trail(track, feed)
@@ -230,8 +211,10 @@ cdef void feed_patch(
         feed.gap, feed.rules = records.width * track.size, track.rules
         if purpose == SUMMING_AT_ONCE:
             feed.batch.target.step = records.width * size_of(loaded)
+        if track.watched:
+            watch_rows(tracks.plan.recipe.watch, feed.batch.source, patch.count, patch.width)
         if purpose == REDUCING or purpose == SUMMING_AT_ONCE:
-            track.update(NULL, NULL, &feed.batch)
+            update_track(track, feed)
         else:
             emit(tracks, purpose, feed, block, patch)
 

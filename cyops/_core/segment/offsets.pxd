@@ -6,8 +6,6 @@ from cyops._loops.base.support cimport intp
 
 
 cpdef cnp.ndarray checked_offsets(cnp.ndarray offsets, intp entries)
-cdef cnp.ndarray end_to_end(cnp.ndarray checked, intp planes)
-cdef cnp.ndarray edge_places(cnp.ndarray offsets, intp entries, bint last)
 cdef cnp.ndarray lengths_of(cnp.ndarray offsets, intp entries)
 cdef cnp.ndarray offsets_if_sorted(Indices ids, intp size, double cells_of_an_entry)
 

@@ -10,7 +10,7 @@ from cyops._core.base.walking cimport Operand, attach_flat, read_block
 from cyops._loops.base cimport table
 from cyops._loops.base.support cimport intp
 from cyops._loops.base.table cimport BLOCK, Bounds, Kind
-from cyops._loops.segment.table cimport Sorted, lengths_loop, segment_loops
+from cyops._loops.segment.table cimport Sorted, segment_loops
 
 cnp.import_array()
 
@@ -38,46 +38,23 @@ cpdef cnp.ndarray checked_offsets(cnp.ndarray offsets, intp entries):
         refuse_offset(offsets, i, items[i], items[i - 1] if i else 0, entries)
 
 
-cdef cnp.ndarray end_to_end(cnp.ndarray checked, intp planes):
-    """The offsets of so many planes as if they were one, without the entries that they skip."""
-    cdef const intp* starts = <intp*>checked.data
-    cdef intp plane, k, length = checked.shape[0] - 1, count = planes * length + 1
-    cdef intp first = starts[0], kept = starts[length] - first
-    cdef cnp.ndarray joined = allocate(
-        1, &count, dtype_of(table.I64), False, "there are {} segments", count - 1)
-    for plane in range(planes):
-        for k in range(length + 1):
-            (<intp*>joined.data)[plane * length + k] = plane * kept + starts[k] - first
-    return joined
-
-
-cdef cnp.ndarray map_offsets(cnp.ndarray offsets, intp entries, lengths_loop loop):
-    """What the loop makes of each segment's two bounds. Another thread may spoil it."""
+cdef cnp.ndarray lengths_of(cnp.ndarray offsets, intp entries):
+    """None if some offset is bad."""
     cdef intp[BLOCK] buffer
     cdef const intp* bounds
     cdef Operand given
     cdef intp n, done = 0, count = offsets.shape[0] - 1
-    cdef cnp.ndarray results = allocate(
+    cdef cnp.ndarray lengths = allocate(
         1, &count, dtype_of(table.I64), False, "there are {} segments", count)
     attach_flat(&given, offsets)
-    while True:
+    while done < count:
         n = min(count - done, <intp>BLOCK - 1)
         bounds = <const intp*>read_block(&given, 0, done, n + 1, table.I64, buffer)
         if not (0 <= bounds[0] and bounds[n] <= entries
-                and loop(bounds, n, <intp*>results.data + done)):
-            return map_offsets(checked_offsets(offsets, entries), entries, loop)
+                and segment_loops.lengths(bounds, n, <intp*>lengths.data + done)):
+            return None
         done += n
-        if done == count:
-            return results
-
-
-cdef cnp.ndarray edge_places(cnp.ndarray offsets, intp entries, bint last):
-    """Of each segment's first entry, or its last. -1 for an empty one."""
-    return map_offsets(offsets, entries, segment_loops.edges[last])
-
-
-cdef cnp.ndarray lengths_of(cnp.ndarray offsets, intp entries):
-    return map_offsets(offsets, entries, segment_loops.lengths)
+    return lengths
 
 
 cdef inline intp clamped_id(const SortedSearch* search, intp position) noexcept nogil:

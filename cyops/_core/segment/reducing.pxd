@@ -1,6 +1,8 @@
 cimport cython
 cimport numpy as cnp
 
+from cyops._core.base.overflow cimport Watch
+from cyops._core.segment.planning cimport SegmentMethod
 from cyops._core.segment.reductions cimport Needs, Reduction
 from cyops._core.segment.segments cimport Segments
 from cyops._core.segment.tracks cimport Output, Purpose, Records, Tracks
@@ -14,7 +16,8 @@ cdef class Wish:
     cdef cnp.dtype natural, wanted
     cdef bint filled
     cdef intp output
-    cdef intp rounded  # the same output in floats, or -1
+    cdef bint may_wrap  # it is a sum or a product in 64 bits
+    cdef intp guard  # the output that shows where it has, or -1
 
 
 @cython.final
@@ -27,12 +30,14 @@ cdef class Reducer:
     cdef list wishes
     cdef list dtypes  # of the outputs
     cdef cnp.ndarray memory  # for the tracks and their outputs
-    cdef intp presence  # the output that is 0 in an empty segment
+    cdef intp emptiness  # the output that is True in an empty segment
+    cdef Watch watch
     cdef cnp.ndarray q
     cdef object storage, table
 
     cdef intp place_output(self, Output output, cnp.dtype dtype) except? -3
-    cdef bint needs_rounded(self, Reduction reduction) except -1
+    cdef intp add_guard(self, Reduction reduction) except -1
+    cdef bint is_in_doubt(self, Wish wish) except -1
     cdef Wish add_wish(self, Reduction reduction, object dtype, bint filled)
     cdef int bind(self, cnp.ndarray sink) except -1
     cdef bint has_cells(self) noexcept
@@ -41,8 +46,11 @@ cdef class Reducer:
     cdef Records start(self) except *
     cdef int scatter(self, list arrays) except -1
     cdef int finish(self, Records records) except -1
-    cdef list reduce(self)
+    cdef list reduce(self, SegmentMethod method)
+    cdef cnp.ndarray guard_for(self, Wish wish, list arrays)
+    cdef cnp.ndarray exact_result(self, Wish wish, cnp.ndarray result, cnp.ndarray guard)
     cdef cnp.ndarray read_fill(self, Wish wish, object fill_value)
+    cdef int fill_empty(self, cnp.ndarray result, cnp.ndarray fill, list arrays) except -1
     cdef cnp.ndarray deliver(self, Wish wish, list arrays, cnp.ndarray quantiles, cnp.ndarray fill)
 
 cdef Reducer new_reducer(Segments segments, Purpose purpose, bint skipna, bint whole, intp ops)
@@ -51,3 +59,4 @@ cdef Reducer reducer_for(
     object q, bint whole)
 cdef list read_ops(object op, bint scaled, bint weighted, bint has_q)
 cpdef tuple one_for_each(object value, str name, object op)
+cpdef int check_fill_units(object values, object op, tuple fills) except -1

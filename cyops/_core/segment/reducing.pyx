@@ -6,11 +6,10 @@ from cyops._core.base.arguments cimport as_array, as_size, number_kind, scratch,
 from cyops._core.base.conversions cimport (
     as_dtype,
     converted,
-    may_wrap,
     require_convertible,
-    unwrapped,
     value_as,
 )
+from cyops._core.base.cyops_pool cimport atomic_load
 from cyops._core.base.dtypes cimport (
     REAL,
     array_kind,
@@ -25,6 +24,14 @@ from cyops._core.base.dtypes cimport (
     size_of,
     widest,
 )
+from cyops._core.base.foreign cimport require_same_units
+from cyops._core.base.overflow cimport (
+    begin_watch,
+    exact_totals,
+    largest_magnitude,
+    may_wrap,
+    refuse_overflow,
+)
 from cyops._core.scatter.ops cimport rules_of
 from cyops._core.scatter.stages cimport Recipe
 from cyops._core.scatter.strategy cimport scatter_into
@@ -37,7 +44,13 @@ from cyops._core.segment.by_ids cimport (
     walk_ids,
 )
 from cyops._core.segment.by_offsets cimport walk_offsets
-from cyops._core.segment.reductions cimport FROM_COUNTS, FROM_SORTING, LONG_RUN, reduction_for
+from cyops._core.segment.planning cimport (
+    AS_SCATTER,
+    IN_SEGMENT_RUNS,
+    WITHOUT_STATES,
+    method_for,
+)
+from cyops._core.segment.reductions cimport FROM_COUNTS, FROM_SORTING, reduction_for
 from cyops._core.segment.sorting cimport quantiles_of
 from cyops._core.segment.tracks cimport REDUCING, SCANNING, Track
 from cyops._loops.base cimport table
@@ -55,9 +68,8 @@ cdef enum:
     # Entries in the mean segment. With fewer, a new extreme is no rare case, and several ops are
     # quicker in the cells of a scatter.
     FEWEST_FLAT = 64
-    FEWEST_SUMMED_TWICE = 1 << 17  # int64, which outgrow L2
 
-cdef cnp.dtype INT64 = np.dtype(np.int64), FLOAT64 = np.dtype(np.float64)
+cdef cnp.dtype INT64 = np.dtype(np.int64), FLOAT64 = np.dtype(np.float64), BOOL = np.dtype(bool)
 cdef cnp.ndarray HALF = np.array([0.5])
 cdef Reduction COUNTING = reduction_for("count", None, None)
 
@@ -82,20 +94,32 @@ cdef class Reducer:
         self.dtypes.append(dtype)
         return add_output(self.tracks, output, dtype)
 
-    cdef bint needs_rounded(self, Reduction reduction) except -1:
-        """Whether integers must be reduced in floats too, to show how often they wrapped."""
+    cdef intp add_guard(self, Reduction reduction) except -1:
+        """An output that shows where the op's result has wrapped. Returns its number.
+
+        That is the same result in float64, or for times the carry out of their 64 bits.
+        """
+        if self.segments.kind != table.TIME:
+            return self.place_output(reduction.source(&self.needs, table.F64), FLOAT64)
+        cdef Output output = reduction.source(&self.needs, table.I64)
+        output.statistic = states.CARRY
+        return self.place_output(output, BOOL)
+
+    cdef bint is_in_doubt(self, Wish wish) except -1:
+        """Whether a result that has been reduced may have wrapped."""
         cdef Segments segments = self.segments
-        if self.needs.by_offsets and self.needs.flat and size_of(segments.kind) == 8 and (
-                segments.entries > max(FEWEST_SUMMED_TWICE, LONG_RUN * segments.length)):
-            return True  # to sum long runs twice is quicker than to read them twice
-        return not (self.whole and reduction.name == "sum" and segments.factors is None
-                    and segments.ids.gather is None) or may_wrap(segments.values, segments.entries)
+        if wish.reduction.name == "prod":
+            return True
+        if self.tracks.plan.recipe.watch:
+            return atomic_load(&self.watch.alarmed)
+        cdef double factor = 1 if segments.factors is None else largest_magnitude(segments.factors)
+        return may_wrap(segments.values, factor * segments.entries)
 
     cdef Wish add_wish(self, Reduction reduction, object dtype, bint filled):
         cdef Wish wish = Wish.__new__(Wish)
         cdef Kind kind = self.segments.kind
         reduction.require_takes(self.segments)
-        wish.reduction, wish.rounded = reduction, -1
+        wish.reduction, wish.guard = reduction, -1
         wish.natural = reduction.dtype(self.segments.dtype, &self.needs)
         wish.wanted = wish.natural if dtype is None else as_dtype(dtype)
         self.needs.widened = wish.wanted.itemsize > wish.natural.itemsize
@@ -107,21 +131,27 @@ cdef class Reducer:
             widest(table.F64 if self.segments.weighted and not is_complex(kind) else kind))
         cdef bint rounds = is_inexact(output.read) and not is_half(output.read)
         wish.output = self.place_output(output, wish.wanted if rounds else wish.natural)
-        if is_integer(output.read) and is_inexact(kind_of(wish.wanted)) and (
-                "wraps" in reduction.traits) and self.needs_rounded(reduction):
-            wish.rounded = self.place_output(reduction.source(&self.needs, table.F64), FLOAT64)
+        wish.may_wrap = is_integer(output.read) and "wraps" in reduction.traits
+        if wish.may_wrap and not self.whole:  # the chunks cannot be read again
+            wish.guard = self.add_guard(reduction)
         wish.filled = filled or dtype is not None and not is_time(wish.natural) and (
             wish.wanted != wish.natural and reduction.is_extreme)
-        if wish.filled and self.presence == FROM_SORTING:
-            self.presence = self.place_output(
-                COUNTING.source(&self.needs, table.I64),
-                COUNTING.dtype(self.segments.dtype, &self.needs))
+        if wish.filled and self.emptiness == FROM_SORTING:
+            output = COUNTING.source(&self.needs, table.I64)
+            output.statistic, output.read = states.EMPTY, table.I64
+            self.emptiness = self.place_output(output, BOOL)
         self.wishes.append(wish)
         return wish
 
     cdef int bind(self, cnp.ndarray sink) except -1:
         """Lay the arrays out, and choose how each track gets its values. No op may follow."""
         self.storage = self.segments.lay_out(&self.tracks.plan, sink, True)
+        cdef Wish wish
+        for wish in self.wishes if self.whole and self.segments.factors is None else ():
+            if wish.may_wrap and wish.reduction.name == "sum" and size_of(self.segments.kind) == 8:
+                begin_watch(&self.watch, array_kind(self.segments.values), self.segments.entries)
+                self.tracks.plan.recipe.watch = &self.watch
+                self.tracks.each[self.tracks.outputs[wish.output].track].watched = True
         return bind_tracks(self.tracks, &self.needs, self.segments.are_slots())
 
     cdef bint has_cells(self) noexcept:
@@ -164,7 +194,8 @@ cdef class Reducer:
         cdef cnp.ndarray cells = (arrays[0] if direct and not sparse
                                   else segments.new_result(dtype_of(track.cell), sparse))
         cdef Records records = Records(cells.data, 0, tracks.width, 0, 0)
-        cdef Recipe recipe = Recipe(track.op, track.product, track.loaded, False, True)
+        cdef Recipe recipe = Recipe(
+            track.op, track.product, track.loaded, False, True, tracks.plan.recipe.watch)
         if not sparse:
             start_table(tracks, records, tracks.rows)
         scatter_into(&recipe, cells, segments.axis, segments.ids, segments.values, segments.name,
@@ -178,40 +209,63 @@ cdef class Reducer:
         return finish_table(self.tracks, records, self.tracks.rows,
                             self.segments.counts() if self.tracks.divides else None)
 
-    cdef list reduce(self):
+    cdef list reduce(self, SegmentMethod method):
         """The outputs."""
-        cdef Tracks* tracks = self.tracks
         cdef Records records
         cdef list arrays = self.new_outputs()
-        if not self.has_cells():
+        if method == WITHOUT_STATES:
             self.segments.verify()
-        elif self.segments.offsets is not None:
-            if walk_offsets(tracks, self.segments.offsets, self.segments.entries):
+        elif method == IN_SEGMENT_RUNS:
+            if walk_offsets(self.tracks, self.segments.offsets, self.segments.entries):
                 self.segments.explain_failure()
-        elif tracks.count == 1 and tracks.each[0].state == states.SCATTERED:
+        elif method == AS_SCATTER:
             self.scatter(arrays)
         else:
             records = self.start()
-            walk_ids(tracks, self.segments, REDUCING, records)
+            walk_ids(self.tracks, self.segments, REDUCING, records)
             self.finish(records)
             self.table = None
         return arrays
 
+    cdef cnp.ndarray guard_for(self, Wish wish, list arrays):
+        """See `add_guard`. None where the result cannot have wrapped."""
+        if wish.guard >= 0:
+            return arrays[wish.guard]
+        if not (wish.may_wrap and self.is_in_doubt(wish)):
+            return None
+        cdef Reducer again = new_reducer(self.segments, REDUCING, self.needs.skipna, True, 1)
+        again.add_guard(wish.reduction)
+        again.bind(None)
+        return again.reduce(method_for(again.tracks, self.segments))[0]
+
+    cdef cnp.ndarray exact_result(self, Wish wish, cnp.ndarray result, cnp.ndarray guard):
+        cdef int axis = self.segments.axis, axes = <int>len(self.segments.ids.arrays)
+        subject = f"the {'sum' if wish.reduction.name == 'sum' else 'product'} of segment"
+        if is_time(wish.natural):
+            refuse_overflow(guard, subject, wish.natural, "", axis, axes)
+            return result
+        return exact_totals(result, guard, wish.wanted, subject, "; pass dtype=float", axis, axes)
+
     cdef cnp.ndarray read_fill(self, Wish wish, object fill_value):
-        if fill_value is None and wish.filled:
+        if fill_value is None and wish.filled and self.needs.skipna:
+            fill_value = np.nan
+        elif fill_value is None and wish.filled:
             fill_value = rules_of(
                 table.MIN if "highest" in wish.reduction.traits else table.MAX
             ).identity(FLOAT64 if is_complex(kind_of(wish.wanted)) else wish.wanted)
         return None if fill_value is None else value_as(fill_value, wish.wanted, "fill_value")
 
+    cdef int fill_empty(self, cnp.ndarray result, cnp.ndarray fill, list arrays) except -1:
+        if self.emptiness < 0:
+            return self.segments.write_counts(result, result.ndim - self.segments.ndim, fill)
+        np.copyto(result, fill, where=self.segments.transpose_back(arrays[self.emptiness]))
+        return 0
+
     cdef cnp.ndarray deliver(self, Wish wish, list arrays, cnp.ndarray quantiles, cnp.ndarray fill):
-        cdef cnp.ndarray result
-        if wish.output == FROM_COUNTS and len(self.wishes) == 1 == (
-                self.segments.before * self.segments.width):
-            result = self.segments.counts()
-        elif wish.output == FROM_COUNTS:
-            result = self.segments.new_result(INT64, False)
-            result[...] = self.segments.counts()
+        cdef Segments segments = self.segments
+        cdef cnp.ndarray guard, result
+        if wish.output == FROM_COUNTS:
+            result = segments.new_result(INT64, False)
         elif wish.output == FROM_SORTING:
             if not wish.reduction.needs_q:
                 result = quantiles[len(quantiles) - 1]
@@ -219,22 +273,22 @@ cdef class Reducer:
                 result = quantiles[:len(self.q)] if self.q.ndim else quantiles[0]
             result = result.copy() if len(self.wishes) > 1 else result
         else:
-            result = arrays[wish.output]
-        if wish.rounded >= 0:
-            result = unwrapped(result, arrays[wish.rounded], wish.wanted)
-        result = self.segments.as_result(result, result.ndim - self.segments.ndim)
+            result, guard = arrays[wish.output], self.guard_for(wish, arrays)
+            result = result if guard is None else self.exact_result(wish, result, guard)
+        result = segments.transpose_back(result, result.ndim - segments.ndim)
+        if wish.output == FROM_COUNTS:
+            segments.write_counts(result, 0, None)
         if fill is not None:
             check_broadcast("fill_value", shape_of(fill), shape_of(result))
-            empty = self.segments.as_result(
-                (self.segments.counts() if self.presence < 0 else arrays[self.presence]) == 0)
-            if is_integer(array_kind(result)):  # what stands there need not fit the dtype
-                result = np.where(empty, result.dtype.type(0), result)
         if is_time(wish.natural):
             result = value_as(result.view(wish.natural), wish.wanted, "the result")
-        else:
+        elif result.descr != wish.wanted:
+            if fill is not None and is_integer(array_kind(result)):
+                # What stands in an empty segment need not fit the dtype.
+                self.fill_empty(result, np.zeros((), result.dtype), arrays)
             result = converted(result, wish.wanted, "the result")
         if fill is not None:
-            np.copyto(result, fill, where=empty)
+            self.fill_empty(result, fill, arrays)
         return result
 
 
@@ -246,7 +300,7 @@ cdef Reducer new_reducer(Segments segments, Purpose purpose, bint skipna, bint w
     begin_tracks(
         tracks, <Output*>(tracks + 1), purpose, segments.before, segments.length, segments.width)
     reducer.tracks, reducer.segments, reducer.wishes, reducer.dtypes = tracks, segments, [], []
-    tracks.weighted, reducer.presence, reducer.whole = segments.weighted, FROM_SORTING, whole
+    tracks.weighted, reducer.emptiness, reducer.whole = segments.weighted, FROM_SORTING, whole
     skipna &= is_inexact(segments.kind) or segments.kind == table.TIME
     reducer.needs = Needs(
         tracks, segments.kind, segments.factors is not None and not segments.weighted, skipna,
@@ -319,3 +373,10 @@ cpdef tuple one_for_each(object value, str name, object op):
     if len(value) != len(op):
         raise ValueError(f"{name} has {len(value)} items, but op has {len(op)}")
     return tuple(value)
+
+
+cpdef int check_fill_units(object values, object op, tuple fills) except -1:
+    for name, fill in zip(op if isinstance(op, (tuple, list)) else [op], fills):
+        if name not in ("var", "prod"):  # whose results are in a power of the unit
+            require_same_units(values, "values", fill, "fill_value")
+    return 0

@@ -1,18 +1,10 @@
 cimport cython
 cimport numpy as cnp
 
-from cyops._core.segment.segments cimport Segments, Sizes
+from cyops._core.segment.segments cimport Segments
 from cyops._core.segment.tracks cimport Output, Tracks
-from cyops._loops.base.support cimport intp
 from cyops._loops.base.table cimport Kind
 
-
-# Cells in a row; the columns of a narrower one are taken apart.
-cdef enum:
-    WIDEST_SCATTERED_APART = 5  # for the ops of a scatter, whose loops start a row sooner
-    WIDEST_REDUCED_APART = 7
-    WIDEST_MOMENTS_APART = 15
-    LONG_RUN = 256  # rows, in the mean
 
 # What decides the states that a call's ops take.
 cdef struct Needs:
@@ -51,6 +43,3 @@ cdef class Reduction:
     cdef int require_takes(self, Segments segments) except -1
 
 cdef Reduction reduction_for(object op, str trait, str argument)
-cdef intp widest_turned(
-    list reductions, Sizes sizes, cnp.ndarray values, int axis, bint uneven, bint converts
-) except -1

@@ -6,7 +6,6 @@ from libc.stdint cimport INT64_MIN, uint64_t
 from libc.string cimport memcmp, memset
 
 from cyops._core.base.dtypes cimport (
-    array_kind,
     dtype_of,
     is_complex,
     is_half,
@@ -20,7 +19,7 @@ from cyops._core.base.dtypes cimport (
 from cyops._core.segment.tracks cimport Track
 from cyops._loops.base cimport table
 from cyops._loops.base.numbers cimport NAT
-from cyops._loops.base.support cimport bit_length, double_bits, intp
+from cyops._loops.base.support cimport double_bits, intp
 from cyops._loops.base.table cimport Op
 from cyops._loops.segment cimport table as states
 from cyops._loops.segment.table cimport StateKind, Statistic
@@ -172,7 +171,8 @@ cdef Output extreme(const Needs* needs, Op op) noexcept:
     if needs.kind == table.TIME:
         output.empty = NAT
     elif not is_whole(needs):
-        output.empty = double_bits(INFINITY if op == table.MIN else -INFINITY)
+        output.empty = double_bits(
+            NAN if needs.skipna else INFINITY if op == table.MIN else -INFINITY)
     else:
         output.empty = highest if op == table.MIN else ~highest if is_signed(needs.kind) else 0
     return output
@@ -314,27 +314,3 @@ cdef Reduction reduction_for(object op, str trait, str argument):
     if argument is None:
         raise ValueError(f"op must be one of {', '.join(names)}, not {op!r}")
     raise ValueError(f"{argument} needs op={' or '.join(map(repr, names))}, not {op!r}")
-
-
-cdef intp widest_turned(
-    list reductions, Sizes sizes, cnp.ndarray values, int axis, bint uneven, bint converts
-) except -1:
-    """The widest row whose columns are better taken apart. `uneven` is for skipna or weights."""
-    cdef Reduction reduction = reductions[0]
-    cdef intp size = cnp.PyArray_ITEMSIZE(values)
-    cdef bint extremes = True, has_moments = False
-    cdef bint sums = len(reductions) == 1 and not uneven and reduction.name in ("sum", "mean")
-    cdef bint rounds = is_inexact(array_kind(values)) or (
-        (reduction.name == "mean" or converts)  # then integers are summed in float64
-        and 8 * size + bit_length(sizes.entries) > 53)
-    if sums and rounds and (  # such rows are kept in registers, best if they fill them
-            sizes.width == 4 or sizes.entries < LONG_RUN * sizes.length):
-        return 0
-    for reduction in reductions:
-        extremes &= reduction.is_extreme
-        has_moments |= reduction.has_moments
-    if (sums and not rounds or extremes) and axis < values.ndim and values.strides[axis] == size:
-        return sizes.width  # the columns are packed, and the result is the same in any order
-    if not uneven and (extremes or sums and not rounds and size == 8):
-        return WIDEST_SCATTERED_APART
-    return WIDEST_MOMENTS_APART if has_moments else WIDEST_REDUCED_APART

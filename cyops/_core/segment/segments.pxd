@@ -7,17 +7,6 @@ from cyops._loops.base.support cimport intp
 from cyops._loops.base.table cimport MAX_DIMS, Kind
 
 
-cdef struct Sizes:
-    intp before, entries, length, width
-
-# What becomes of planes or rows that are too short.
-cdef enum Reshaping:
-    AS_GIVEN
-    PLANES_TURNED  # into a row
-    ROW_TURNED  # into planes
-    PLANES_JOINED  # end to end
-
-
 @cython.final
 @cython.no_gc
 cdef class Segments:
@@ -36,8 +25,7 @@ cdef class Segments:
     cdef intp shape[2 * MAX_DIMS]  # of a reduction's result
     cdef intp before, length, width  # its cells before, along and after the segments' axes
     cdef intp entries
-    cdef int turned  # how many axes were moved to the end, or if negative to the front
-    cdef tuple joined  # the axes that the first one stands for
+    cdef int transposed  # how many axes were moved to the end, or if negative to the front
     cdef cnp.ndarray known_counts
 
     cdef int read_values(self, str name, object values, bint times) except -1
@@ -47,24 +35,23 @@ cdef class Segments:
     cdef intp read_length(self, intp key, object size) except -1
     cdef int take_factors(self, object scale, object weights) except -1
     cdef int weigh_by(self, object weights) except -1
-    cdef Sizes sizes(self) noexcept
     cdef bint scale_fits(self) noexcept
-    cdef int simplify(self, bint reducing, bint placed, intp widest_turned=*) except -1
-    cdef int turn(self, int axes) except -1
-    cdef int join_planes(self, int after, bint reducing) except -1
-    cdef cnp.ndarray as_result(self, cnp.ndarray result, int first=*)
-    cdef cnp.ndarray turn_back(self, cnp.ndarray array, int first=*)
+    cdef int find_offsets(self) except -1
+    cdef cnp.ndarray numbers(self)
+    cdef int drop_empty(self) except -1
+    cdef int transpose(self, int axes) except -1
+    cdef cnp.ndarray transpose_back(self, cnp.ndarray array, int first=*)
     cdef bint may_skip(self) except -1
     cdef bint are_slots(self) noexcept
     cdef cnp.ndarray new_result(self, cnp.dtype dtype, bint zeroed)
     cdef cnp.ndarray new_entries(self, cnp.dtype dtype)
     cdef object lay_out(self, Plan* plan, cnp.ndarray sink, bint rows)
     cdef cnp.ndarray counts(self)
+    cdef int write_counts(self, cnp.ndarray result, int first, cnp.ndarray fill) except -1
+    cdef cnp.ndarray lengths(self, intp start, intp end)
     cdef int verify(self) except -1
     cdef int explain_failure(self) except -1
 
-cdef Reshaping reshaping_for(
-    Sizes sizes, bint by_offsets, bint joinable, intp widest_turned) noexcept
 cdef Segments read_segments(
     str name, object values, bint times, object ids, object sizes, object offsets, object axis,
     object mode, object ignore, object gather)

@@ -3,7 +3,7 @@ cimport cython
 cimport numpy as cnp
 from cpython.object cimport PyTypeObject
 from cpython.ref cimport Py_INCREF
-from libc.string cimport memmove, memset
+from libc.string cimport memmove
 
 from cyops._core.base.arguments cimport (
     allocate,
@@ -17,17 +17,18 @@ from cyops._core.base.arguments cimport (
     shape_of,
 )
 from cyops._core.base.conversions cimport as_scale, check_weight_values, product_dtype
-from cyops._core.base.decoding cimport new_indices
+from cyops._core.base.cyops_pool cimport Turn, room_for, run, stopped
+from cyops._core.base.decoding cimport Decoder, decode, new_indices, prepare_decoder
 from cyops._core.base.dtypes cimport is_time, kind_of
 from cyops._core.base.spans cimport read_offsets
-from cyops._core.base.walking cimport extent_of
+from cyops._core.base.walking cimport Frame, extent_of
 from cyops._core.scatter.counting cimport count_into
 from cyops._core.scatter.planning cimport attach_all, take_row
 from cyops._core.scatter.stages cimport Plan
-from cyops._core.segment.offsets cimport checked_offsets, end_to_end, lengths_of, offsets_if_sorted
+from cyops._core.segment.offsets cimport checked_offsets, lengths_of, offsets_if_sorted
 from cyops._loops.base cimport table
 from cyops._loops.base.support cimport intp
-from cyops._loops.base.table cimport MAX_DIMS, Bounds, Extent, Mode
+from cyops._loops.base.table cimport BLOCK, MAX_DIMS, Bounds, Extent, Mode
 
 import numpy as np
 
@@ -45,18 +46,26 @@ cdef extern from "numpy/arrayobject.h":
         void* data, int flags, void* owner)
 
 cdef enum:
-    FEWEST_TURNED = 64  # planes
-    LARGEST_TURNED = 24  # cells; a plane costs about as much to start as these do to transpose
-    SHORTEST_TURNED = 8  # rows in the mean run; each plane takes as long to start as 16 runs
-    FEWEST_TURNED_CELLS = 512  # which repay two transpositions
-    WIDEST_STACKED = 4  # cells of a row that is turned back a column at a time
+    WIDEST_STACKED = 4  # cells of a row that is transposed back a column at a time
     MOST_UNSTACKED = 4096  # cells, which do not repay that
-    LARGEST_JOINED = 2048  # cells; a larger plane repays its start
-    FEWEST_JOINED = 16  # planes
-    MOST_JOINED = 48  # segments in each, whose offsets are then written out
+    COUNTED_AT_ONCE = 1 << 16  # segments by offsets
 
 cdef cnp.dtype INT64 = np.dtype(np.int64), BYTES = np.dtype(np.uint8)
 cdef char zero = 0
+
+
+cdef struct Numbering:
+    Decoder decoder
+    intp* slots
+
+
+cdef void number_entries(void* context, intp task, Turn* turn) noexcept nogil:
+    cdef Numbering* job = <Numbering*>context
+    cdef intp start = 0, entries = job.decoder.count
+    while start < entries and not stopped(turn, BLOCK):
+        decode(&job.decoder, 0, start, min(entries - start, <intp>BLOCK), job.slots + start,
+               <intp*>room_for(turn, BLOCK * sizeof(intp)))
+        start += BLOCK
 
 
 cdef cnp.ndarray phantom(int ndim, const intp* shape, const intp* strides):
@@ -76,25 +85,6 @@ cdef cnp.ndarray rotated(cnp.ndarray array, int first, int end):
         order[d] = d if d < first else first + (d + end - 2 * first) % (array.ndim - first)
     axes.ptr, axes.len = order, array.ndim
     return cnp.PyArray_Transpose(array, &axes)
-
-
-cdef Reshaping reshaping_for(
-    Sizes sizes, bint by_offsets, bint joinable, intp widest_turned
-) noexcept:
-    """Long runs of rows up to `widest_turned` cells are taken a column at a time."""
-    cdef double plane = <double>max(sizes.entries, sizes.length) * sizes.width
-    cdef bint joins_well = joinable and sizes.entries > 2 * sizes.length
-    if sizes.before >= FEWEST_TURNED and plane <= LARGEST_TURNED * (1 if joins_well else 3):
-        return PLANES_TURNED
-    if not by_offsets:
-        return AS_GIVEN
-    if 1 < sizes.width <= widest_turned and sizes.before * plane >= FEWEST_TURNED_CELLS and (
-            sizes.entries >= SHORTEST_TURNED * (sizes.length + 16)):
-        return ROW_TURNED
-    if joinable and sizes.before >= FEWEST_JOINED and 0 < plane <= LARGEST_JOINED and (
-            sizes.length <= MOST_JOINED):
-        return PLANES_JOINED
-    return AS_GIVEN
 
 
 @cython.final
@@ -208,9 +198,6 @@ cdef class Segments:
         check_weight_values(given)
         return 0
 
-    cdef Sizes sizes(self) noexcept:
-        return Sizes(self.before, self.entries, self.length, self.width)
-
     cdef bint scale_fits(self) noexcept:
         """Whether it is a scalar, or broadcasts to the values, or to a vector of their rows."""
         cdef int d
@@ -223,30 +210,51 @@ cdef class Segments:
                 return False
         return True
 
-    cdef int simplify(self, bint reducing, bint placed, intp widest_turned=0) except -1:
-        """Sorted ids become offsets, and planes or rows that are too short become something else.
-
-        `reducing` says that skipped entries get no result, and `placed` that positions matter.
-        """
+    cdef int find_offsets(self) except -1:
+        """Ids that happen to be sorted become offsets."""
         if not self.offsets_given and len(self.ids.arrays) == 1:
             self.offsets = offsets_if_sorted(
                 self.ids, self.length, <double>self.before * self.width)
-        cdef int after = self.ndim - self.axis - <int>len(self.ids.arrays)
-        cdef bint scaled = self.factors is not None and not self.weighted
-        if scaled and not self.scale_fits():  # its error must give the caller's shapes
-            return 0
-        cdef Reshaping reshaping = reshaping_for(
-            self.sizes(), self.offsets is not None,
-            not (placed or self.factors is not None or self.ids.gather is not None),
-            0 if scaled else widest_turned)
-        if reshaping == PLANES_JOINED:
-            self.join_planes(after, reducing)
-        elif reshaping != AS_GIVEN:
-            self.turn(self.axis if reshaping == PLANES_TURNED else -after)
         return 0
 
-    cdef int turn(self, int axes) except -1:
+    cdef cnp.ndarray numbers(self):
+        """Each entry's segment as one int64, or -1 where it is skipped."""
+        cdef intp[MAX_DIMS] shape
+        cdef cnp.ndarray slots = allocate(
+            self.ids.read_shape(shape), shape, INT64, False, "there are {} ids", self.entries)
+        cdef Numbering job
+        cdef intp[MAX_DIMS] strides
+        cdef int d, keys = <int>len(self.ids.arrays)
+        cdef Frame frame
+        self.verify()
+        frame.first = 0
+        frame.ndim = frame.last = self.ids.read_shape(frame.shape)
+        for d in range(keys - 1, -1, -1):
+            strides[d] = 1 if d == keys - 1 else strides[d + 1] * self.shape[self.axis + d + 1]
+        _storage = prepare_decoder(&job.decoder, self.ids, &frame, &self.shape[self.axis], strides)
+        job.slots = <intp*>slots.data
+        run(number_entries, &job, 1, 1, self.entries)
+        return np.maximum(slots, -1, out=slots)
+
+    cdef int drop_empty(self) except -1:
+        """Where results are for entries, number only the segments that occur, if many do not."""
+        cdef int keys = <int>len(self.ids.arrays)
+        if self.offsets is not None or self.length <= 4 * self.entries or (
+                <double>self.before * self.length * self.width < COUNTED_AT_ONCE):
+            return 0
+        numbers = self.numbers()
+        held = np.unique(numbers[numbers >= 0])
+        ids = np.where(numbers < 0, -1, held.searchsorted(numbers))
+        self.ids = new_indices("segment_ids", ids, False, True, table.DROP, None)
+        memmove(&self.shape[self.axis + 1], &self.shape[self.axis + keys],
+                (self.ndim - self.axis - keys) * sizeof(intp))
+        self.ndim, self.shape[self.axis], self.length = self.ndim - keys + 1, len(held), len(held)
+        return 0
+
+    cdef int transpose(self, int axes) except -1:
         """Move the planes' axes to the end, or if negative that many of the row's to the front."""
+        if axes == 0:
+            return 0
         cdef intp[2 * MAX_DIMS] shape = self.shape
         cdef int d
         self.values = rotated(self.values, 0, axes)
@@ -254,49 +262,22 @@ cdef class Segments:
             self.factors = rotated(self.factors, 0, axes)
         for d in range(self.ndim):
             self.shape[d] = shape[(d + axes + self.ndim) % self.ndim]
-        self.turned, self.axis = axes, self.axis - axes
+        self.transposed, self.axis = axes, self.axis - axes
         if axes > 0:
             self.before, self.width = 1, self.before * self.width
         else:
             self.before, self.width = self.before * self.width, 1
         return 0
 
-    cdef int join_planes(self, int after, bint reducing) except -1:
-        """Lay them end to end. Only a reduction along one axis can cut off skipped entries."""
-        cdef cnp.ndarray offsets = checked_offsets(self.offsets, self.entries)
-        cdef intp[MAX_DIMS] still
-        cdef intp k, length = self.length, start = offsets.item(0), stop = offsets.item(length)
-        if stop - start < self.entries:
-            if not (reducing and self.values.ndim == self.axis + 1 + after):
-                return 0
-            self.values = self.values[(slice(None),) * self.axis + (slice(start, stop),)]
-        self.offsets, self.entries = end_to_end(offsets, self.before), stop - start
-        memset(still, 0, sizeof(still))
-        self.offsets_given, self.ids = True, new_indices(
-            "offsets", phantom(self.values.ndim - after, <intp*>self.values.shape, still), False,
-            True, table.DROP, None)
-        self.joined = tuple([self.shape[k] for k in range(self.axis + 1)])
-        memmove(self.shape + 1, self.shape + self.axis + 1, after * sizeof(intp))
-        self.entries, self.length = self.before * self.entries, self.before * length
-        self.shape[0], self.ndim, self.axis, self.before = self.length, 1 + after, 0, 1
-        return 0
-
-    cdef cnp.ndarray turn_back(self, cnp.ndarray array, int first=0):
-        """Undo any turn, on the axes from `first` on."""
-        if not self.turned:
+    cdef cnp.ndarray transpose_back(self, cnp.ndarray array, int first=0):
+        """Undo `transpose`, on the axes from `first` on."""
+        if not self.transposed:
             return array
-        if self.turned == -1 and first == 0 and cnp.PyArray_SIZE(array) > MOST_UNSTACKED and (
+        if self.transposed == -1 and first == 0 and cnp.PyArray_SIZE(array) > MOST_UNSTACKED and (
                 len(array) <= WIDEST_STACKED):
             return np.stack(array, -1)  # a copy would take its short rows one at a time
         return np.ascontiguousarray(rotated(
-            array, first, array.ndim - self.turned if self.turned > 0 else first - self.turned))
-
-    cdef cnp.ndarray as_result(self, cnp.ndarray result, int first=0):
-        """Undo `simplify`."""
-        if self.joined is None:
-            return self.turn_back(result, first)
-        shape = shape_of(result)
-        return result.reshape(shape[:first] + self.joined + shape[first + 1:])
+            array, first, array.ndim - self.transposed if self.transposed > 0 else first - self.transposed))
 
     cdef bint may_skip(self) except -1:
         if self.offsets is None:
@@ -327,31 +308,60 @@ cdef class Segments:
         return storage
 
     cdef cnp.ndarray counts(self):
-        """The number of entries in each segment. It broadcasts to the result."""
-        cdef int d, keys = <int>len(self.ids.arrays)
+        """The number of entries in each segment, by ids."""
         if self.known_counts is None:
-            if self.offsets is None:
-                counts = allocate(
-                    keys, &self.shape[self.axis], INT64, True, self.cause, self.cause_value)
-                count_into(counts, 0, self.ids.with_gather(None, 0))
-            else:
-                counts = lengths_of(self.offsets, self.entries)
-            self.known_counts = counts.reshape(
-                [self.shape[d] if 0 <= d - self.axis < keys else 1 for d in range(self.ndim)])
+            self.known_counts = allocate(<int>len(self.ids.arrays), &self.shape[self.axis], INT64,
+                                         True, self.cause, self.cause_value)
+            count_into(self.known_counts, 0, self.ids.with_gather(None, 0))
         return self.known_counts
+
+    cdef int write_counts(self, cnp.ndarray result, int first, cnp.ndarray fill) except -1:
+        """Write each segment's number of entries, or else `fill` where that is 0.
+
+        The result is laid out as the caller's, from its axis `first` on.
+        """
+        cdef int axis = first + self.axis + self.transposed
+        cdef int after = result.ndim - axis - <int>len(self.ids.arrays)
+        cdef intp start, step = max(self.length, 1) if self.offsets is None else COUNTED_AT_ONCE
+        if fill is not None and fill.ndim:
+            fill = np.broadcast_to(fill, shape_of(result))
+        for start in range(0, self.length, step):
+            band = (slice(None),) * axis + (slice(start, start + step),)
+            if self.offsets is None:
+                counts = self.counts()
+            else:
+                counts = self.lengths(start, start + step)
+            counts = counts.reshape(shape_of(counts) + (1,) * after)
+            if fill is None:
+                result[band] = counts
+            else:
+                np.copyto(result[band], fill[band] if fill.ndim else fill, where=counts == 0)
+        return 0
+
+    cdef cnp.ndarray lengths(self, intp start, intp end):
+        """Of those segments, by offsets."""
+        cdef cnp.ndarray lengths = lengths_of(self.offsets[start:end + 1], self.entries)
+        if lengths is None:
+            self.explain_failure()
+        return lengths
 
     cdef int verify(self) except -1:
         """Raise for the first bad id, offset or gathered row."""
         if not self.offsets_given:
             return self.ids.verify(&self.shape[self.axis])
-        offsets = checked_offsets(self.offsets, self.entries)
+        cdef intp start
+        for start in range(0, max(self.length, 1), COUNTED_AT_ONCE):
+            if not self.length or lengths_of(
+                    self.offsets[start:start + COUNTED_AT_ONCE + 1], self.entries) is None:
+                checked_offsets(self.offsets, self.entries)
+        offsets = self.offsets
         if self.ids.gather is not None:
             try:
                 check_labels(self.ids.gather[offsets[0]:offsets[self.length]], "gather",
                              self.ids.gather_size)
             except IndexError as error:
                 if errors.position_of(error):
-                    errors.move(error, offsets[:1] + errors.position_of(error))
+                    errors.move(error, [int(offsets[0]) + errors.position_of(error)[0]])
                 raise
         return 0
 

@@ -66,10 +66,6 @@ cdef struct Column:
     intp* cursors
     char* items
 
-cdef struct Placing:
-    Share share  # its target has the cursors
-    char* items
-
 cdef cnp.dtype INT64 = np.dtype(np.int64), FLOAT64 = np.dtype(np.float64)
 
 
@@ -104,13 +100,13 @@ cdef const char* items_of(const Sorter* sorter, Block* block, intp plane) noexce
 cdef void place_block(
     const Plan* plan, const Share* share, Block* block, intp plane, Turn* turn
 ) noexcept nogil:
-    cdef const Sorter* sorter = <const Sorter*>plan
+    cdef const Sorter* sorter = <const Sorter*>plan.consumer
     cdef Batch batch
     batch.target = Rows(share.target, block.picks, 0, plan.far * block.count)
     batch.count, batch.lead = block.count, STREAM_AHEAD
     batch.upcoming, batch.upcoming_step = block.upcoming, block.upcoming_step
     if block.count and not segment_loops.place[size_of(sorter.kind)](
-            (<const Placing*>share).items, items_of(sorter, block, plane), &batch, sorter.length,
+            share.items, items_of(sorter, block, plane), &batch, sorter.length,
             sorter.kept - 1):
         abandon(turn)
 
@@ -119,12 +115,11 @@ cdef void walk_chunk(void* context, intp chunk, Turn* turn) noexcept nogil:
     cdef const Column* column = <Column*>context
     cdef const Sorter* sorter = column.sorter
     cdef intp entries = sorter.plan.decoder.count
-    cdef Placing placing = Placing(
-        Share(<char*>(column.cursors + chunk * sorter.spacing),
-              cut(entries, chunk, sorter.chunks), cut(entries, chunk + 1, sorter.chunks),
-              column.plane, column.plane + 1, 0, 1, 0, sorter.plan.decoder.slots, NULL),
-        column.items)
-    run_share(&sorter.plan, &placing.share, turn)
+    cdef Share share = Share(  # whose target is the chunk's cursors
+        <char*>(column.cursors + chunk * sorter.spacing), cut(entries, chunk, sorter.chunks),
+        cut(entries, chunk + 1, sorter.chunks), column.plane, column.plane + 1, 0, 1, 0,
+        sorter.plan.decoder.slots, NULL, column.items)
+    run_share(&sorter.plan, &share, turn)
 
 
 cdef void copy_chunk(void* context, intp chunk, Turn* turn) noexcept nogil:
@@ -174,6 +169,7 @@ cdef tuple prepare(Sorter* sorter, Segments segments, int threads, intp fewest):
     cdef intp items = segments.length + 1
     cdef bint in_place
     storage = segments.lay_out(&sorter.plan, None, False)
+    sorter.plan.consumer = sorter
     sorter.plan.target.size, sorter.plan.unscreened = sizeof(intp), segments.are_slots()
     group_planes(&sorter.plan)
     find_far_source(&sorter.plan)

@@ -3,7 +3,15 @@ from libc.stdint cimport int64_t, uint64_t
 from cyops._core.scatter.stages cimport Plan
 from cyops._loops.base.support cimport intp
 from cyops._loops.base.table cimport Kind, Op, Rows, apply_loop, counting_numbers
-from cyops._loops.segment.table cimport MOST_FIELDS, Reading, Rules, StateKind, Statistic
+from cyops._loops.segment.table cimport (
+    MOST_FIELDS,
+    Feed,
+    Reading,
+    Rules,
+    StateKind,
+    Statistic,
+    state_loop,
+)
 
 
 cdef enum:
@@ -31,8 +39,9 @@ cdef struct Track:
     intp size  # of a field
     intp offset  # the bytes that a cell takes in the tracks before
     uint64_t start[MOST_FIELDS]
-    apply_loop update
-    apply_loop merge
+    state_loop update, merge  # or NULL, where the next two take their place
+    apply_loop apply, apply_merge  # the loops of a scatter
+    bint watched  # it sums integers of 64 bits, which the plan's watch must see
     bint unstaged  # `update` reads rows, and any factors, where they lie
 
 # One array that is read from a track.
@@ -63,7 +72,6 @@ cdef struct Tracks:
     bint recentres  # some track has moments
     bint divides  # some output is divided
     intp tile_width  # columns that take a block's entries before the next ones do
-    bint columnar  # a column's entries lie closer together than a row's cells
     intp patch_cells
     bint sums_at_once  # the output is sums of rows, in the values' own kind
     bint in_place  # a patch may be longer than a block: the grouping is free, and nothing is staged
@@ -89,6 +97,13 @@ cdef void read_records(
 cdef void finish_records(
     const Tracks* tracks, Records records, intp count, intp width, intp cell, const intp* counts,
     char* buffer) noexcept nogil
+
+
+cdef inline void update_track(const Track* track, const Feed* feed) noexcept nogil:
+    if track.update:
+        track.update(NULL, feed)
+    else:
+        track.apply(NULL, NULL, &feed.batch)
 
 
 cdef inline intp padded(intp cells) noexcept nogil:

@@ -74,7 +74,10 @@ cdef void merge_records(
             rows_in(track, records), rows_in(track, others), count, records.width)
         feed.batch.target.picks = picks
         feed.gap, feed.rules = records.width * track.size, track.rules
-        track.merge(NULL, NULL, &feed.batch)
+        if track.merge:
+            track.merge(NULL, &feed)
+        else:
+            track.apply_merge(NULL, NULL, &feed.batch)
 
 
 cdef void read_records(

@@ -91,6 +91,15 @@ cdef void extent(
     seen.found |= found != 0
 
 
+cdef uint64_t union_of(const uint64_t* values, intp count, uint64_t bias) noexcept nogil:
+    """The bits that are set in any value, once the bias is added to it."""
+    cdef uint64_t bits = 0
+    cdef intp i
+    for i in range(count):
+        bits |= values[i] + bias
+    return bits
+
+
 cdef void extent_of_flags(
     const void* flags, intp count, const Bounds* bounds, Extent* seen
 ) noexcept nogil:
@@ -239,6 +248,7 @@ cdef intp compact(intp* slots, intp* kept, intp count, size_t first, size_t span
 
 cdef void install_indexing() noexcept:
     loops.offsets = offsets
+    loops.union_of = union_of
     loops.screen = screen
     loops.join = join
     loops.join_pairs = join_pairs

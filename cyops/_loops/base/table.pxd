@@ -251,6 +251,7 @@ cdef struct Loops:
 
     void (*offsets)(const Layout*, intp, intp, intp*) noexcept nogil
     extent_loop extent[<int>KINDS]
+    uint64_t (*union_of)(const uint64_t*, intp, uint64_t) noexcept nogil
     intp (*screen)(intp*, intp, const Bounds*) noexcept nogil
     void (*join)(intp*, const intp*, intp, intp, intp) noexcept nogil
     bint (*join_pairs)(intp*, const Pairs*, intp) noexcept nogil

@@ -161,21 +161,25 @@ cdef void keep_up_to(
 cdef inline void keep_shares(
     real_t* columns, real_t nothing, const Law* law, const Tile* tile, const double* shares
 ) noexcept nogil:
-    """Logits are halved, so that their difference cannot overflow."""
-    cdef double[TILE_ROWS] origins, floors
-    cdef double half = 0.5 if law.logits else 1
+    """Logits are halved, so that their difference cannot overflow.
+
+    Weights are scaled to their top, since a share of a subnormal one would round.
+    """
+    cdef double[TILE_ROWS] scales, origins, floors
     cdef real_t value
     cdef intp c, r, rows = tile.rows
     memcpy(floors, shares, rows * sizeof(double))
     loops.log(floors, rows if law.logits else 0)
     for r in range(rows):
         origins[r] = 0.5 * tile.tops[r] if law.logits else 0
-        floors[r] *= half * (tile.tops[r] if not law.logits else
-                             tile.temperatures[r] if tile.temperatures else law.temperature)
+        scales[r] = 0.5 if law.logits else scale_below(tile.tops[r])
+        floors[r] *= scales[r] * (tile.tops[r] if not law.logits else
+                                  tile.temperatures[r] if tile.temperatures else law.temperature)
     for c in range(tile.classes):
         for r in range(rows):
             value = columns[c * rows + r]
-            columns[c * rows + r] = either(half * value - origins[r] < floors[r], nothing, value)
+            columns[c * rows + r] = either(
+                scales[r] * value - origins[r] < floors[r], nothing, value)
 
 
 cdef void filter_tile(

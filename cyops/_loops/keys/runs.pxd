@@ -15,18 +15,16 @@ cdef inline intp squeeze_runs(
     """Keep one value of each run, at the front, and return how many. `count` is not 0.
 
     `out` gets the runs' lengths. Or with `coding` each value's run, at its place in any `order`.
-    The two zeros are one run, which keeps its sign only if all have it.
+    The two zeros are one run, whose value is the positive one.
     """
     cdef unsigned_t zero = <unsigned_t>signed_zeros << 8 * sizeof(unsigned_t) - 1
     cdef unsigned_t value, last = 0 if values[0] == zero else values[0]
     cdef intp i, end, n = 0, start = 0
-    cdef bint unsigned_zero = False
     while start < count:
         end = min(start + LEAP, count)
         if not coding and values[end - 1] == last and (last or not signed_zeros):
             start = end
         for i in range(start, end):
-            unsigned_zero |= values[i] == 0
             value = 0 if values[i] == zero else values[i]
             if not coding:
                 out[n] = i  # for now, where the run ends
@@ -39,6 +37,4 @@ cdef inline intp squeeze_runs(
         out[n] = count
         for i in range(n, 0, -1):
             out[i] -= out[i - 1]
-    for i in range(n + 1 if signed_zeros and not unsigned_zero else 0):
-        values[i] = values[i] if values[i] else zero
     return n + 1

@@ -7,7 +7,7 @@ from cyops._loops.base.elementary cimport exp2_float, exp2_fraction, exp_double
 from cyops._loops.base.fetching cimport Lookahead, fetch_ahead, look_ahead
 from cyops._loops.base.numbers cimport either, real_t
 from cyops._loops.base.support cimport as_float, float_bits, intp, prefetch, unaliased, usually
-from cyops._loops.base.table cimport F32, apply_loop, loops, row_at
+from cyops._loops.base.table cimport F32, loops, row_at
 from cyops._loops.segment.states cimport Exps, below, blend_real, mask_of, masked
 from cyops._loops.segment.table cimport EXPS, IN_RUNS, Feed, Reading, segment_loops
 from cyops._loops.segment.windows cimport fill_run, run_peak
@@ -174,7 +174,7 @@ cdef inline void add_exps_in_runs(const real_t* values, Feed feed) noexcept nogi
         terms[i] = 1 if values[i] == terms[i] else term  # equal infinities too
     for i in range(count if feed.rules.skipna else 0):
         terms[i] = terms[i] if values[i] == values[i] else 0
-    segment_loops.add_runs[real_t is double](&records.total, 2, terms, 1, &feed)
+    segment_loops.add_runs[real_t is double](&records.total, 2, terms, &feed)
 
 
 cdef inline void share_whole_runs(const real_t* values, Feed feed) noexcept nogil:
@@ -190,7 +190,7 @@ cdef inline void share_whole_runs(const real_t* values, Feed feed) noexcept nogi
         first = feed.ends[k]
     for i in range(count):
         terms[i] = exp_below(values[i], norms[i])
-    segment_loops.add_runs[real_t is double](&records.total, 2, terms, 1, &feed)
+    segment_loops.add_runs[real_t is double](&records.total, 2, terms, &feed)
     first = 0
     for k in range(feed.runs):
         share = <real_t>(1 / records[feed.batch.target.picks[k]].total)
@@ -218,7 +218,7 @@ cdef inline void add_exps_of(const real_t* values, const Feed* feed) noexcept no
         spread_exps(values, feed[0], feed.batch.width)
 
 
-cdef void add_exps(void* unused, void* also_unused, const Feed* feed) noexcept nogil:
+cdef void add_exps(void* unused, const Feed* feed) noexcept nogil:
     """One pass, with a peak that rises as it goes (Milakov and Gimelshein 2018)."""
     if feed.kind == F32:
         add_exps_of(<const float*>feed.batch.source.data, feed)
@@ -304,7 +304,7 @@ cdef void shares(const Feed* feed, bint log) noexcept nogil:
 
 
 cdef void install_exponentials() noexcept:
-    segment_loops.states[<int>EXPS].update = <apply_loop>add_exps
+    segment_loops.states[<int>EXPS].update = add_exps
     segment_loops.close_totals = close_totals
     segment_loops.shares = shares
     segment_loops.share_runs = share_runs

@@ -5,13 +5,14 @@ from libc.stdint cimport int64_t, uint64_t
 from cyops._loops.base.elementary cimport log_double
 from cyops._loops.base.numbers cimport NAT
 from cyops._loops.base.support cimport as_double, double_bits, intp
-from cyops._loops.base.table cimport apply_loop, row_at
+from cyops._loops.base.table cimport row_at
 from cyops._loops.segment cimport states
 from cyops._loops.segment.states cimport (
     Average,
     ComplexAverage,
     ComplexProduct,
     Exps,
+    Product,
     Summary,
     Ticks,
     WholeMoments,
@@ -21,8 +22,10 @@ from cyops._loops.segment.states cimport (
     whole_t,
 )
 from cyops._loops.segment.table cimport (
+    CARRY,
     COUNT,
     DEVIATION,
+    EMPTY,
     HIGHEST,
     LOWEST,
     MEAN,
@@ -36,6 +39,7 @@ from cyops._loops.segment.table cimport (
     finish_loop,
     recentre_loop,
     segment_loops,
+    state_loop,
 )
 
 cdef enum:
@@ -44,7 +48,7 @@ cdef enum:
     MOST_CANCELLED = 64
 
 
-cdef void merge_states(state_t* unused, void* also_unused, const Feed* given) noexcept nogil:
+cdef void merge_states(state_t* unused, const Feed* given) noexcept nogil:
     cdef Feed feed = given[0]
     cdef state_t state, other
     cdef intp i, j
@@ -111,6 +115,8 @@ cdef inline double of_moments(const moments_t* state, const Reading* reading) no
     cdef double shift = state.shift
     if moments_t is Summary:
         if reading.statistic == LOWEST or reading.statistic == HIGHEST:
+            if state.weight == 0 and reading.rules.skipna:
+                return NAN
             return state.low if reading.statistic == LOWEST else state.high
     if reading.statistic == MEAN:
         if moments_t is WholeMoments and reading.rules.bias:  # unsigned
@@ -131,6 +137,8 @@ cdef inline uint64_t statistic_of(
             return <int64_t>state.weight
         if reading.statistic == WEIGHT:
             return double_bits(state.weight)
+        if reading.statistic == EMPTY:
+            return state.weight == 0
     if state_t in moments_t:
         return double_bits(of_moments(state, reading))
     elif state_t in picking_t:
@@ -144,6 +152,11 @@ cdef inline uint64_t statistic_of(
     elif state_t is Ticks:
         if reading.statistic == COUNT:
             return state.count
+        if reading.statistic == EMPTY:
+            return state.count == 0
+        if reading.statistic == CARRY:
+            return not state.missing and (
+                state.high != <int64_t>state.low >> 63 or <int64_t>state.low == NAT)
         if state.missing or reading.statistic == MEAN and state.count == 0:
             return NAT
         return mean_ticks(state) if reading.statistic == MEAN else state.low
@@ -157,6 +170,8 @@ cdef inline uint64_t statistic_of(
             total = state.imaginary if imaginary else total
         if state_t is Average or state_t is ComplexAverage:
             total /= state.weight if reading.statistic == MEAN else 1.0
+        if state_t is Product or state_t is ComplexProduct:
+            total = states.scaled(total, state.exponent)
         return double_bits(total)
 
 
@@ -165,7 +180,7 @@ cdef inline void finish_as(
     intp gap, uint64_t* out
 ) noexcept nogil:
     cdef bint paired = (state_t is ComplexAverage or state_t is ComplexProduct) and not (
-        statistic == COUNT or statistic == WEIGHT)
+        statistic in (COUNT, WEIGHT, EMPTY))
     cdef state_t state
     cdef intp j
     reading.statistic = statistic
@@ -223,7 +238,7 @@ cdef void divide(
 
 
 cdef void enter_finish(state_t* state, int code) noexcept:
-    segment_loops.states[code].merge = <apply_loop>merge_states[state_t]
+    segment_loops.states[code].merge = <state_loop>merge_states[state_t]
     segment_loops.states[code].finish = <finish_loop>finish_states[state_t]
     if state_t in moments_t:
         segment_loops.states[code].recentre = <recentre_loop>recentre[state_t]

@@ -48,23 +48,6 @@ cdef bint lengths(const intp* offsets, intp count, intp* out) noexcept nogil:
     return not falls
 
 
-cdef inline bint edges(const intp* offsets, intp count, intp* out, bint last) noexcept nogil:
-    """The same for the place of each segment's first or last entry, or -1."""
-    cdef intp i, falls = 0
-    for i in range(count):
-        out[i] = <size_t>offsets[i + last] - last | -<size_t>(offsets[i + 1] == offsets[i])
-        falls |= <intp>(offsets[i + 1] < offsets[i])
-    return not falls
-
-
-cdef bint first_places(const intp* offsets, intp count, intp* out) noexcept nogil:
-    return edges(offsets, count, out, False)
-
-
-cdef bint last_places(const intp* offsets, intp count, intp* out) noexcept nogil:
-    return edges(offsets, count, out, True)
-
-
 cdef inline intp count_below(const integer_t* rising, intp count, intp bound) noexcept nogil:
     cdef intp half, low = 0
     while count > 1:
@@ -172,7 +155,6 @@ cdef void install_grouping() noexcept:
     starts[<int>kinds.U32] = <starts_loop>find_starts[uint32_t]
     segment_loops.rises = <rises_loop>rises[int64_t]
     segment_loops.lengths = lengths
-    segment_loops.edges[0], segment_loops.edges[1] = first_places, last_places
     segment_loops.find_runs = find_runs
     segment_loops.expand_runs = expand_runs
     segment_loops.place[1] = <place_loop>place[uint8_t]

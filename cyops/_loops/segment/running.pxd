@@ -1,13 +1,11 @@
 # The updates of a state by a whole run of its entries.
-from libc.math cimport fabs
-from libc.stdint cimport int64_t, uint8_t, uint16_t, uint32_t, uint64_t
-from libc.string cimport memchr, memcmp
+from libc.stdint cimport uint8_t, uint16_t, uint32_t, uint64_t
 
 from cyops._loops.base.fetching cimport prefetch_span
 from cyops._loops.base.lanes cimport SUM_LANES
-from cyops._loops.base.numbers cimport NAT, real_t, unsigned_t
+from cyops._loops.base.numbers cimport real_t, unsigned_t
 from cyops._loops.base.support cimport ceil_div, intp
-from cyops._loops.base.table cimport BOOL, I8, I16, I32, I64, U8, U16, U32
+from cyops._loops.base.table cimport I8, I16, I32, I64, U8, U16, U32
 from cyops._loops.segment cimport states
 from cyops._loops.segment.entries cimport (
     FULL_SIZE,
@@ -29,24 +27,17 @@ from cyops._loops.segment.states cimport (
     Best,
     Edge,
     Entry,
-    Product,
-    Sum,
-    Ticks,
     WholeBest,
     WholeEdge,
     moments_t,
     state_t,
 )
-from cyops._loops.segment.table cimport IN_RUNS, MOST_FIELDS, Feed, Rules, segment_loops
+from cyops._loops.segment.table cimport IN_RUNS, MOST_FIELDS, Feed, segment_loops
 from cyops._loops.segment.windows cimport Keying, run_peak, winning_bits
 
 
 cdef enum:
     SHORTEST_LANED = 256  # a shorter run does not repay the merging of the lanes
-
-# The sums of the high and of the low halves of some int64.
-cdef struct WholeTotal:
-    int64_t highs, lows
 
 ctypedef fused sought_t:
     uint8_t
@@ -124,74 +115,6 @@ cdef inline void take_whole_best(
     states.update(state, entry, &feed.rules)
 
 
-cdef inline void take_best_flag(
-    WholeBest* state, const char* flags, const Feed* feed, intp i, intp end
-) noexcept nogil:
-    """The same for bool. Nothing beats the first True, or the first False, so the search ends."""
-    cdef intp step = feed.batch.source.step
-    cdef bint sought = not feed.rules.flip, found = (flags[i * step] != 0) == sought
-    if state.position >= 0 and state.key == (1 if sought else -1):
-        return
-    if step == 1 and not found:
-        found = (memcmp(flags + i, flags + i + 1, end - i - 1) != 0 if sought
-                 else memchr(flags + i, 0, end - i) != NULL)
-    cdef intp place = i
-    if step != 1 or found and feed.rules.placed:
-        while place < end and (flags[place * step] != 0) != sought:
-            place += 1
-        found = place < end
-    states.update(state, Entry(0, 0, found == sought, 1, position_of(feed, place if found else i)),
-                  &feed.rules)
-
-
-cdef inline intp multiply_in_parts(
-    Product* state, const double* values, intp i, intp end
-) noexcept nogil:
-    """Four stretches at once, unless one leaves the range of float64. Returns where it ended."""
-    cdef double[4] parts = [1, 1, 1, 1]
-    cdef intp j, k, length = (end - i) // 4
-    for j in range(i, i + length):
-        for k in range(4):
-            parts[k] *= values[j + k * length]
-    for k in range(4):
-        if not 1e-100 < fabs(parts[k]) < 1e100:
-            return i
-    for k in range(4):
-        state.total *= parts[k]
-    return i + 4 * length
-
-
-cdef inline WholeTotal whole_total(const int64_t* values, intp count) noexcept nogil:
-    """Of at most 2**20."""
-    cdef uint64_t wrapped = 0, high = 0
-    cdef intp i
-    for i in range(count):
-        wrapped += values[i]
-        high += <uint64_t>values[i] >> 32 ^ 0x80000000U  # AVX2 has no signed shift of these
-    high -= <uint64_t>count << 31
-    return WholeTotal(high, wrapped - (high << 32))
-
-
-cdef inline double rounded_total(const int64_t* values, intp count) noexcept nogil:
-    """Only the total is converted and rounded."""
-    cdef WholeTotal total = whole_total(values, count)
-    return total.highs * 2.0 ** 32 + total.lows
-
-
-cdef inline bint add_ticks(
-    Ticks* state, const uint64_t* values, intp count, const Rules* rules
-) noexcept nogil:
-    """False, with nothing done, if one is NaT."""
-    if values[place_of(values, 0, count, <uint64_t>NAT)] == <uint64_t>NAT:
-        return False
-    cdef WholeTotal total = whole_total(<const int64_t*>values, count)
-    cdef Ticks highs = Ticks(<uint64_t>total.highs << 32, total.highs >> 32, count, 0)
-    cdef Ticks lows = Ticks(total.lows, 0, 0, 0)
-    states.merge(state, <const Ticks*>&highs, rules)
-    states.merge(state, <const Ticks*>&lows, rules)
-    return True
-
-
 cdef inline intp edge_of(
     state_t* state, Supply supply, const Feed* feed, intp first, intp end
 ) noexcept nogil:
@@ -215,9 +138,7 @@ cdef inline void take_run(
             take_best(state, <const double*>values, feed, i, end)
         i = end
     elif state_t is WholeBest:
-        if feed.kind == BOOL:
-            take_best_flag(state, <const char*>values, feed, i, end)
-        elif feed.kind in (I8, U8):
+        if feed.kind in (I8, U8):
             take_whole_best(state, <const uint8_t*>values, feed, i, end)
         elif feed.kind in (I16, U16):
             take_whole_best(state, <const uint16_t*>values, feed, i, end)
@@ -226,17 +147,6 @@ cdef inline void take_run(
         else:
             take_whole_best(state, <const uint64_t*>values, feed, i, end)
         i = end
-    elif state_t is Sum:
-        if feed.kind == I64:
-            state.total += rounded_total(<const int64_t*>values + i, end - i)
-            return
-    elif state_t is Ticks:
-        if end - i >= SUM_LANES and add_ticks(
-                state, <const uint64_t*>values + i, end - i, &feed.rules):
-            return
-    elif state_t is Product:
-        if end - i >= SUM_LANES and feed.walk == IN_RUNS:
-            i = multiply_in_parts(state, <const double*>values, i, end)
     elif state_t is Edge or state_t is WholeEdge:
         i = edge_of(state, supply, feed, i, end)
         end = i + 1
@@ -293,4 +203,4 @@ cdef inline void average_runs(Average* state, Supply supply, Feed feed) noexcept
         lay_out_terms(state, supply, &feed, False)
     feed.batch.lead = 0
     for k in range(not feed.rules.counted, 2):
-        segment_loops.add_runs[1](<double*>feed.batch.target.data + k, 2, feed.spare[k], 1, &feed)
+        segment_loops.add_runs[1](<double*>feed.batch.target.data + k, 2, feed.spare[k], &feed)

@@ -1,5 +1,5 @@
 # The states of the reductions: how each starts, takes a value, and merges with another.
-from libc.math cimport INFINITY, NAN, fabs, isfinite
+from libc.math cimport INFINITY, NAN, copysign, fabs, frexp, isfinite, ldexp
 from libc.stdint cimport int64_t, uint64_t
 from libc.string cimport memcpy, memset
 
@@ -20,12 +20,15 @@ cdef struct Sum:
     double total
 cdef struct WholeSum:
     uint64_t total
+# A product is total * 2**exponent, so that no partial one leaves the range of float64.
 cdef struct Product:
     double total
+    int64_t exponent
 cdef struct WholeProduct:
     uint64_t total
 cdef struct ComplexProduct:
     double total, imaginary
+    int64_t exponent
 
 cdef struct Average:
     double weight, total
@@ -192,7 +195,7 @@ cdef inline void update(state_t* state, Entry entry, const Rules* rules) noexcep
     elif state_t is WholeSum:
         state.total += <uint64_t>entry.whole
     elif state_t is Product:
-        state.total *= blend_real(kept, entry.real, 1)
+        multiply_real(state, blend_real(kept, entry.real, 1))
     elif state_t is WholeProduct:
         state.total *= <uint64_t>entry.whole
     elif state_t is ComplexProduct:
@@ -273,7 +276,7 @@ cdef inline bint update_if_usual(
     elif state_t is Product:
         if not usually(entry.real == entry.real):
             return False
-        state.total *= entry.real
+        multiply_real(state, entry.real)
     elif state_t is Best:
         return usually(entry.real * rules.sign <= state.key)
     elif state_t is WholeBest:
@@ -291,7 +294,45 @@ cdef inline bint update_if_usual(
     return True
 
 
+cdef inline bint is_moderate(double size) noexcept nogil:
+    """The product of two such numbers is far from both ends of the range."""
+    return (1e-140 < size) & (size < 1e140)
+
+
+cdef inline int exponent_of(double size) noexcept nogil:
+    """0 for what scaling cannot change."""
+    cdef int exponent = 0
+    if 0 < size < INFINITY:
+        frexp(size, &exponent)
+    return exponent
+
+
+cdef inline double scaled(double total, int64_t exponent) noexcept nogil:
+    return ldexp(total, <int>max(min(exponent, 4096), -4096)) if exponent else total
+
+
+cdef inline void multiply_real(Product* state, double factor) noexcept nogil:
+    cdef double product = state.total * factor
+    cdef int own, other
+    if not (usually(is_moderate(fabs(product))) or state.total == 0):
+        own, other = exponent_of(fabs(state.total)), exponent_of(fabs(factor))
+        product = ldexp(state.total, -own) * ldexp(factor, -other)
+        state.exponent += own + other
+    state.total = product
+
+
+cdef inline void moderate(double* real, double* imaginary, int64_t* exponent) noexcept nogil:
+    cdef double size = max(fabs(real[0]), fabs(imaginary[0]))
+    cdef int own
+    if not usually(is_moderate(size)):
+        own = exponent_of(size)
+        real[0], imaginary[0] = ldexp(real[0], -own), ldexp(imaginary[0], -own)
+        exponent[0] += own
+
+
 cdef inline void multiply(ComplexProduct* state, double real, double imaginary) noexcept nogil:
+    moderate(&state.total, &state.imaginary, &state.exponent)
+    moderate(&real, &imaginary, &state.exponent)
     state.total, state.imaginary = (
         unfused(state.total * real) - unfused(state.imaginary * imaginary),
         unfused(state.total * imaginary) + unfused(state.imaginary * real))
@@ -309,16 +350,20 @@ cdef inline double move_shift(moments_t* state, double offset) noexcept nogil:
     """Move it by about this much, and return the rest."""
     cdef double before = state.shift
     cdef int64_t step
+    cdef uint64_t unit
     if moments_t is not WholeMoments:
         if isfinite(before + offset):
             state.shift += offset
         return offset - (state.shift - before)
     else:
-        # A little short, so that rounding cannot take it out of range.
-        step = <int64_t>(offset * 0.49999999999999)
-        step += 2 * <uint64_t>step + <uint64_t>state.shift == <uint64_t>NO_SHIFT
-        state.shift = 2 * <uint64_t>step + <uint64_t>state.shift
-        return offset - 2.0 * step
+        # A long move is an even one, and a little short, so that rounding cannot leave the range.
+        if fabs(offset) < 1e12:
+            unit, step = 1, <int64_t>(offset + copysign(0.5, offset))
+        else:
+            unit, step = 2, <int64_t>(offset * 0.49999999999999)
+        step += unit * <uint64_t>step + <uint64_t>state.shift == <uint64_t>NO_SHIFT
+        state.shift = unit * <uint64_t>step + <uint64_t>state.shift
+        return offset - <double>unit * step
 
 
 cdef inline void merge_moments(moments_t* state, moments_t other) noexcept nogil:
@@ -369,10 +414,14 @@ cdef inline void merge(state_t* state, const state_t* other, const Rules* rules)
     cdef double peak
     if state_t is Sum or state_t is WholeSum:
         state.total += other.total
-    elif state_t is Product or state_t is WholeProduct:
+    elif state_t is WholeProduct:
         state.total *= other.total
+    elif state_t is Product:
+        multiply_real(state, other.total)
+        state.exponent += other.exponent
     elif state_t is ComplexProduct:
         multiply(state, other.total, other.imaginary)
+        state.exponent += other.exponent
     elif state_t is Average or state_t is ComplexAverage:
         state.weight += other.weight
         state.total += other.total

@@ -2,7 +2,7 @@
 from libc.stdint cimport int64_t, uint64_t
 
 from cyops._loops.base.support cimport intp
-from cyops._loops.base.table cimport KINDS, Batch, Kind, apply_loop
+from cyops._loops.base.table cimport KINDS, Batch, Kind
 
 
 cdef enum:
@@ -35,6 +35,8 @@ cdef enum Statistic:
     POSITION
     COUNT  # of the values, as int64
     WEIGHT  # the same, as float64
+    EMPTY  # 1 if there are none
+    CARRY  # 1 if a sum of times does not fit
     MEAN
     VARIANCE
     DEVIATION
@@ -67,7 +69,6 @@ cdef struct Feed:
     Rules rules
     Walk walk
     Kind kind  # of the values
-    intp column_step  # between them; only `add_rows` takes any but their size
     const double* weights  # one for each cell, or NULL
     intp start
     const intp* kept  # entry i has the position start + kept[i]
@@ -107,11 +108,12 @@ cdef struct Quantiles:
     uint64_t negative  # the other bits that a negative item has reversed
     uint64_t largest  # magnitude; above it is NaN
 
+# The first argument of a loop that is fused over states is unused, and only gives the type.
+ctypedef void (*state_loop)(void*, const Feed*) noexcept nogil
 ctypedef void (*finish_loop)(void*, const Reading*, char*, intp) noexcept nogil
 ctypedef bint (*recentre_loop)(void*, const Reading*, bint) noexcept nogil
-ctypedef void (*runs_loop)(double*, intp, const void*, intp, const Feed*) noexcept nogil
-ctypedef void (*windows_loop)(
-    double*, const void*, intp, intp, intp, const void*, intp) noexcept nogil
+ctypedef void (*runs_loop)(double*, intp, const void*, const Feed*) noexcept nogil
+ctypedef void (*windows_loop)(double*, const void*, intp, intp, const void*, intp) noexcept nogil
 ctypedef bint (*rises_loop)(const intp*, intp) noexcept nogil
 ctypedef bint (*lengths_loop)(const intp*, intp, intp*) noexcept nogil
 ctypedef bint (*starts_loop)(const void*, intp*, intp, intp, Sorted*) noexcept nogil
@@ -121,16 +123,15 @@ ctypedef void (*quantile_loop)(void*, intp, const Quantiles*, char*) noexcept no
 cdef struct StateLoops:
     intp fields
     uint64_t start[MOST_FIELDS]
-    apply_loop update  # these two take a Feed
-    apply_loop merge
+    state_loop update
+    state_loop merge
     finish_loop finish
     recentre_loop recentre
 
 cdef struct SegmentLoops:
     StateLoops states[<int>STATES]
     void (*divide)(double*, const double*, const intp*, intp, intp) noexcept nogil
-    apply_loop add_rows  # in runs; it takes a Feed
-    apply_loop add_complex_runs
+    state_loop add_rows  # in runs
     runs_loop add_runs[2]  # of float32, and of float64
     windows_loop fold_windows[2]
     void (*close_totals)(const Reading*, bint) noexcept nogil
@@ -139,7 +140,6 @@ cdef struct SegmentLoops:
 
     rises_loop rises
     lengths_loop lengths
-    lengths_loop edges[2]  # the first, and the last
     starts_loop find_starts[<int>KINDS]
     intp (*find_runs)(const intp*, intp, intp*) noexcept nogil
     void (*expand_runs)(const Feed*, intp*) noexcept nogil

@@ -14,7 +14,7 @@ from cyops._loops.base.fetching cimport (
 )
 from cyops._loops.base.numbers cimport either, real_t
 from cyops._loops.base.support cimport intp, prefetch, read_once, unaliased, usually
-from cyops._loops.base.table cimport F32, I64, Rows, apply_loop, are_evenly_spaced, row_at
+from cyops._loops.base.table cimport F32, Rows, are_evenly_spaced, row_at
 from cyops._loops.segment cimport states
 from cyops._loops.segment.entries cimport (
     FULL_SIZE,
@@ -48,6 +48,7 @@ from cyops._loops.segment.table cimport (
     TRAILING_RUNS,
     Feed,
     segment_loops,
+    state_loop,
 )
 
 cdef enum:
@@ -240,11 +241,10 @@ cdef inline void update_as(state_t* state, Supply supply, const Feed* feed) noex
         spread_rows(state, supply, feed[0])
 
 
-cdef void update_states(state_t* state, void* unused, const Feed* feed) noexcept nogil:
-    if state_t is Sum and feed.walk == IN_RUNS and feed.kind != I64:
+cdef void update_states(state_t* state, const Feed* feed) noexcept nogil:
+    if state_t is Sum and feed.walk == IN_RUNS:
         segment_loops.add_runs[feed.kind != F32](
-            <double*>feed.batch.target.data, 1, feed.batch.source.data,
-            feed.batch.source.step >> (2 if feed.kind == F32 else 3), feed)
+            <double*>feed.batch.target.data, 1, feed.batch.source.data, feed)
     elif state_t in weighing_t and feed.weights:
         update_as(state, WEIGHTED, feed)
     elif (state_t is Sum or state_t is Average or state_t is Best) and feed.kind == F32:
@@ -259,4 +259,4 @@ cdef void enter_update(state_t* state, int code) noexcept:
     memcpy(segment_loops.states[code].start, &first, sizeof(first))
     segment_loops.states[code].fields = sizeof(first) // 8
     if state_t is not states.Exps:
-        segment_loops.states[code].update = <apply_loop>update_states[state_t]
+        segment_loops.states[code].update = <state_loop>update_states[state_t]

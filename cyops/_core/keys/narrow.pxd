@@ -1,4 +1,0 @@
-cimport numpy as cnp
-
-
-cdef tuple count_narrow(cnp.ndarray keys, bint sort)
