@@ -4,7 +4,7 @@ VENV ?= .venv
 RUN := $(abspath $(VENV))/bin/python
 export PYTHONPATH := $(CURDIR)
 
-.PHONY: build demo test test-slow test-oldest test-migration lint bench docs sanitize cross dist clean
+.PHONY: build debug demo test test-slow test-oldest test-migration lint bench docs sanitize cross dist clean
 
 $(VENV)/.has-%: pyproject.toml | $(RUN)
 	$(RUN) -m pip install --quiet --group $*
@@ -16,6 +16,10 @@ $(RUN):
 
 build: $(VENV)/.has-build
 	$(RUN) setup.py --quiet build_ext --inplace
+
+# With symbols and asserts. `make clean build` undoes it.
+debug: $(VENV)/.has-build
+	CYOPS_DEBUG=1 $(RUN) setup.py --quiet build_ext --inplace --force -t build/debug -b build/debug
 
 demo: build
 	$(RUN) examples/demo.py

@@ -35,11 +35,13 @@ MSVC = Flags(
 )
 JOBS = os.cpu_count() or 1
 SANITIZERS = os.environ.get("CYOPS_SANITIZE")
+DEBUG = bool(os.environ.get("CYOPS_DEBUG"))
 
 
 def extension(name: str, source: str, flags: list[str]) -> Extension:
     # Python's own flags make signed overflow wrap, which would hide it from UBSan.
     sanitize = [f"-fsanitize={SANITIZERS}", "-O1", "-g1", "-fno-wrapv"] if SANITIZERS else []
+    checks = ["-O1", "-g", "-UNDEBUG"] if DEBUG else ["-UNDEBUG"] if SANITIZERS else []
     return Extension(
         name,
         [source],
@@ -49,7 +51,7 @@ def extension(name: str, source: str, flags: list[str]) -> Extension:
             ("NPY_NO_DEPRECATED_API", "NPY_2_0_API_VERSION"),
             ("NPY_TARGET_VERSION", "NPY_2_0_API_VERSION"),
         ],
-        extra_compile_args=flags + sanitize,
+        extra_compile_args=flags + sanitize + checks,
         extra_link_args=sanitize,
     )
 
@@ -68,9 +70,10 @@ def instruction_sets(platform: str, flags: Flags) -> dict[str, list[str]]:
 def translate() -> dict[str, str]:
     """The C file of each module."""
     gc.disable()  # Cython spends over a quarter of its time collecting, and frees little
-    loops = ["kernels", "segment/kernels", "scatter/direct", "base/table", "segment/table"]
+    loops = ["kernels", "segment/kernels", "scatter/direct", "base/table"]
     paths = [Path(f"cyops/_loops/{name}.pyx") for name in loops]
-    paths += sorted(Path("cyops/_core").rglob("*.pyx"))
+    paths += sorted(Path("cyops/_core").glob("*/ext.pyx"))
+    paths += [Path("cyops/_core/base/cyops_pool.pyx"), Path("cyops/_core/rng/generator.pyx")]
     modules = cythonize(
         [extension(".".join(path.with_suffix("").parts), path.as_posix(), []) for path in paths],
         build_dir="build/cython",
@@ -81,6 +84,7 @@ def translate() -> dict[str, str]:
             "wraparound": False,
             "cdivision": True,
             "auto_pickle": False,
+            "emit_code_comments": False,
             "binding": False,
             "freethreading_compatible": True,
         },

@@ -163,6 +163,14 @@ def _check_neighbours(drawn: Array, weights: Array, offsets: Array) -> None:
     )
 
 
+def _check_distinct_neighbours(drawn: Array, weights: Array, offsets: Array) -> None:
+    _check_neighbours(drawn[:, 0], weights, offsets)
+    rows, _ = np.nonzero(drawn >= 0)
+    made = drawn[drawn >= 0]
+    require(len(np.unique(made)) == len(made), "a draw repeats")
+    require(np.array_equal(offsets.searchsorted(made, "right") - 1, rows), "a draw strays")
+
+
 def _check_unseen(drawn: Array, seen: Array, offsets: Array, n: int, draws: int) -> None:
     users = np.arange(len(offsets) - 1)
     require(drawn.shape == (len(users), draws), f"shape {drawn.shape}")
@@ -180,6 +188,7 @@ def _check_resampled(drawn: Array, weights: Array) -> None:
 # Each takes the result and the workload's inputs.
 RULES: dict[str, Callable[..., None]] = {
     "neighbours": _check_neighbours,
+    "distinct_neighbours": _check_distinct_neighbours,
     "unseen": _check_unseen,
     "resample": _check_resampled,
 }

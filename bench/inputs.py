@@ -290,6 +290,21 @@ def sparse_keys(rng: Rng, entries: int, n: int, skew: str = "uniform") -> Inputs
     return {"keys": rng.integers(2**62, size=n)[labels(rng, entries, n, skew)]}
 
 
+def dense_keys(rng: Rng, entries: int, n: int, skew: str = "uniform") -> Inputs:
+    return {"keys": labels(rng, entries, n, skew)}
+
+
+def sequences(rng: Rng, entries: int, segments: int, width: int) -> Inputs:
+    """None is empty."""
+    offsets = cuts(rng, entries - segments, segments) + np.arange(segments + 1)
+    return {"values": numbers(rng, (entries, width)), "offsets": offsets}
+
+
+def across(rng: Rng, rows: int, entries: int, n: int) -> Inputs:
+    """The ids are for the second axis."""
+    return {"values": numbers(rng, (rows, entries), "f8"), "ids": np.arange(entries) % n, "n": n}
+
+
 def keyed_years(rng: Rng, entries: int, n: int) -> Inputs:
     years, values = 1925 + labels(rng, entries, n), rng.standard_normal(entries)
     return sparse_keys(rng, entries, n) | {"years": years, "values": values}

@@ -36,7 +36,7 @@ def dump_every_thread() -> None:
 def call_between_marks(path: Path) -> None:
     kind, inputs = pickle.loads(path.read_bytes())
     (call,) = getattr(with_cyops, kind)(**inputs).values()
-    tune(dealt=True)
+    tune(round_robin=True)
     for threads in THREADS:
         cyops.set_num_threads(threads)
         call()  # starts the workers

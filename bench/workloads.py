@@ -230,6 +230,27 @@ JOBS = [
     Workload("jobs/variance", "group-by variance of 5M rows: int8 codes with -1, NaN values",
              "variance", partial(inputs.column, rows=5 * M, n=50)),
 ]
+
+# Each of these is why a planner has one more method.
+METHODS = [
+    Workload("methods/labels", "counts of 10M labels from 0 to 99", "key_counts",
+             partial(inputs.dense_keys, entries=10 * M, n=100)),
+    Workload("methods/sorted-keys", "codes of 2M sorted ids, most of them distinct", "key_codes",
+             partial(inputs.dense_keys, entries=2 * M, n=4 * M, skew="sorted")),
+    Workload("methods/unique", "sorted counts of 2M int64, most of them distinct", "sorted_counts",
+             partial(inputs.sparse_keys, entries=2 * M, n=4 * M)),
+    Workload("methods/last-token", "the last row of 512 sequences, 200k x 256 float32 in all",
+             "ragged_last", partial(inputs.sequences, entries=200 * K, segments=512, width=256)),
+    Workload("methods/bounding-box", "max of 2M x 3 float32 points in 2,000 clouds", "ragged_max",
+             partial(inputs.sequences, entries=2 * M, segments=2 * K, width=3)),
+    Workload("methods/quarters", "means by quarter of 200k x 12 months", "means_across",
+             partial(inputs.across, rows=200 * K, entries=12, n=4)),
+    Workload("methods/few-columns", "add 3 columns into 4 of 1M rows", "add_across",
+             partial(inputs.across, rows=M, entries=3, n=4)),
+    Workload("methods/neighbours", "5 distinct weighted draws in each of 100k segments of 20",
+             "distinct_neighbours",
+             partial(inputs.weighted_edges, entries=2 * M, segments=100 * K)),
+]
 # fmt: on
 
 UNSIZED = [
@@ -249,6 +270,7 @@ GROUPS = {
     "A step of decoding": DECODING,
     "Counting with no length given": UNSIZED,
     "Whole jobs, beside NumPy": JOBS,
+    "Calls that have a method of their own, beside NumPy": METHODS,
 }
 WORKLOADS = {workload.name: workload for group in GROUPS.values() for workload in group}
 

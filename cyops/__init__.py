@@ -15,13 +15,13 @@ if TYPE_CHECKING:
         log_uniform_candidate_sampler,
         uniform_candidate_sampler,
     )
-    from cyops._core.bincount.api import bincount
-    from cyops._core.bins.api import bucketize, histogram
-    from cyops._core.categorical.api import categorical
-    from cyops._core.keys.api import factorize, value_counts
-    from cyops._core.one_hot.api import one_hot
-    from cyops._core.ragged.api import segment_sample
-    from cyops._core.scatter.api import (
+    from cyops._core.bincount.ext import bincount
+    from cyops._core.bins.ext import bucketize, histogram
+    from cyops._core.categorical.ext import categorical
+    from cyops._core.keys.ext import factorize, value_counts
+    from cyops._core.one_hot.ext import one_hot
+    from cyops._core.ragged.ext import segment_sample
+    from cyops._core.scatter.ext import (
         scatter_add,
         scatter_div,
         scatter_max,
@@ -30,7 +30,7 @@ if TYPE_CHECKING:
         scatter_sub,
         scatter_update,
     )
-    from cyops._core.segment.api import segment_reduce, segment_scan, segment_softmax, segment_sort
+    from cyops._core.segment.ext import segment_reduce, segment_scan, segment_softmax, segment_sort
     from cyops._generator import Xoroshiro128
     from cyops._logprobs import TopLogprobs, top_logprobs
     from cyops._samplers import (
@@ -50,17 +50,17 @@ else:
             "fixed_unigram_candidate_sampler", "log_uniform_candidate_sampler",
             "uniform_candidate_sampler",
         ],
-        "_core.bincount.api": ["bincount"],
-        "_core.bins.api": ["bucketize", "histogram"],
-        "_core.categorical.api": ["categorical"],
-        "_core.keys.api": ["factorize", "value_counts"],
-        "_core.one_hot.api": ["one_hot"],
-        "_core.ragged.api": ["segment_sample"],
-        "_core.scatter.api": [
+        "_core.bincount.ext": ["bincount"],
+        "_core.bins.ext": ["bucketize", "histogram"],
+        "_core.categorical.ext": ["categorical"],
+        "_core.keys.ext": ["factorize", "value_counts"],
+        "_core.one_hot.ext": ["one_hot"],
+        "_core.ragged.ext": ["segment_sample"],
+        "_core.scatter.ext": [
             "scatter_add", "scatter_div", "scatter_max", "scatter_min", "scatter_mul",
             "scatter_sub", "scatter_update",
         ],
-        "_core.segment.api": ["segment_reduce", "segment_scan", "segment_softmax", "segment_sort"],
+        "_core.segment.ext": ["segment_reduce", "segment_scan", "segment_softmax", "segment_sort"],
         "_generator": ["Xoroshiro128"],
         "_logprobs": ["TopLogprobs", "top_logprobs"],
         "_samplers": [

@@ -6,10 +6,9 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from cyops._core.base.arguments import check_room, read_labels, read_size
-from cyops._core.base.decoding import check_labels
-from cyops._core.candidates.hits import accidental_hits
-from cyops._core.rng.seeds import entropy_of
+from cyops._core.base.ext import check_labels, check_memory, read_labels, read_size
+from cyops._core.candidates.ext import accidental_hits
+from cyops._core.rng.ext import entropy_of
 from cyops._samplers import (
     Candidates,
     LogUniformSampler,
@@ -48,7 +47,7 @@ def all_candidate_sampler(
     labels = _read_true_classes(true_classes, num_true)
     count = read_size(num_sampled, "num_sampled")
     entropy_of(seed)  # unused, but held to the same rules as in the other samplers
-    check_room(12.0 * count, "num_sampled is {}", count)
+    check_memory(12.0 * count, "num_sampled is {}", count)
     check_labels(labels, "true_classes", count)
     return Candidates(
         np.arange(count, dtype=np.int64),
@@ -131,7 +130,7 @@ def fixed_unigram_candidate_sampler(
         )
     if not weights.any():
         raise ValueError("unigrams must hold a positive weight, but are empty or all zero")
-    check_room(24.0 * size, "range_max is {}", size)
+    check_memory(24.0 * size, "range_max is {}", size)
     sampler = UnigramSampler(np.concatenate([np.zeros(reserved), weights]), distortion)
     return sampler.sample(labels, num_sampled, unique=unique, seed=seed)
 

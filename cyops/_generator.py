@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from cyops._core.base.arguments import read_size
+from cyops._core.base.ext import read_size
+from cyops._core.rng.ext import entropy_of
 from cyops._core.rng.generator import Engine
-from cyops._core.rng.seeds import entropy_of
 
 if TYPE_CHECKING:
     from collections.abc import Mapping

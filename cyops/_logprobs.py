@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, NamedTuple
 
-from cyops._core.categorical.api import likeliest
+from cyops._core.categorical.ext import likeliest
 
 if TYPE_CHECKING:
     import numpy as np

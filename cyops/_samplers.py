@@ -6,12 +6,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from cyops._core.base.arguments import read_reals, read_size
-from cyops._core.base.conversions import check_weight_values
-from cyops._core.candidates import api as candidates
-from cyops._core.candidates.changes import add_weights, set_weights
-from cyops._core.candidates.distributions import Sampler
-from cyops._core.categorical.inputs import read_doubles
+from cyops._core.base.ext import check_weight_values, read_reals, read_size
+from cyops._core.candidates import ext as candidates
+from cyops._core.candidates.ext import Sampler, add_weights, set_weights
+from cyops._core.categorical.ext import read_doubles
 
 if TYPE_CHECKING:
     from collections.abc import Sequence

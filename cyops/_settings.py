@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import importlib
 import importlib.util
 import math
 import os
@@ -13,9 +12,8 @@ import numpy as np
 
 from cyops._cgroups import ControlGroups
 from cyops._core.base import cyops_pool
-from cyops._core.base.arguments import limit_memory, read_size
+from cyops._core.base.ext import limit_memory, read_size
 from cyops._loops.base import table
-from cyops._loops.scatter import direct
 
 __version__ = "0.1.0"
 
@@ -61,8 +59,7 @@ def use_instruction_set(cap: str) -> None:
         raise ValueError(f"CYOPS_ISA must be one of {', '.join(_INSTRUCTION_SETS)}, not {cap!r}")
     allowed = _INSTRUCTION_SETS[: _INSTRUCTION_SETS.index(cap) + 1]
     _in_use = [name for name in usable_instruction_sets() if name in allowed][-1]
-    for package in "cyops._loops", "cyops._loops.segment":
-        importlib.import_module(f"{package}.{_in_use}").install()
+    table.use(_in_use)
 
 
 def _default_threads() -> int:
@@ -99,7 +96,6 @@ def _register_with_threadpoolctl() -> None:
 
 for _function in get_num_threads, set_num_threads, show_config:
     _function.__module__ = "cyops"  # for pickles, which must outlive the layout
-direct.install()
 use_instruction_set(os.environ.get("CYOPS_ISA") or _INSTRUCTION_SETS[-1])
 set_num_threads(_default_threads())
 limit_memory(_GROUPS.memory())

@@ -16,7 +16,7 @@ import typing as _typing
 
 import numpy as _np
 
-from cyops._core.compat import api as _kernels
+from cyops._core.compat import ext as _kernels
 from cyops._core.compat import histograms as _histograms
 from cyops._core.compat import uniques as _uniques
 

@@ -12,13 +12,13 @@ THREAD_COUNTS = [1, 2, 3, 8]
 STRATEGIES = {
     "default": (1, {}),
     "staged": (1, {"direct": False, "backups": False}),
-    "free": (2, {"grain": SPLIT_ALL, "dealt": True}),
+    "free": (2, {"grain": SPLIT_ALL, "round_robin": True}),
     "planes": (3, {"grain": SPLIT_ALL, "strategy": "planes"}),
     "columns": (2, {"grain": SPLIT_ALL, "strategy": "columns", "backups": False}),
-    "owners": (2, {"grain": SPLIT_ALL, "strategy": "owners", "dealt": True}),
+    "owners": (2, {"grain": SPLIT_ALL, "strategy": "owners", "round_robin": True}),
     "owners-staged": (8, {"grain": SPLIT_ALL, "strategy": "owners", "direct": False}),
-    "queues": (3, {"grain": SPLIT_ALL, "strategy": "queues", "dealt": True}),
-    "copies": (3, {"grain": SPLIT_ALL, "strategy": "copies", "dealt": True}),
+    "queues": (3, {"grain": SPLIT_ALL, "strategy": "queues", "round_robin": True}),
+    "copies": (3, {"grain": SPLIT_ALL, "strategy": "copies", "round_robin": True}),
     "copies-staged": (8, {"grain": SPLIT_ALL, "strategy": "copies", "direct": False}),
 }
 PROOFS = {
@@ -96,7 +96,7 @@ def every_setup(force):
         for name in _settings.usable_instruction_sets():
             _settings.use_instruction_set(name)
             for count in THREAD_COUNTS:
-                force(count, grain=SPLIT_ALL, dealt=True)
+                force(count, grain=SPLIT_ALL, round_robin=True)
                 yield f"{name}, {count} threads"
 
     before = _settings._in_use

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parent.parent
-SETTINGS = ("CYOPS_NUM_THREADS", "OMP_NUM_THREADS")
+SETTINGS = ("CYOPS_NUM_THREADS", "OMP_NUM_THREADS", "CYOPS_TRACE")
 DEADLINE = 600  # only a hang takes this long
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs fork and signals")

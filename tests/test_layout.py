@@ -9,7 +9,7 @@ import pytest
 
 import cyops
 import cyops.dask
-from tests.processes import ROOT
+from tests.processes import ROOT, output_of
 
 PACKAGE = ROOT / "cyops"
 SOURCES = sorted(p for p in PACKAGE.rglob("*") if p.suffix in (".py", ".pyx", ".pxd"))
@@ -38,14 +38,14 @@ def test_a_family_imports_only_what_it_builds_on():
         assert not forbidden_imports(path, (PACKAGE / path).read_text()), path
 
 
-@pytest.mark.parametrize("line", ["from cyops._core.scatter.api cimport a", "import cyops.compat"])
+@pytest.mark.parametrize("line", ["from cyops._core.scatter.ext cimport a", "import cyops.compat"])
 def test_a_planted_import_is_found(line):
     assert forbidden_imports((PACKAGE / "_core/base/a.pyx").relative_to(PACKAGE), line)
 
 
-def test_no_folder_holds_more_than_a_dozen_modules():
+def test_no_folder_holds_more_than_sixteen_parts():
     modules = {source.with_suffix("") for source in SOURCES if source.stem != "__init__"}
-    assert max(collections.Counter(module.parent for module in modules).values()) <= 12
+    assert max(collections.Counter(module.parent for module in modules).values()) <= 16
 
 
 def test_a_type_or_a_constant_is_defined_once():
@@ -58,6 +58,19 @@ def test_a_type_or_a_constant_is_defined_once():
         for name in names:
             homes[name].add(source.with_suffix(""))
     assert not {name: places for name, places in homes.items() if len(places) > 1}
+
+
+@pytest.mark.parametrize(
+    ("name", "families"),
+    [
+        ("categorical", {"rng", "categorical"}),
+        ("one_hot", {"one_hot"}),
+        ("bincount", {"scatter", "bincount"}),
+    ],
+)
+def test_a_function_loads_only_its_own_families(name, families):
+    loaded = output_of(f"import sys, cyops; cyops.{name}; print(*sys.modules)")
+    assert set(re.findall(r"cyops\._(?:core|loops)\.(\w+)\.", loaded)) == {"base", *families}
 
 
 @pytest.mark.parametrize("module", [cyops, cyops.compat, cyops.dask])

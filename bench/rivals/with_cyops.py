@@ -286,3 +286,27 @@ def sample_packed(logits: Array, mask: Array) -> Spellings:
 
 def top_logprobs(logits: Array) -> Spellings:
     return _only(lambda: cyops.top_logprobs(logits, 5).logprobs.astype(logits.dtype))
+
+
+def sorted_counts(keys: Array) -> Spellings:
+    return _only(lambda: cyops.value_counts(keys, sort=True)[1])
+
+
+def ragged_last(values: Array, offsets: Array) -> Spellings:
+    return _only(lambda: cyops.segment_reduce(values, offsets=offsets, op="last"))
+
+
+def ragged_max(values: Array, offsets: Array) -> Spellings:
+    return _only(lambda: cyops.segment_reduce(values, offsets=offsets, op="max"))
+
+
+def means_across(values: Array, ids: Array, n: int) -> Spellings:
+    return _only(lambda: cyops.segment_reduce(values, ids, n, "mean", axis=1))
+
+
+def add_across(values: Array, ids: Array, n: int) -> Spellings:
+    return _only(lambda: cyops.scatter_add(np.zeros((len(values), n)), ids, values, axis=1))
+
+
+def distinct_neighbours(weights: Array, offsets: Array) -> Spellings:
+    return _only(lambda: cyops.segment_sample(offsets, 5, probs=weights, replace=False, seed=rng))

@@ -456,3 +456,40 @@ def top_logprobs(logits: Array) -> Spellings:
         return top - top[:, :1] - np.log(np.exp(logits - top[:, :1]).sum(1, keepdims=True))
 
     return {"partition": call}
+
+
+def sorted_counts(keys: Array) -> Spellings:
+    return {"unique": lambda: np.unique(keys, return_counts=True)[1]}
+
+
+def ragged_last(values: Array, offsets: Array) -> Spellings:
+    return {"take": lambda: values[offsets[1:] - 1]}
+
+
+def ragged_max(values: Array, offsets: Array) -> Spellings:
+    return {"reduceat": lambda: np.maximum.reduceat(values, offsets[:-1])}
+
+
+def means_across(values: Array, ids: Array, n: int) -> Spellings:
+    return {"mean": lambda: np.stack([values[:, ids == k].mean(1) for k in range(n)], 1)}
+
+
+def add_across(values: Array, ids: Array, n: int) -> Spellings:
+    def call() -> Array:
+        totals = np.zeros((len(values), n))
+        for column, k in zip(values.T, ids, strict=True):
+            totals[:, k] += column
+        return totals
+
+    return {"loop over columns": call}
+
+
+def distinct_neighbours(weights: Array, offsets: Array) -> Spellings:
+    def call() -> Array:
+        rows = np.repeat(np.arange(len(offsets) - 1), np.diff(offsets))
+        with np.errstate(divide="ignore"):
+            order = np.lexsort((rng.exponential(size=len(weights)) / weights, rows))
+        places = offsets[:-1, None] + np.arange(5)
+        return np.where(places < offsets[1:, None], order.take(places, mode="clip"), -1)
+
+    return {"lexsort of keys": call}

@@ -13,13 +13,11 @@ import dask.array as _da
 import numpy as _np
 
 import cyops as _cyops
-from cyops._core.base import arguments as _arguments
 from cyops._core.base import errors as _errors
-from cyops._core.base import foreign as _foreign
-from cyops._core.bins import coordinates as _coordinates
-from cyops._core.categorical import api as _categorical
-from cyops._core.categorical import inputs as _inputs
-from cyops._core.rng import seeds as _seeds
+from cyops._core.base import ext as _base
+from cyops._core.bins import ext as _bins
+from cyops._core.categorical import ext as _categorical
+from cyops._core.rng import ext as _rng
 from cyops.dask import _chunks, _counts, _segments
 
 if _typing.TYPE_CHECKING:
@@ -72,14 +70,14 @@ def bincount(
     >>> cyops.dask.bincount(x, minlength=3, maxlength=3).compute()
     array([1, 2, 0])
     """
-    labels = _chunks.lazy(x, "x", _arguments.read_labels)
+    labels = _chunks.lazy(x, "x", _base.read_labels)
     amounts = None if weights is None else _chunks.stretch(weights, "weights", labels.shape)
     trial = _functools.partial(
         _cyops.bincount, _chunks.empty_like(labels), _chunks.empty_like(amounts), minlength,
         maxlength, axis=axis, binary_output=binary_output, ignore=ignore,
     )  # fmt: skip
     partial, result = trial().dtype, trial(dtype).dtype
-    length = _arguments.read_size(minlength or 0, "minlength")
+    length = _base.read_size(minlength or 0, "minlength")
     if not length and maxlength != 0:
         raise ValueError("minlength must be given, and maxlength too to drop larger values")
     longest = length + (maxlength != length)  # one bin more shows that a value is too large
@@ -131,7 +129,7 @@ def bucketize(x: ArrayLike, edges: ArrayLike, *, right: bool = False) -> _da.Arr
     >>> cyops.dask.bucketize(da.arange(4, chunks=2), [0, 1, 2]).compute()
     array([ 0,  1,  1, -1])
     """
-    given, nulls, bounds = _coordinates.read_measured(x, edges, _chunks.is_lazy)
+    given, nulls, bounds = _bins.read_measured(x, edges, _chunks.is_lazy)
     values, bounds = _chunks.lazy(given, "x"), bounds.copy()
     meta = _cyops.bucketize(_chunks.empty_like(values), bounds)
     ids = values.map_blocks(
@@ -218,7 +216,7 @@ def one_hot(
     """
     if out is not None:
         raise NotImplementedError("a lazy result has no out; pass it to dask.array.store")
-    labels = _chunks.lazy(indices, "indices", _arguments.read_labels)
+    labels = _chunks.lazy(indices, "indices", _base.read_labels)
     options: dict[str, Any] = {"axis": axis, "dtype": dtype, "mode": mode, "ignore": ignore}
 
     def encode(origin: _chunks.Origin, chunk: Array) -> Array:
@@ -268,19 +266,19 @@ def categorical(
     options["num_samples"] = 1 if num_samples is None else num_samples
     by_row = {}
     if mask is not None:
-        flags = _chunks.lazy(mask, "mask", lambda value, _: _inputs.read_mask(value))
-        flags = _chunks.stretch(flags, "mask", _inputs.mask_shape(flags, rows.shape))
+        flags = _chunks.lazy(mask, "mask", lambda value, _: _categorical.read_mask(value))
+        flags = _chunks.stretch(flags, "mask", _categorical.mask_shape(flags, rows.shape))
         by_row["mask"] = flags.rechunk({last: -1})
     filters = {"temperature": temperature, "top_k": top_k, "top_p": top_p, "min_p": min_p}
     for setting, value in filters.items():
-        if isinstance(value, _da.Array) or _foreign.is_column(value) or _np.ndim(value):  # type: ignore[arg-type]
+        if isinstance(value, _da.Array) or _base.is_column(value) or _np.ndim(value):  # type: ignore[arg-type]
             by_row[setting] = _chunks.stretch(value, setting, batch)[..., None]
         else:
             options[setting] = value
     seeds = _categorical.row_seeds(seed, name, rows)
     if seeds is not None:
         by_row["seed"] = _fixed_seeds(seeds, rows)[..., None]
-    entropy = _seeds.entropy_of(seed) if seeds is None else None
+    entropy = _rng.entropy_of(seed) if seeds is None else None
     no_rows: dict[str, Any] = {name: _np.zeros((0, rows.shape[-1]), rows.dtype)}
     _cyops.categorical(num_samples=num_samples, replace=replace, method=method, **no_rows)
     trial = _cyops.categorical(**options, **no_rows)
@@ -310,7 +308,7 @@ def _fixed_seeds(seeds: list[Any], rows: _da.Array) -> _da.Array:
     """Seeds that give the same draws whenever and wherever they are used."""
     fixed = _np.empty(len(seeds), object)
     for row, seed in enumerate(seeds):
-        entropy = _seeds.entropy_of(seed)
+        entropy = _rng.entropy_of(seed)
         repeatable = isinstance(seed, int | _np.integer | _np.random.SeedSequence)
         fixed[row] = seed if repeatable else entropy
     return _da.from_array(fixed, rows.chunks[:1], name=f"seeds-{_chunks.token_of(fixed)}")

@@ -15,9 +15,7 @@ from dask import is_dask_collection
 from dask.base import tokenize
 
 from cyops._core.base import errors
-from cyops._core.base.arguments import read_array
-from cyops._core.base.conversions import convert_result
-from cyops._core.base.foreign import refuse_foreign
+from cyops._core.base.ext import convert_result, read_array, refuse_foreign
 from cyops._core.base.shapes import agree, broadcast_shape, check_broadcast
 from cyops.dask import _limbs
 

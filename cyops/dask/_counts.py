@@ -15,12 +15,12 @@ from dask.base import tokenize
 from dask.highlevelgraph import HighLevelGraph
 
 import cyops
-from cyops._core.base.foreign import is_column
+from cyops._core.base.ext import is_column
 from cyops._core.base.shapes import agree, refuse_shape
-from cyops._core.bins.coordinates import read_coordinates
+from cyops._core.bins.ext import read_coordinates
 from cyops._core.columns import reader
 from cyops._core.keys.columns import as_key, distinct_rows
-from cyops._core.keys.reading import check_keys
+from cyops._core.keys.ext import check_keys
 from cyops.dask import _limbs
 from cyops.dask._chunks import (
     Grid,
@@ -165,7 +165,7 @@ def _read_keys(keys: Any, sort: bool, dropna: bool) -> tuple[list[_Key], bool]:
     items = reader.split_keys(keys, "keys", lazy_items)
     read, several = [], items is not None
     for name, item in (items or {"keys": keys}).items():
-        if is_lazy(item) and hasattr(type(item), "columns"):  # a Dask frame
+        if is_lazy(item) and hasattr(type(item), "columns") and item.ndim == 2:  # a Dask frame
             read += [_from_lazy(item[label], f"{name}[{label!r}]", sort) for label in item.columns]
             several = True
         elif is_lazy(item):

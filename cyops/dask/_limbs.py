@@ -9,8 +9,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from cyops._core.base.conversions import convert_result
-from cyops._core.base.overflow import refuse_overflow
+from cyops._core.base.ext import convert_result, refuse_overflow
 
 if TYPE_CHECKING:
     from collections.abc import Callable

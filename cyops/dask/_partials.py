@@ -10,9 +10,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from cyops._core.base.arguments import read_array
-from cyops._core.base.conversions import convert_result
-from cyops._core.partials.api import Partial, segment_numbers
+from cyops._core.base.ext import convert_result, read_array
+from cyops._core.segment.ext import Partial, segment_numbers
 from cyops.dask._chunks import Origin, check_unknown, located
 
 if TYPE_CHECKING:

@@ -13,14 +13,17 @@ from dask import is_dask_collection
 from dask.base import tokenize
 
 from cyops._core.base import shapes
-from cyops._core.base.arguments import read_array, read_labels, read_size
-from cyops._core.base.conversions import check_weight_values, read_scale
-from cyops._core.base.foreign import is_column
-from cyops._core.base.spans import read_offsets
+from cyops._core.base.ext import (
+    check_weight_values,
+    is_column,
+    read_array,
+    read_labels,
+    read_offsets,
+    read_scale,
+    read_size,
+)
 from cyops._core.columns import nullable
-from cyops._core.segment.offsets import checked_offsets
-from cyops._core.segment.reducing import check_fill_units, one_for_each
-from cyops._core.segment.segments import check_form
+from cyops._core.segment.ext import check_fill_units, check_form, checked_offsets, one_for_each
 from cyops._segments import segment_reduce
 from cyops.dask import _trees
 from cyops.dask._chunks import (

@@ -16,7 +16,7 @@ import dask.array as da
 import numpy as np
 from dask.highlevelgraph import HighLevelGraph
 
-from cyops._core.base.conversions import convert_value
+from cyops._core.base.ext import convert_value
 from cyops.dask._chunks import Grid, key_at, lazy, stretch
 from cyops.dask._partials import Chunk, Keys, Reduction, held_among, is_ranked
 

@@ -38,7 +38,9 @@ WAYS = {"free": {}, "search": {"direct": False}, "value zones": {"strategy": "va
 @pytest.mark.parametrize("name", EDGES)
 def test_values_on_and_beside_each_edge(name, way, force, must_take):
     force(**WAYS[way])
-    must_take(*{"value zones": [way], "search": ["rank zones"]}.get(way, ["rank zones", "width"]))
+    must_take(
+        *{"value zones": [way], "search": ["ordinal zones"]}.get(way, ["ordinal zones", "width"])
+    )
     edges = EDGES[name]
     for dtype in inputs.REALS:
         values = oracles.around(edges, dtype)

@@ -8,7 +8,6 @@ from tests import laws
 from tests.inputs import seeded
 from tests.oracles import assert_same_bits
 
-
 MANY = 1_000_000  # rows, which would take hours if each read all that they share
 
 

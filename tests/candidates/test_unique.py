@@ -7,11 +7,11 @@ from tests.candidates.test_draw import KINDS, make, without
 from tests.laws import assert_distinct, assert_enumerated, assert_law, assert_successive, log
 
 
-@pytest.fixture(params=[None, "race", "rejection"])
+@pytest.fixture(params=[None, "listing", "rejection"])
 def way(request, force, must_take):
     force(strategy=request.param)
-    if request.param == "race":
-        must_take("race")
+    if request.param == "listing":
+        must_take("listing")
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -41,7 +41,7 @@ def test_most_of_a_range(kind, count, way):
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_a_whole_range_is_listed(kind, must_take):
-    must_take("race")
+    must_take("listing")
     sampler, law = make(kind, 500)
     draws = sampler.draw((2000, np.count_nonzero(law)), unique=True, seed=6)
     assert_distinct(draws)

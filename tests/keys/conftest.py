@@ -5,7 +5,7 @@ from tests.conftest import SPLIT_ALL
 WAYS = {
     "plain": (1, {}),
     "lookups": (1, {"strategy": "lookups"}),
-    "threads": (3, {"strategy": "lookups", "grain": SPLIT_ALL, "dealt": True}),
+    "threads": (3, {"strategy": "lookups", "grain": SPLIT_ALL, "round_robin": True}),
     "colliding": (8, {"strategy": "colliding", "grain": SPLIT_ALL}),
 }
 

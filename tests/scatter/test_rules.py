@@ -292,6 +292,6 @@ def test_an_update_never_makes_a_finite_value_infinite(dtype, count):
     target, updates = np.ones(3, dtype), np.full(count, inf)
     check(cyops.scatter_update(target.copy(), np.zeros(count, int), updates), [inf, 1, 1])
     updates[-1] = -1e39
-    with pytest.raises(ValueError, match="updates holds -1e.39, which does not fit"):
+    with pytest.raises(ValueError, match=r"updates holds -1e\+39, which does not fit"):
         cyops.scatter_update(target, np.zeros(count, int), updates)
     assert (target == 1).all()

@@ -1,7 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from numpy import inf, nan
+from numpy import nan
 
 import cyops
 from tests import inputs

@@ -1,9 +1,3 @@
-cimport numpy as cnp
-
-from cyops._loops.base.support cimport intp
-from cyops._loops.base.table cimport OPAQUE, Kind, Mode
-
-
 cdef enum:
     HUGE_PAGE = 2 << 20  # bytes; NumPy asks for such pages for a large array
 
@@ -17,14 +11,13 @@ cdef cnp.ndarray unbroadcast(cnp.ndarray array)
 cdef list stretches_of(cnp.ndarray records)
 cdef bint may_overlap(cnp.ndarray a, cnp.ndarray b) noexcept
 cdef cnp.ndarray apart_from(cnp.ndarray array, cnp.ndarray target)
-cdef object as_integer(object value, str name)
 cdef intp as_size(object value, str name) except -1
 cdef int as_axis(object value, int ndim) except -1
 cdef int as_mode(object value) except -1
-cdef int require_room(double size, str cause, object value) except -1
+cdef int require_memory(double size, str cause, object value) except -1
 cdef cnp.ndarray allocate(
     int ndim, const intp* shape, cnp.dtype dtype, bint zeroed, str cause, object value)
-cdef cnp.ndarray scratch(intp size, bint zeroed)
+cdef cnp.ndarray new_scratch(intp size, bint zeroed)
 
 
 cdef inline tuple shape_of(cnp.ndarray array):

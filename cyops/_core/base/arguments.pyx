@@ -1,25 +1,4 @@
 """The rules that every function applies to its arrays, sizes and options."""
-cimport numpy as cnp
-from cpython.ref cimport Py_INCREF
-from libc.stdint cimport INT64_MAX
-from libc.string cimport memset
-
-from cyops._core.base.dtypes cimport array_kind, is_complex, is_integer, kind_of
-from cyops._core.base.foreign cimport column_reader, from_other_type, is_column, refuse_foreign
-from cyops._loops.base cimport table
-from cyops._loops.base.support cimport intp, magnitude
-from cyops._loops.base.table cimport Kind
-
-import functools
-import operator
-import os
-
-import numpy as np
-
-from cyops._core.base.errors import refusal
-
-cnp.import_array()
-
 
 cdef extern from "numpy/arrayobject.h":
     object PyArray_NewFromDescr(
@@ -33,10 +12,8 @@ cdef extern from "Python.h":
 cdef enum:
     SMALL_BYTES = 1 << 16  # NumPy's zeros gives up the GIL, which takes longer than clearing these
 
-cdef type ndarray = np.ndarray, numpy_scalar = np.generic
-cdef cnp.dtype BYTES = np.dtype(np.uint8)
 cdef str RAISE = "raise", DROP = "drop"
-cdef dict MODES = {RAISE: table.RAISE, DROP: table.DROP, "clip": table.CLIP, "wrap": table.WRAP}
+cdef dict MODES = {RAISE: Mode.RAISE, DROP: Mode.DROP, "clip": Mode.CLIP, "wrap": Mode.WRAP}
 
 cdef double memory = installed_memory()
 cdef str memory_owner = "machine"
@@ -44,7 +21,7 @@ cdef str memory_owner = "machine"
 
 cdef Kind number_kind(cnp.dtype dtype, str name) except? OPAQUE:
     cdef Kind kind = kind_of(dtype)
-    if kind == table.OPAQUE:
+    if kind == Kind.OPAQUE:
         raise TypeError(
             f"{name} has dtype {dtype} ({(<object>dtype).type.__name__}), but must be bool, an "
             "integer, a float of up to 64 bits or a complex number of up to 128"
@@ -88,9 +65,9 @@ cdef cnp.ndarray as_index_array(object value, str name, bint labels):
         value = column_reader().read_indices(value, name)
     cdef cnp.ndarray array = as_array(value, name)
     cdef Kind kind = array_kind(array)
-    if is_integer(kind) or kind == table.BOOL and labels:
+    if is_integer(kind) or kind == Kind.BOOL and labels:
         return array
-    if kind == table.BOOL:
+    if kind == Kind.BOOL:
         raise TypeError(
             f"{name} has dtype bool, but must hold integers; for a mask pass np.nonzero({name}), "
             f"and for labels np.asarray({name}).astype(np.uint8)")
@@ -225,14 +202,14 @@ cdef int as_axis(object value, int ndim) except -1:
 
 cdef int as_mode(object value) except -1:
     if value is RAISE or value is DROP:  # the defaults
-        return table.RAISE if value is RAISE else table.DROP
+        return Mode.RAISE if value is RAISE else Mode.DROP
     mode = MODES.get(value) if isinstance(value, str) else None
     if mode is None:
         raise ValueError(f"mode must be 'raise', 'drop', 'clip' or 'wrap', not {value!r}")
     return mode
 
 
-cdef int require_room(double size, str cause, object value) except -1:
+cdef int require_memory(double size, str cause, object value) except -1:
     """Refuse at once what the system would grant lazily and then kill the process for."""
     if size > memory:
         raise MemoryError(
@@ -249,7 +226,7 @@ cdef cnp.ndarray allocate(
     cdef int d
     for d in range(ndim):
         size *= shape[d]
-    require_room(size, cause, value)
+    require_memory(size, cause, value)
     Py_INCREF(dtype)  # NumPy steals this reference
     if zeroed and size > SMALL_BYTES:
         return <cnp.ndarray>PyArray_Zeros(ndim, shape, dtype, 0)
@@ -259,7 +236,7 @@ cdef cnp.ndarray allocate(
     return array
 
 
-cdef cnp.ndarray scratch(intp size, bint zeroed):
+cdef cnp.ndarray new_scratch(intp size, bint zeroed):
     """Working memory. As an array it is freed on any exit, and gets NumPy's huge pages."""
     return allocate(1, &size, BYTES, zeroed, "the call needs {} bytes to work in", size)
 
@@ -301,5 +278,5 @@ def read_reals(value, str name, /):
     return array
 
 
-def check_room(double size, str cause, value, /):
-    require_room(size, cause, value)
+def check_memory(double size, str cause, value, /):
+    require_memory(size, cause, value)

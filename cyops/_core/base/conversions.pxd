@@ -1,10 +1,5 @@
-cimport numpy as cnp
-
-from cyops._core.base.dtypes cimport Rank
-
-
 cdef bint is_python_scalar(object value) except -1
-cdef Rank python_rank(object value) noexcept
+cdef Category python_category(object value) noexcept
 cdef cnp.dtype as_dtype(object value)
 cdef int require_convertible(cnp.dtype source, cnp.dtype dtype, str name) except -1
 cdef int require_fit(cnp.ndarray integers, cnp.dtype dtype, str name) except -1

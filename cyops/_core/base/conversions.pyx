@@ -1,56 +1,12 @@
 """Conversions between dtypes that never lose a value silently."""
-cimport numpy as cnp
-from cpython.object cimport Py_TYPE, PyObject
-from libc.float cimport FLT_MAX
-from libc.math cimport INFINITY, fabs
-from libc.stdint cimport UINT64_MAX, int64_t, uint64_t
-from libc.string cimport memcpy
-
-from cyops._core.base.arguments cimport allocate, as_array, number_kind, unbroadcast
-from cyops._core.base.cyops_pool cimport Turn, run, stopped, threads_for
-from cyops._core.base.dtypes cimport (
-    COMPLEX,
-    INTEGER,
-    NOT_A_NUMBER,
-    REAL,
-    TRUTH,
-    Rank,
-    array_kind,
-    infinity_bits,
-    is_complex,
-    is_half,
-    is_inexact,
-    is_integer,
-    is_signed,
-    is_time,
-    kind_for,
-    kind_of,
-    rank_of,
-    require_conversion,
-    size_of,
-)
-from cyops._core.base.foreign cimport column_reader, is_column, refuse_hidden
-from cyops._core.base.walking cimport extent_as, extent_of, finite_ranks
-from cyops._loops.base cimport table
-from cyops._loops.base.support cimport as_double, ceil_div, intp
-from cyops._loops.base.table cimport Bounds, Extent, Kind, loops
-
-import functools
-
-import numpy as np
-
-from cyops._core.base.errors import about_item
-
-cnp.import_array()
 
 cdef enum:
     NARROWED_RUN = 1 << 19  # 2 MB of float32, so that two threads seldom wait for one huge page
 
-cdef dict RANK_NAMES = {TRUTH: "bool", INTEGER: "an integer", REAL: "a float", COMPLEX: "complex",
-                        NOT_A_NUMBER: "not a number"}
+cdef dict CATEGORY_NAMES = {TRUTH: "bool", INTEGER: "an integer", REAL: "a float",
+                            COMPLEX: "complex", NOT_A_NUMBER: "not a number"}
 cdef dict ZEROS = {INTEGER: 0, REAL: 0.0, COMPLEX: 0j}
 cdef object new_array = np.array, new_dtype = np.dtype
-cdef type numpy_scalar = np.generic
 
 
 cdef bint is_python_scalar(object value) except -1:
@@ -58,7 +14,7 @@ cdef bint is_python_scalar(object value) except -1:
     return isinstance(value, (int, float, complex)) and not isinstance(value, numpy_scalar)
 
 
-cdef Rank python_rank(object value) noexcept:
+cdef Category python_category(object value) noexcept:
     if isinstance(value, int):
         return TRUTH if isinstance(value, bool) else INTEGER
     return REAL if isinstance(value, float) else COMPLEX
@@ -71,16 +27,16 @@ cdef cnp.dtype as_dtype(object value):
         raise TypeError(f"dtype must be a NumPy data type, not {value!r}") from None
 
 
-cdef int require_rank(Rank rank, object source, cnp.dtype dtype, str name) except -1:
-    if rank > rank_of(kind_of(dtype)):
+cdef int require_category(Category category, object source, cnp.dtype dtype, str name) except -1:
+    if category > category_of(kind_of(dtype)):
         raise TypeError(
-            f"{name} is {RANK_NAMES[rank]} ({source}), which cannot be converted to dtype {dtype} "
-            "without loss")
+            f"{name} is {CATEGORY_NAMES[category]} ({source}), which cannot be converted to "
+            f"dtype {dtype} without loss")
     return 0
 
 
 cdef int require_convertible(cnp.dtype source, cnp.dtype dtype, str name) except -1:
-    return require_rank(rank_of(kind_of(source)), source, dtype, name)
+    return require_category(category_of(kind_of(source)), source, dtype, name)
 
 
 cdef int require_fit(cnp.ndarray integers, cnp.dtype dtype, str name) except -1:
@@ -104,13 +60,13 @@ cdef struct Narrowing:
     intp count
 
 
-cdef void narrow_piece(void* context, intp piece, Turn* turn) noexcept nogil:
+cdef void narrow_piece(void* context, intp piece, Worker* worker) noexcept nogil:
     cdef Narrowing* job = <Narrowing*>context
     cdef intp first = piece * NARROWED_RUN
     loops.convert[<int>job.wide_kind][<int>job.narrow_kind](
         job.narrow + first * size_of(job.narrow_kind), job.wide + first * size_of(job.wide_kind),
         min(job.count - first, <intp>NARROWED_RUN))
-    stopped(turn, NARROWED_RUN)
+    stopped(worker, NARROWED_RUN)
 
 
 cdef cnp.ndarray narrowed(cnp.ndarray wide, cnp.dtype dtype):
@@ -131,8 +87,8 @@ cdef cnp.ndarray converted(cnp.ndarray result, cnp.dtype dtype, str name):
         return result
     require_convertible(result.dtype, dtype, name)
     require_fit(result, dtype, name)
-    cdef bint narrows = kind_of(dtype) == table.F32 if array_kind(result) == table.I64 else (
-        array_kind(result) in (table.F64, table.C128) and kind_of(dtype) != table.OPAQUE)
+    cdef bint narrows = kind_of(dtype) == Kind.F32 if array_kind(result) == Kind.I64 else (
+        array_kind(result) in (Kind.F64, Kind.C128) and kind_of(dtype) != Kind.OPAQUE)
     if narrows and cnp.PyArray_ISCARRAY_RO(result) and dtype.isnative:
         return narrowed(result, dtype)
     if is_integer(array_kind(result)) and not is_half(kind_of(dtype)):  # nothing can overflow
@@ -147,11 +103,11 @@ cdef double overflow_threshold(Kind kind) noexcept:
     """The least magnitude that a kind does not reach: a float's rounds to infinity."""
     if not is_inexact(kind):
         return 2.0 ** (8 * size_of(kind) - is_signed(kind))
-    if kind == table.F16:
+    if kind == Kind.F16:
         return 65520
-    if kind in (table.F64, table.C128):
+    if kind in (Kind.F64, Kind.C128):
         return INFINITY
-    return 2.0 ** 128 * (1 - 2.0 ** (-9 if kind == table.BF16 else -25))
+    return 2.0 ** 128 * (1 - 2.0 ** (-9 if kind == Kind.BF16 else -25))
 
 
 cdef int require_finite_fit(cnp.ndarray values, cnp.dtype dtype, str name) except -1:
@@ -161,7 +117,7 @@ cdef int require_finite_fit(cnp.ndarray values, cnp.dtype dtype, str name) excep
     if not is_inexact(kind_of(dtype)) or overflow_threshold(array_kind(values)) <= limit:
         return 0
     for part in (values.real, values.imag) if is_complex(array_kind(values)) else (values,):
-        low, high = finite_ranks(part, table.F64)
+        low, high = finite_ordinals(part, Kind.F64)
         if low <= high and as_double(max(-low, high)) >= limit:
             worst = as_double(high) if high >= -low else -as_double(-low)
             raise ValueError(f"{name} holds {worst}, which does not fit dtype {dtype}")
@@ -173,17 +129,17 @@ cdef bint write_plain_scalar(object value, cnp.dtype dtype, void* out) except -1
     cdef Kind kind = kind_of(dtype)
     cdef double real
     cdef int64_t whole
-    if kind == table.OPAQUE or not cnp.PyArray_ISNBO(dtype.byteorder):
+    if kind == Kind.OPAQUE or not cnp.PyArray_ISNBO(dtype.byteorder):
         return False
-    if Py_TYPE(value) == dtype.typeobj and kind != table.BF16:
+    if Py_TYPE(value) == dtype.typeobj and kind != Kind.BF16:
         memcpy(out, <char*><void*>value + sizeof(PyObject), size_of(kind))  # as PyArrayScalar_VAL
     elif type(value) is float and is_inexact(kind) and not is_half(kind) and (
             fabs(<double>value) <= FLT_MAX):
         real = value
-        loops.convert[<int>table.F64][<int>kind](out, &real, 1)
-    elif type(value) is int and kind != table.BOOL and not is_half(kind) and 0 <= value <= 127:
+        loops.convert[<int>Kind.F64][<int>kind](out, &real, 1)
+    elif type(value) is int and kind != Kind.BOOL and not is_half(kind) and 0 <= value <= 127:
         whole = value
-        loops.convert[<int>table.I64][<int>kind](out, &whole, 1)
+        loops.convert[<int>Kind.I64][<int>kind](out, &whole, 1)
     else:
         return False
     return True
@@ -191,7 +147,7 @@ cdef bint write_plain_scalar(object value, cnp.dtype dtype, void* out) except -1
 
 cdef cnp.ndarray python_scalar_as(object value, cnp.dtype dtype, str name):
     cdef Kind kind = kind_of(dtype)
-    require_rank(python_rank(value), value, dtype, name)
+    require_category(python_category(value), value, dtype, name)
     try:
         if not is_inexact(kind):
             return new_array(value, dtype)
@@ -253,7 +209,7 @@ cdef cnp.ndarray small_number_as(object value, cnp.dtype dtype, str name):
         raise TypeError(f"{name} has dtype {given.dtype}, which cannot be converted to {dtype}")
     stored = unbroadcast(given)
     with np.errstate(all="ignore"):
-        if kind_of(given.dtype) in (table.BF16, table.OPAQUE):  # few casts join two added formats
+        if kind_of(given.dtype) in (Kind.BF16, Kind.OPAQUE):  # few casts join two added formats
             stored = stored.astype(np.float64)
         result = stored.astype(dtype)
         if not least <= stored.min() <= stored.max() <= largest:
@@ -292,7 +248,7 @@ cdef cnp.ndarray opaque_as(object value, cnp.dtype dtype, str name):
 
 cdef cnp.ndarray value_as(object value, cnp.dtype dtype, str name):
     """A caller's scalar or array in the dtype. Here a finite value may not become infinite."""
-    if kind_of(dtype) == table.OPAQUE:
+    if kind_of(dtype) == Kind.OPAQUE:
         return opaque_as(value, dtype, name)
     if is_python_scalar(value):
         return python_scalar_as(value, dtype, name)
@@ -310,14 +266,14 @@ cdef bint are_weights(cnp.ndarray weights) except -1:
     """Read as integers, the floats from 0 up to infinity are one range. That leaves only -0."""
     cdef Kind kind = array_kind(weights)
     if not is_inexact(kind):
-        return kind == table.BOOL or extent_of(weights, NULL).low >= 0
-    cdef Bounds bounds = Bounds(0, table.RAISE, True, UINT64_MAX << 8 * size_of(kind) - 1, False)
+        return kind == Kind.BOOL or extent_of(weights, NULL).low >= 0
+    cdef Bounds bounds = Bounds(0, Mode.RAISE, True, UINT64_MAX << 8 * size_of(kind) - 1, False)
     cdef Extent seen = extent_as(weights, kind_for(c"i", size_of(kind)), &bounds)
     return seen.low >= 0 and seen.high < infinity_bits(kind)
 
 
 cpdef cnp.ndarray check_weight_values(cnp.ndarray weights, str name="weights"):
-    if rank_of(array_kind(weights)) > REAL:
+    if category_of(array_kind(weights)) > REAL:
         raise TypeError(f"{name} has dtype {weights.dtype}, but must be real")
     if are_weights(weights):
         return weights
@@ -332,8 +288,8 @@ cpdef cnp.ndarray check_weight_values(cnp.ndarray weights, str name="weights"):
 cdef cnp.ndarray as_scale(object scale, cnp.dtype values):
     """The factors as an array. A Python scalar takes the dtype that NumPy would multiply in."""
     if is_python_scalar(scale):
-        if python_rank(scale) > rank_of(kind_of(values)):
-            values = (np.zeros(0, values) * ZEROS[python_rank(scale)]).dtype
+        if python_category(scale) > category_of(kind_of(values)):
+            values = (np.zeros(0, values) * ZEROS[python_category(scale)]).dtype
         return python_scalar_as(scale, values, "scale")
     cdef cnp.ndarray factors = as_array(scale, "scale")
     number_kind(factors.dtype, "scale")

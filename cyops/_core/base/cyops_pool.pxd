@@ -19,25 +19,25 @@ cdef struct Call:
     bint shared  # workers are at it now
     long long last_poll
 
-# One thread's view of a call. The threads of one job are numbered from 0, for their scratch.
-cdef struct Turn:
+# One thread's view of a call. The workers of one job are numbered from 0.
+cdef struct Worker:
     Call* call
     int thread
     intp unpolled
-    char* room
+    char* scratch
 
-# A thread's stack may have only 64 KiB, so large buffers go in its room. A function that uses the
-# room must call no other that does.
+# A thread's stack may have only 64 KiB, so large buffers go in its scratch. A function that
+# uses the scratch must call no other that does. To ask for too much of it fails the build.
 cdef extern from * nogil:
     """
-    #define CYOPS_ROOM_BYTES (136 << 10)
-    #define cyops_room_for(turn, size) \\
-        ((void)sizeof(char[(size) <= CYOPS_ROOM_BYTES ? 1 : -1]), (void *)(turn)->room)
+    #define CYOPS_SCRATCH_BYTES (136 << 10)
+    #define cyops_scratch_for(worker, size) \\
+        ((void)sizeof(char[(size) <= CYOPS_SCRATCH_BYTES ? 1 : -1]), (void *)(worker)->scratch)
     """
-    const size_t ROOM_BYTES "CYOPS_ROOM_BYTES"
-    void* room_for "cyops_room_for"(Turn* turn, size_t size)  # too large a size fails the build
+    const size_t SCRATCH_BYTES "CYOPS_SCRATCH_BYTES"
+    void* scratch_for "cyops_scratch_for"(Worker* worker, size_t size)
 
-ctypedef void (*Task)(void* context, intp task, Turn* turn) noexcept nogil
+ctypedef void (*Task)(void* context, intp task, Worker* worker) noexcept nogil
 
 # The ways of running that a test can force, or ask about.
 cdef enum Path:
@@ -60,15 +60,17 @@ cdef enum Path:
     BY_RECENTRING
     BY_WIDTH
     BY_VALUE_ZONES
-    BY_RANK_ZONES
+    BY_ORDINAL_ZONES
     BY_PATTERNS
     BY_LOOKUPS
     BY_DIRECT_TABLE
     BY_SORTING
     BY_COLLIDING
     BY_CROSSING
-    BY_RACE
+    BY_LISTING
     BY_MARKING
+    BY_FILLING
+    BY_POKING
     ON_THREADS
     PATHS
 
@@ -78,7 +80,7 @@ cdef struct Tuning:
     Path strategy
     bint direct
     bint backups
-    bint dealt  # each thread gets its even share of the tasks, as if it had a core of its own
+    bint round_robin  # each thread gets an even part of the tasks, as if it had a core of its own
     bint tracing
     bint printing  # each call's plan, under CYOPS_TRACE
     atomic_llong taken[<int>PATHS]
@@ -88,20 +90,20 @@ cdef Tuning tuning
 cdef int report(str subject, str plan) except -1
 cdef int threads_for(double nanoseconds) noexcept nogil
 cdef int run(Task task, void* context, intp tasks, int threads, double nanoseconds) except -1
-cdef void spread(Task task, void* context, intp tasks, int threads, Turn* turn) noexcept nogil
-cdef void poll(Turn* turn) noexcept nogil
+cdef void spread(Task task, void* context, intp tasks, int threads, Worker* worker) noexcept nogil
+cdef void poll(Worker* worker) noexcept nogil
 
 
-cdef inline bint stopped(Turn* turn, intp work) noexcept nogil:
+cdef inline bint stopped(Worker* worker, intp work) noexcept nogil:
     """Whether the call was given up. Long loops ask this, with the elements they have done."""
-    turn.unpolled += work
-    if turn.unpolled >= POLL_WORK:
-        poll(turn)
-    return atomic_load(&turn.call.stopped) != 0
+    worker.unpolled += work
+    if worker.unpolled >= POLL_WORK:
+        poll(worker)
+    return atomic_load(&worker.call.stopped) != 0
 
 
-cdef inline void abandon(Turn* turn) noexcept nogil:
-    atomic_store(&turn.call.stopped, 1)
+cdef inline void abandon(Worker* worker) noexcept nogil:
+    atomic_store(&worker.call.stopped, 1)
 
 
 cdef inline intp cut(intp total, intp part, intp parts) noexcept nogil:

@@ -7,5 +7,5 @@ def tune(
     strategy: str | None = None,
     direct: bool = True,
     backups: bool = True,
-    dealt: bool = False,
+    round_robin: bool = False,
 ) -> None: ...

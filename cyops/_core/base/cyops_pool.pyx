@@ -39,7 +39,7 @@ cdef enum:
     GIL_NANOS = 20_000  # shorter calls keep the GIL: winning it back can take milliseconds
     GRAIN_NANOS = 30_000  # of work for each thread: about what waking one costs
 
-cdef enum WorkerState:
+cdef enum ThreadState:
     IDLE
     ASLEEP
     ASSIGNED
@@ -55,12 +55,12 @@ cdef struct Job:
     atomic_llong claimed
     fenv_t float_mode
 
-cdef struct Worker:
+cdef struct PoolThread:
     atomic_llong state
     Job* job  # NULL tells the worker to exit
     PyThread_type_lock wake
     PyThread_type_lock done
-    char* room
+    char* scratch
     char padding[88]
 
 cdef dict PATH_NAMES = {
@@ -68,16 +68,17 @@ cdef dict PATH_NAMES = {
     "copies": BY_COPIES, "search": BY_SEARCH, "rejection": BY_REJECTION, "alias": BY_ALIAS,
     "tiles": BY_TILES, "counters": BY_COUNTERS, "direct": BY_DIRECT_LOOP, "stages": BY_STAGES,
     "offsets": BY_OFFSETS, "pieces": BY_PIECES, "runs": BY_RUNS, "recentring": BY_RECENTRING,
-    "width": BY_WIDTH, "value zones": BY_VALUE_ZONES, "rank zones": BY_RANK_ZONES,
+    "width": BY_WIDTH, "value zones": BY_VALUE_ZONES, "ordinal zones": BY_ORDINAL_ZONES,
     "patterns": BY_PATTERNS, "lookups": BY_LOOKUPS, "sorting": BY_SORTING,
-    "colliding": BY_COLLIDING, "crossing": BY_CROSSING, "race": BY_RACE, "marking": BY_MARKING,
+    "colliding": BY_COLLIDING, "crossing": BY_CROSSING, "listing": BY_LISTING,
+    "marking": BY_MARKING, "filling": BY_FILLING, "poking": BY_POKING,
     "direct table": BY_DIRECT_TABLE, "threads": ON_THREADS}
-cdef Worker[MAX_THREADS] workers  # number 0 stands for the caller, and is unused
+cdef PoolThread[MAX_THREADS] pool  # number 0 stands for the caller, and is unused
 cdef int started = 1
 cdef int forks = 0  # that led to this process
 cdef atomic_llong busy, thread_limit, main_thread
-cdef char* spare_room = NULL  # kept between calls, as allocating it would show in the shortest
-cdef object spare_room_guard = object()
+cdef char* spare_scratch = NULL  # kept between calls, as allocating it would show in the shortest
+cdef object spare_scratch_guard = object()
 cdef double estimated_nanos = 0
 atomic_store(&thread_limit, 1)
 
@@ -88,8 +89,8 @@ cdef int note_main_thread(void* unused) noexcept nogil:
     return 0
 
 
-cdef inline char* aligned(char* room) noexcept nogil:
-    return room + -<size_t>room % LINE
+cdef inline char* aligned(char* scratch) noexcept nogil:
+    return scratch + -<size_t>scratch % LINE
 
 
 cdef long long micros() noexcept nogil:
@@ -119,14 +120,14 @@ cdef int handle_signals(Call* call) noexcept:
     return 0
 
 
-cdef void poll(Turn* turn) noexcept nogil:
+cdef void poll(Worker* worker) noexcept nogil:
     """Now and then, let Python handle its signals.
 
     Only the main thread does. Another has none to handle, and may be a daemon that has outlived
     the interpreter, so that to ask for the GIL would crash.
     """
-    cdef Call* call = turn.call
-    turn.unpolled = 0
+    cdef Call* call = worker.call
+    worker.unpolled = 0
     if <long long>PyThread_get_thread_ident() != atomic_load(&main_thread) or call.interrupted:
         return
     cdef long long now = micros()
@@ -137,33 +138,33 @@ cdef void poll(Turn* turn) noexcept nogil:
         with gil:
             call.interrupted = handle_signals(call) < 0
         if call.interrupted:
-            abandon(turn)
+            abandon(worker)
 
 
-cdef void drain(Job* job, int thread, char* room) noexcept nogil:
-    cdef Turn turn = Turn(job.call, thread, 0, room)
+cdef void drain(Job* job, int thread, char* scratch) noexcept nogil:
+    cdef Worker worker = Worker(job.call, thread, 0, scratch)
     cdef intp task = thread - job.threads
-    while not stopped(&turn, 0):
-        task = task + job.threads if tuning.dealt else atomic_fetch_add(&job.claimed, 1)
+    while not stopped(&worker, 0):
+        task = task + job.threads if tuning.round_robin else atomic_fetch_add(&job.claimed, 1)
         if task >= job.tasks:
             break
-        job.task(job.context, task, &turn)
+        job.task(job.context, task, &worker)
 
 
 cdef void work(void* argument) noexcept nogil:
-    cdef Worker* worker = <Worker*>argument
+    cdef PoolThread* member = <PoolThread*>argument
     cdef bint leaving = False
     while not leaving:
-        spin_while(&worker.state, IDLE)
-        if swap_state(&worker.state, IDLE, ASLEEP):
-            PyThread_acquire_lock_timed(worker.wake, -1, 0)
-        elif swap_state(&worker.state, ASSIGNED, RUNNING):
-            leaving = worker.job == NULL
+        spin_while(&member.state, IDLE)
+        if swap_state(&member.state, IDLE, ASLEEP):
+            PyThread_acquire_lock_timed(member.wake, -1, 0)
+        elif swap_state(&member.state, ASSIGNED, RUNNING):
+            leaving = member.job == NULL
             if not leaving:
-                fesetenv(&worker.job.float_mode)  # flush-to-zero must not depend on the thread
-                drain(worker.job, <int>(worker - workers), aligned(worker.room))
-            if atomic_exchange(&worker.state, IDLE) == AWAITED:
-                PyThread_release_lock(worker.done)
+                fesetenv(&member.job.float_mode)  # flush-to-zero must not depend on the thread
+                drain(member.job, <int>(member - pool), aligned(member.scratch))
+            if atomic_exchange(&member.state, IDLE) == AWAITED:
+                PyThread_release_lock(member.done)
 
 
 cdef PyThread_type_lock held_lock() noexcept nogil:
@@ -176,83 +177,83 @@ cdef PyThread_type_lock held_lock() noexcept nogil:
 cdef void start_workers(int threads) noexcept nogil:
     """Start what can be started. With fewer workers a job only takes longer."""
     global started
-    cdef Worker* worker
+    cdef PoolThread* member
     while started < threads:
-        worker = &workers[started]
-        if worker.wake == NULL:
-            worker.wake = held_lock()
-        if worker.done == NULL:
-            worker.done = held_lock()
-        if worker.room == NULL:
-            worker.room = <char*>PyMem_RawMalloc(ROOM_BYTES + LINE)
-        atomic_store(&worker.state, IDLE)
-        if (worker.wake == NULL or worker.done == NULL or worker.room == NULL
-                or PyThread_start_new_thread(work, worker) == PYTHREAD_INVALID_THREAD_ID):
+        member = &pool[started]
+        if member.wake == NULL:
+            member.wake = held_lock()
+        if member.done == NULL:
+            member.done = held_lock()
+        if member.scratch == NULL:
+            member.scratch = <char*>PyMem_RawMalloc(SCRATCH_BYTES + LINE)
+        atomic_store(&member.state, IDLE)
+        if (member.wake == NULL or member.done == NULL or member.scratch == NULL
+                or PyThread_start_new_thread(work, member) == PYTHREAD_INVALID_THREAD_ID):
             return
         started += 1
 
 
-cdef void assign(Worker* worker, Job* job) noexcept nogil:
-    worker.job = job
-    if atomic_exchange(&worker.state, ASSIGNED) == ASLEEP:
-        PyThread_release_lock(worker.wake)
+cdef void assign(PoolThread* member, Job* job) noexcept nogil:
+    member.job = job
+    if atomic_exchange(&member.state, ASSIGNED) == ASLEEP:
+        PyThread_release_lock(member.wake)
 
 
-cdef void await_worker(Worker* worker, Turn* turn) noexcept nogil:
+cdef void await_member(PoolThread* member, Worker* worker) noexcept nogil:
     cdef int before = forks
-    while tuning.dealt and atomic_load(&worker.state) == ASSIGNED:
-        PyThread_acquire_lock_timed(worker.done, SPIN_MICROS, 0)  # a nap: nobody releases it yet
-    if swap_state(&worker.state, ASSIGNED, IDLE):
+    while tuning.round_robin and atomic_load(&member.state) == ASSIGNED:
+        PyThread_acquire_lock_timed(member.done, SPIN_MICROS, 0)  # a nap: nobody releases it yet
+    if swap_state(&member.state, ASSIGNED, IDLE):
         return  # it woke too late to help
-    spin_while(&worker.state, RUNNING)
-    if swap_state(&worker.state, RUNNING, AWAITED):
-        while not PyThread_acquire_lock_timed(worker.done, SIGNAL_MICROS, 0):
-            poll(turn)
+    spin_while(&member.state, RUNNING)
+    if swap_state(&member.state, RUNNING, AWAITED):
+        while not PyThread_acquire_lock_timed(member.done, SIGNAL_MICROS, 0):
+            poll(worker)
             if forks != before:
                 return
-        atomic_load(&worker.state)  # orders the worker's writes in a way that ThreadSanitizer sees
+        atomic_load(&member.state)  # orders the worker's writes in a way that ThreadSanitizer sees
 
 
-cdef void spread(Task task, void* context, intp tasks, int threads, Turn* turn) noexcept nogil:
+cdef void spread(Task task, void* context, intp tasks, int threads, Worker* worker) noexcept nogil:
     """Run the tasks, in any order, on this thread and on workers; alone if the pool is busy."""
     cdef Job job
-    cdef Turn alone
+    cdef Worker alone
     cdef intp i
     cdef int before = forks
     threads = <int>min(threads, tasks)
     if threads <= 1 or not swap_state(&busy, 0, 1):
-        alone = Turn(turn.call, 0, turn.unpolled, turn.room)
+        alone = Worker(worker.call, 0, worker.unpolled, worker.scratch)
         for i in range(tasks):
             if stopped(&alone, 0):
                 break
             task(context, i, &alone)
-        turn.unpolled = alone.unpolled
+        worker.unpolled = alone.unpolled
         return
     if started < threads:
         start_workers(threads)
     job.threads = threads = min(threads, started)
-    job.task, job.context, job.call, job.tasks = task, context, turn.call, tasks
+    job.task, job.context, job.call, job.tasks = task, context, worker.call, tasks
     atomic_store(&job.claimed, 0)
     fegetenv(&job.float_mode)
     note(ON_THREADS)
     job.call.shared = True
     for i in range(1, threads):
-        assign(&workers[i], &job)
-    drain(&job, 0, turn.room)
+        assign(&pool[i], &job)
+    drain(&job, 0, worker.scratch)
     # A signal handler may have forked. In the child the workers are gone, and the pool is new.
     for i in range(1, threads):
         if forks == before:
-            await_worker(&workers[i], turn)
+            await_member(&pool[i], worker)
     job.call.shared = False
     if forks == before:
         atomic_store(&busy, 0)
 
 
-cdef inline char* swap_spare_room(char* room) noexcept:
-    global spare_room
-    with cython.critical_section(spare_room_guard):  # with the GIL, this costs nothing
-        room, spare_room = spare_room, room
-    return room
+cdef inline char* swap_spare_scratch(char* scratch) noexcept:
+    global spare_scratch
+    with cython.critical_section(spare_scratch_guard):  # with the GIL, this costs nothing
+        scratch, spare_scratch = spare_scratch, scratch
+    return scratch
 
 
 cdef int run(Task task, void* context, intp tasks, int threads, double nanoseconds) except -1:
@@ -262,23 +263,23 @@ cdef int run(Task task, void* context, intp tasks, int threads, double nanosecon
     cdef bint brief = threads <= 1 and nanoseconds < GIL_NANOS
     if not brief and PyErr_CheckSignals() < 0:  # a call may be many runs, each too short to look
         return -1
-    cdef char* room = swap_spare_room(NULL)
-    if room == NULL:
-        room = <char*>PyMem_RawMalloc(ROOM_BYTES + LINE)
-    if room == NULL:
-        raise MemoryError(f"the call needs {ROOM_BYTES} bytes to work in")
-    cdef Turn turn = Turn(&call, 0, 0, aligned(room))
+    cdef char* scratch = swap_spare_scratch(NULL)
+    if scratch == NULL:
+        scratch = <char*>PyMem_RawMalloc(SCRATCH_BYTES + LINE)
+    if scratch == NULL:
+        raise MemoryError(f"the call needs {SCRATCH_BYTES} bytes to work in")
+    cdef Worker worker = Worker(&call, 0, 0, aligned(scratch))
     call.stopped, call.interrupted, call.shared, call.last_poll = 0, False, False, 0
     if tuning.tracing:
         estimated_nanos += nanoseconds
     if brief:
-        spread(task, context, tasks, 1, &turn)
+        spread(task, context, tasks, 1, &worker)
     else:
         with nogil:
-            spread(task, context, tasks, threads, &turn)
-    room = swap_spare_room(room)
-    if room != NULL:
-        PyMem_RawFree(room)
+            spread(task, context, tasks, threads, &worker)
+    scratch = swap_spare_scratch(scratch)
+    if scratch != NULL:
+        PyMem_RawFree(scratch)
     return -1 if call.interrupted else <int>atomic_load(&call.stopped)
 
 
@@ -307,9 +308,10 @@ def set_limit(threads):
     atomic_store(&thread_limit, min(threads, MAX_THREADS))
 
 
-def tune(*, grain=GRAIN_NANOS, strategy=None, direct=True, backups=True, dealt=False):
+def tune(*, grain=GRAIN_NANOS, strategy=None, direct=True, backups=True, round_robin=False):
     """For tests: force a way of running. Without arguments, restore the defaults."""
-    tuning.grain, tuning.direct, tuning.backups, tuning.dealt = grain, direct, backups, dealt
+    tuning.grain, tuning.direct, tuning.backups, tuning.round_robin = (grain, direct, backups,
+                                                                       round_robin)
     tuning.strategy = FREE if strategy is None else PATH_NAMES[strategy]
 
 
@@ -330,9 +332,9 @@ def _retire_workers():
         return
     try:
         for thread in range(1, started):
-            assign(&workers[thread], NULL)
+            assign(&pool[thread], NULL)
         for thread in range(1, started):
-            while atomic_load(&workers[thread].state) != IDLE:
+            while atomic_load(&pool[thread].state) != IDLE:
                 relax()
         if started > 1:
             started = 1
@@ -347,7 +349,7 @@ def _forget_workers():
     started, forks = 1, forks + 1
     note_main_thread(NULL)
     for thread in range(MAX_THREADS):
-        workers[thread].wake = workers[thread].done = NULL  # a lost thread may have left them held
+        pool[thread].wake = pool[thread].done = NULL  # a lost thread may have left them held
     atomic_store(&busy, 0)
 
 

@@ -1,11 +1,3 @@
-cimport cython
-cimport numpy as cnp
-
-from cyops._core.base.walking cimport Frame, Operand
-from cyops._loops.base.support cimport intp
-from cyops._loops.base.table cimport Binning, Bounds, Mode
-
-
 @cython.final
 @cython.no_gc
 cdef class Indices:
@@ -27,6 +19,7 @@ cdef class Indices:
     cdef Bounds bounds(self, intp axis, intp size) except *
     cdef int verify(self, const intp* sizes) except -1
     cdef int explain_failure(self, const intp* sizes) except -1
+
 
 cdef struct Coordinate:
     Operand index

@@ -1,49 +1,4 @@
 """Index arguments: their checks and errors, and their decoding into slots of a target."""
-cimport cython
-cimport numpy as cnp
-from libc.stdint cimport int64_t, uint64_t
-
-from cyops._core.base.arguments cimport (
-    apart_from,
-    as_index_array,
-    as_integer,
-    can_fail,
-    may_overlap,
-    scratch,
-    shape_of,
-)
-from cyops._core.base.cyops_pool cimport Turn, room_for, run, stopped, tuning
-from cyops._core.base.dtypes cimport array_kind, is_signed, size_of
-from cyops._core.base.walking cimport (
-    Frame,
-    attach,
-    coalesce,
-    copy_integers,
-    extent_of,
-    is_packed,
-    offset_of,
-    read_block,
-)
-from cyops._loops.base cimport table
-from cyops._loops.base.support cimport intp, magnitude
-from cyops._loops.base.table cimport (
-    BAD,
-    BLOCK,
-    MAX_DIMS,
-    SKIPPED,
-    Bounds,
-    Extent,
-    Kind,
-    Mode,
-    Pairs,
-    loops,
-)
-
-from cyops._core.base.errors import about_item, refusal
-from cyops._core.base.shapes import check_gather
-
-cnp.import_array()
-
 
 cdef struct BadIndexSearch:
     Decoder decoder
@@ -121,7 +76,7 @@ cdef class Indices:
 
     cdef Bounds bounds(self, intp axis, intp size) except *:
         cdef Kind kind = array_kind(<cnp.ndarray>self.arrays[axis])
-        cdef Bounds bounds = Bounds(size, self.mode, False, 0, kind == table.U64)
+        cdef Bounds bounds = Bounds(size, self.mode, False, 0, kind == Kind.U64)
         ignore = None if self.ignores is None else self.ignores[axis]
         if ignore is not None:
             # A value that the dtype cannot hold matches nothing.
@@ -180,14 +135,14 @@ cdef Indices new_indices(
 
 cdef Bounds gather_bounds(Indices indices) noexcept:
     return Bounds(
-        indices.gather_size, table.RAISE, False, 0, array_kind(indices.gather) == table.U64)
+        indices.gather_size, Mode.RAISE, False, 0, array_kind(indices.gather) == Kind.U64)
 
 
 cdef bint reaches_outside(cnp.ndarray array, const Bounds* bounds) except -1:
     cdef Extent seen = extent_of(array, bounds)
     return seen.found and (
-        seen.low < (-bounds.size if bounds.mode == table.FROM_END else 0)
-        or seen.high >= <uint64_t>bounds.size and bounds.mode != table.DROP_ABOVE)
+        seen.low < (-bounds.size if bounds.mode == Mode.FROM_END else 0)
+        or seen.high >= <uint64_t>bounds.size and bounds.mode != Mode.DROP_ABOVE)
 
 
 cdef int frame_around(Frame* frame, Indices indices, cnp.ndarray target, int axis) except -1:
@@ -248,7 +203,7 @@ cdef object prepare_decoder(
     decoder.batched = indices.batched and frame.last - frame.first < frame.ndim
     decoder.coordinates = decoder.inline_coordinates
     if decoder.axes > INLINE_AXES:
-        storage = scratch(decoder.axes * sizeof(Coordinate), False)
+        storage = new_scratch(decoder.axes * sizeof(Coordinate), False)
         decoder.coordinates = <Coordinate*>storage.data
     decoder.count = 1
     for d in range(frame.first, frame.last):
@@ -304,7 +259,7 @@ cdef bint decode_pairs(const Coordinate* axes, intp start, intp count, intp* slo
     cdef int k
     pairs.bias = axes[0].bias + axes[1].bias
     for k in range(2):
-        if axes[k].index.kind != table.I64 or axes[k].bounds.ignoring or not (
+        if axes[k].index.kind != Kind.I64 or axes[k].bounds.ignoring or not (
                 is_packed(&axes[k].index) and tuning.direct):
             return False
         pairs.indices[k] = <const int64_t*>axes[k].index.data + start
@@ -321,6 +276,7 @@ cdef Decoded decode(
     """
     cdef const Coordinate* axis = decoder.coordinates
     cdef intp i, offset = offset_of(&axis.index.planes, plane) if decoder.batched else 0
+    c_assert(0 <= count <= BLOCK and 0 <= start and start + count <= decoder.count)
     if (decoder.axes == 2 and not (decoder.gathering or axis.binning)
             and decode_pairs(axis, start, count, slots)):
         return ALL_KEPT
@@ -339,12 +295,12 @@ cdef Decoded decode(
     return SOME_BAD if marks & BAD and loops.any_bad(slots, count) else SOME_SKIPPED
 
 
-cdef void search_bad(void* context, intp task, Turn* turn) noexcept nogil:
+cdef void search_bad(void* context, intp task, Worker* worker) noexcept nogil:
     cdef BadIndexSearch* search = <BadIndexSearch*>context
-    cdef intp* slots = <intp*>room_for(turn, 2 * BLOCK * sizeof(intp))
+    cdef intp* slots = <intp*>scratch_for(worker, 2 * BLOCK * sizeof(intp))
     cdef intp* spare = slots + <intp>BLOCK
     cdef intp i, n, start = 0
-    while start < search.decoder.count and not stopped(turn, BLOCK):
+    while start < search.decoder.count and not stopped(worker, BLOCK):
         n = min(<intp>BLOCK, search.decoder.count - start)
         if decode(&search.decoder, 0, start, n, slots, spare) == SOME_BAD:
             for i in range(n):
@@ -375,7 +331,7 @@ cdef int raise_first_bad(Indices indices, const intp* sizes) except -1:
         name = f"{indices.name}[{axis}]" if indices.tupled else indices.name
         check_one(name, indices.arrays[axis], place, sizes[axis], indices.mode)
     if indices.gather is not None:
-        check_one("gather", indices.gather, place, indices.gather_size, table.RAISE)
+        check_one("gather", indices.gather, place, indices.gather_size, Mode.RAISE)
     return 0
 
 
@@ -384,8 +340,8 @@ cdef int check_one(str name, object array, tuple place, intp size, Mode mode) ex
     own = tuple([min(at, length - 1)
                  for at, length in zip(place[len(place) - array.ndim:], array.shape)])
     index = int(array[own])
-    low = -size if mode == table.FROM_END else 0
-    if mode == table.DROP_ABOVE:
+    low = -size if mode == Mode.FROM_END else 0
+    if mode == Mode.DROP_ABOVE:
         if index < 0:
             raise about_item(
                 ValueError, name, own, f"= {index}, but must be non-negative or equal to ignore")
@@ -396,4 +352,4 @@ cdef int check_one(str name, object array, tuple place, intp size, Mode mode) ex
 
 def check_labels(cnp.ndarray labels not None, str name, intp size, /):
     """Raise the usual IndexError if a label is not in [0, size)."""
-    new_indices(name, labels, False, True, table.RAISE, None).verify(&size)
+    new_indices(name, labels, False, True, Mode.RAISE, None).verify(&size)

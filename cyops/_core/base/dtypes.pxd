@@ -1,11 +1,5 @@
-cimport numpy as cnp
-from libc.stdint cimport uint64_t
-
-from cyops._loops.base.support cimport intp
-from cyops._loops.base.table cimport KINDS, Kind
-
-# A number converts to its own rank or a higher one.
-cdef enum Rank:
+# A number converts to its own category or a higher one.
+cdef enum Category:
     TRUTH = 0
     INTEGER = 1
     REAL = 2
@@ -15,7 +9,7 @@ cdef enum Rank:
 cdef struct Traits:
     char letter  # NumPy's
     intp size
-    Rank rank
+    Category category
 
 cdef extern from "numpy/arrayobject.h":
     const int NPY_USERDEF
@@ -26,12 +20,11 @@ cdef enum:
 cdef Traits traits[<int>KINDS]
 # Keyed by letter and size, not by type number: long and long long are one kind.
 cdef unsigned char own_kinds[128][LARGEST_NUMBER + 1]
-
 cdef Kind added_kind(cnp.dtype dtype) noexcept
 cdef cnp.dtype dtype_of(Kind kind)
 cdef Kind promoted(Kind a, Kind b) noexcept
 cdef Kind widest(Kind kind) noexcept
-cdef void* found(void* loop, Kind source, Kind target) except NULL
+cdef void* require_loop(void* loop, Kind source, Kind target) except NULL
 cdef int require_conversion(Kind source, Kind target) except -1
 
 
@@ -53,12 +46,12 @@ cdef inline intp size_of(Kind kind) noexcept nogil:
     return traits[<int>kind].size
 
 
-cdef inline Rank rank_of(Kind kind) noexcept nogil:
-    return traits[<int>kind].rank
+cdef inline Category category_of(Kind kind) noexcept nogil:
+    return traits[<int>kind].category
 
 
 cdef inline bint is_integer(Kind kind) noexcept nogil:
-    return rank_of(kind) == INTEGER
+    return category_of(kind) == INTEGER
 
 
 cdef inline bint is_signed(Kind kind) noexcept nogil:
@@ -66,15 +59,15 @@ cdef inline bint is_signed(Kind kind) noexcept nogil:
 
 
 cdef inline bint is_half(Kind kind) noexcept nogil:
-    return rank_of(kind) == REAL and size_of(kind) == 2
+    return category_of(kind) == REAL and size_of(kind) == 2
 
 
 cdef inline bint is_inexact(Kind kind) noexcept nogil:
-    return rank_of(kind) == REAL or rank_of(kind) == COMPLEX
+    return category_of(kind) == REAL or category_of(kind) == COMPLEX
 
 
 cdef inline bint is_complex(Kind kind) noexcept nogil:
-    return rank_of(kind) == COMPLEX
+    return category_of(kind) == COMPLEX
 
 
 cdef inline bint is_time(cnp.dtype dtype) noexcept:

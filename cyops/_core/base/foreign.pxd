@@ -1,12 +1,6 @@
-cimport numpy as cnp
-
-
 cpdef bint is_column(object value) except -1
 cpdef bint is_missing(object key) except -1
 cdef object column_reader()
-cpdef int refuse_foreign(object value, str name, bint written) except -1
-cpdef int refuse_hidden(object value, cnp.ndarray read, str name) except -1
-cdef cnp.ndarray from_other_type(object value, str name)
 cdef int require_units_of_updates(
     object target, object updates, object scale, bint factors) except -1
 cpdef int require_same_units(object first, str first_name, object second, str name) except -1

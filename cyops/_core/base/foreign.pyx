@@ -1,15 +1,5 @@
 """What other types carry beside their values, and `np.asarray` would drop: nulls, masks, units."""
-cimport numpy as cnp
-from cpython.buffer cimport PyObject_CheckBuffer
-from cpython.sequence cimport PySequence_Check
 
-import sys
-
-import numpy as np
-
-cnp.import_array()
-
-cdef type ndarray = np.ndarray, numpy_scalar = np.generic
 cdef str MASK_LOST = "a masked array, whose mask would be lost"
 cdef tuple DLPACK_HOSTS = (1, 3, 11)  # the CPU, and CUDA's and ROCm's pinned memory
 cdef object reader = None

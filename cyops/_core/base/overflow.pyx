@@ -3,30 +3,15 @@
 The loops work modulo 2**64, which is exact for any result that fits. Terms are seldom so large that
 one might not. Where they are, the same result in float64 shows whether it does.
 """
-cimport numpy as cnp
-from libc.stdint cimport uint64_t
-
-from cyops._core.base.conversions cimport converted
-from cyops._core.base.cyops_pool cimport atomic_store
-from cyops._core.base.dtypes cimport is_inexact, is_signed, kind_of
-from cyops._core.base.walking cimport extent_of
-from cyops._loops.base.support cimport bit_length, intp
-from cyops._loops.base.table cimport U64, Extent, Kind, Rows, are_evenly_spaced, loops, row_at
-
-import numpy as np
-
-from cyops._core.base.errors import refusal
-
-cnp.import_array()
 
 
-cdef void begin_watch(Watch* watch, Kind kind, intp terms) noexcept:
-    watch.limit = <uint64_t>1 << 63 - bit_length(terms)
-    watch.bias, watch.alarmed = watch.limit if is_signed(kind) else 0, 0
-    watch.limit += watch.bias
+cdef void begin_overflow_check(OverflowCheck* overflow, Kind kind, intp terms) noexcept:
+    overflow.limit = <uint64_t>1 << 63 - bit_length(terms)
+    overflow.bias, overflow.suspected = overflow.limit if is_signed(kind) else 0, 0
+    overflow.limit += overflow.bias
 
 
-cdef void watch_rows(Watch* watch, Rows rows, intp count, intp width) noexcept nogil:
+cdef void check_terms(OverflowCheck* overflow, Rows rows, intp count, intp width) noexcept nogil:
     """Each row has `width` terms that follow one another."""
     cdef uint64_t bits = 0
     cdef intp i
@@ -34,11 +19,11 @@ cdef void watch_rows(Watch* watch, Rows rows, intp count, intp width) noexcept n
         count, width = min(count, 1), count * width
     for i in range(count):
         if width == 1:
-            bits |= (<const uint64_t*>row_at(rows, i))[0] + watch.bias
+            bits |= (<const uint64_t*>row_at(rows, i))[0] + overflow.bias
         else:
-            bits |= loops.union_of(<const uint64_t*>row_at(rows, i), width, watch.bias)
-    if bits >= watch.limit:
-        atomic_store(&watch.alarmed, 1)
+            bits |= loops.union_of(<const uint64_t*>row_at(rows, i), width, overflow.bias)
+    if bits >= overflow.limit:
+        atomic_store(&overflow.suspected, 1)
 
 
 cdef double largest_magnitude(cnp.ndarray integers) except -1:
@@ -64,8 +49,8 @@ cpdef int refuse_overflow(
     if lost.any():
         number = np.unravel_index(lost.argmax(), (<object>lost).shape)[axis:axis + axes]
         opening, closing = "()" if axes > 1 else ("", "")
-        raise refusal(
-            OverflowError, f"{subject} {opening}", number, f"{closing} does not fit {dtype}{advice}")
+        raise refusal(OverflowError, f"{subject} {opening}", number,
+                      f"{closing} does not fit {dtype}{advice}")
     return 0
 
 

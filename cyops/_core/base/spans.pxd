@@ -1,9 +1,3 @@
-cimport numpy as cnp
-
-from cyops._loops.base.support cimport intp
-from cyops._loops.base.table cimport Span
-
-
 cdef struct Spans:
     const Span* items
     intp count

@@ -1,31 +1,4 @@
 """Offsets as an argument, and a checked, private copy of the segments that a call chooses."""
-cimport numpy as cnp
-from cpython.exc cimport PyErr_CheckSignals
-from libc.stdint cimport INT16_MAX
-from libc.string cimport memset
-
-from cyops._core.base.arguments cimport allocate, as_index_array, shape_of
-from cyops._core.base.cyops_pool cimport (
-    MAX_THREADS,
-    Turn,
-    abandon,
-    cut,
-    room_for,
-    run,
-    stopped,
-    threads_for,
-)
-from cyops._core.base.decoding cimport SOME_BAD, Decoder, Indices, decode, new_indices, prepare_flat
-from cyops._core.base.dtypes cimport dtype_of
-from cyops._core.base.walking cimport Operand, attach_flat
-from cyops._loops.base cimport table
-from cyops._loops.base.table cimport BLOCK, Rows, counting_numbers, loops
-
-import numpy as np
-
-from cyops._core.base.errors import about_item
-
-cnp.import_array()
 
 cdef enum:
     GROUPED_AT_ONCE = 1 << 20  # rows; NumPy's sort of so many does not keep Ctrl-C waiting
@@ -74,28 +47,28 @@ cdef int refuse_offset(
     return 0
 
 
-cdef void choose_part(void* context, intp task, Turn* turn) noexcept nogil:
+cdef void choose_part(void* context, intp task, Worker* worker) noexcept nogil:
     cdef SpanChoice* job = <SpanChoice*>context
-    cdef SpanBuffers* own = <SpanBuffers*>room_for(turn, sizeof(SpanBuffers))
+    cdef SpanBuffers* own = <SpanBuffers*>scratch_for(worker, sizeof(SpanBuffers))
     cdef const Operand* offsets = &job.offsets
     cdef SpanPart part = SpanPart(0, 0, -1, Span(0, 0))
     cdef intp i, n, step = offsets.entries.strides[0], start = cut(job.count, task, job.tasks)
     cdef intp end = cut(job.count, task + 1, job.tasks)
     cdef Rows rows
     cdef Span* out
-    while start < end and part.bad_segment < 0 and not stopped(turn, BLOCK):
+    while start < end and part.bad_segment < 0 and not stopped(worker, BLOCK):
         n, out = min(end - start, <intp>BLOCK), job.out + start
         if job.every:
             rows = Rows(offsets.data + start * step, counting_numbers, step, 0)
         elif decode(&job.rows, 0, start, n, own.rows, own.picks) == SOME_BAD:
-            abandon(turn)
+            abandon(worker)
             break
         else:
             for i in range(n):
                 own.picks[i] = max(own.rows[i], 0)
             rows = Rows(offsets.data, &own.picks[0], step, 0)
         loops.collect[offsets.size](own.collected, &rows, n, 2, step)
-        loops.convert[<int>offsets.kind][<int>table.I64](out, own.collected, 2 * n)
+        loops.convert[<int>offsets.kind][<int>Kind.I64](out, own.collected, 2 * n)
         for i in range(n):
             if not job.every and own.rows[i] < 0:
                 memset(out + i, 0, sizeof(Span))
@@ -123,9 +96,9 @@ cdef cnp.ndarray choose_spans(
     job.count = segments if job.every else cnp.PyArray_SIZE(rows)
     cdef intp[2] shape = [job.count, 2]
     cdef cnp.ndarray storage = allocate(
-        2, shape, dtype_of(table.I64), False, "there are {} rows", job.count)
+        2, shape, dtype_of(Kind.I64), False, "there are {} rows", job.count)
     if not job.every:
-        chosen = new_indices("rows", rows, False, True, table.RAISE, no_row)
+        chosen = new_indices("rows", rows, False, True, Mode.RAISE, no_row)
         prepare_flat(&job.rows, chosen, &segments)
     attach_flat(&job.offsets, offsets)  # a lone offset has a stride of 0, so it is its own next
     job.out, job.tasks = <Span*>storage.data, threads_for(3 * job.count)

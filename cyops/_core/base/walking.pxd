@@ -1,9 +1,3 @@
-cimport numpy as cnp
-from libc.stdint cimport int64_t
-
-from cyops._loops.base.support cimport intp
-from cyops._loops.base.table cimport MAX_DIMS, Bounds, Extent, Kind, Layout, Rows
-
 # The shape that a call's arrays broadcast to. Axes [first, last) run over the entries; the
 # others, on both sides, are the planes, one of which may be taken out to be the row.
 cdef struct Frame:
@@ -38,7 +32,7 @@ cdef void copy_integers(
     const Operand* operand, intp offset, intp start, intp count, intp* out
 ) noexcept nogil
 cdef Extent extent_of(cnp.ndarray integers, const Bounds* bounds) except *
-cdef (int64_t, int64_t) finite_ranks(cnp.ndarray reals, Kind kind) except *
+cdef (int64_t, int64_t) finite_ordinals(cnp.ndarray reals, Kind kind) except *
 cdef Extent extent_as(cnp.ndarray integers, Kind kind, const Bounds* bounds) except *
 
 

@@ -1,23 +1,4 @@
 """Walks arrays of any strides in C order, a block at a time, without copying them whole."""
-cimport numpy as cnp
-from libc.stdint cimport INT64_MAX, INT64_MIN, int64_t
-
-from cyops._core.base.arguments cimport unbroadcast
-from cyops._core.base.cyops_pool cimport MAX_THREADS, Turn, cut, room_for, run, stopped, threads_for
-from cyops._core.base.dtypes cimport array_kind, is_integer, size_of
-from cyops._loops.base.support cimport intp
-from cyops._loops.base.table cimport (
-    BLOCK,
-    Bounds,
-    Extent,
-    Kind,
-    Layout,
-    Rows,
-    counting_numbers,
-    loops,
-)
-
-cnp.import_array()
 
 cdef enum:
     COLLECTED = 512  # strided entries read at a time; a whole block would take 16 KiB of stack
@@ -192,14 +173,14 @@ cdef struct ExtentScan:
     Extent seen[MAX_THREADS]
 
 
-cdef void scan_part(void* context, intp task, Turn* turn) noexcept nogil:
+cdef void scan_part(void* context, intp task, Worker* worker) noexcept nogil:
     cdef ExtentScan* scan = <ExtentScan*>context
     cdef Operand* values = &scan.values
-    cdef void* buffer = room_for(turn, BLOCK * sizeof(intp))
+    cdef void* buffer = scratch_for(worker, BLOCK * sizeof(intp))
     cdef Extent seen = Extent(0, 0, False)
     cdef intp start = cut(scan.count, task, scan.tasks)
     cdef intp n, end = cut(scan.count, task + 1, scan.tasks)
-    while start < end and not stopped(turn, BLOCK):
+    while start < end and not stopped(worker, BLOCK):
         n = min(end - start, 32 * BLOCK if is_packed(values) else BLOCK)
         loops.extent[<int>values.kind](
             read_block(values, 0, start, n, values.kind, buffer), n, &scan.bounds, &seen)
@@ -238,7 +219,7 @@ cdef Extent extent_as(cnp.ndarray integers, Kind kind, const Bounds* bounds) exc
     return seen
 
 
-cdef struct RankScan:
+cdef struct RangeScan:
     Operand values
     Kind kind
     intp count
@@ -246,32 +227,32 @@ cdef struct RankScan:
     int64_t spans[MAX_THREADS][2]
 
 
-cdef void rank_part(void* context, intp task, Turn* turn) noexcept nogil:
-    cdef RankScan* job = <RankScan*>context
-    cdef void* buffer = room_for(turn, BLOCK * sizeof(double))
+cdef void scan_range(void* context, intp task, Worker* worker) noexcept nogil:
+    cdef RangeScan* job = <RangeScan*>context
+    cdef void* buffer = scratch_for(worker, BLOCK * sizeof(double))
     cdef int64_t[2] span = [INT64_MAX, INT64_MIN]
     cdef intp start = cut(job.count, task, job.tasks)
     cdef intp n, end = cut(job.count, task + 1, job.tasks)
-    while start < end and not stopped(turn, BLOCK):
+    while start < end and not stopped(worker, BLOCK):
         n = min(end - start, <intp>BLOCK)
         loops.span(read_block(&job.values, 0, start, n, job.kind, buffer), n, job.kind, span)
         start += n
     job.spans[task][0], job.spans[task][1] = span[0], span[1]
 
 
-cdef (int64_t, int64_t) finite_ranks(cnp.ndarray reals, Kind kind) except *:
-    """The ranks of the least and the greatest finite value, read as F64, I64 or U64.
+cdef (int64_t, int64_t) finite_ordinals(cnp.ndarray reals, Kind kind) except *:
+    """The ordinals of the least and the greatest finite value, read as F64, I64 or U64.
 
-    With none, the first is the larger. A float's rank is the bits of its magnitude, with its sign.
+    With none, the first is the larger. A float's is the bits of its magnitude, with its sign.
     """
-    cdef RankScan job
+    cdef RangeScan job
     cdef int64_t low = INT64_MAX, high = INT64_MIN
     cdef intp task
     reals = unbroadcast(reals)
     attach_unordered(&job.values, reals)
     job.kind, job.count = kind, cnp.PyArray_SIZE(reals)
     job.tasks = threads_for(0.3 * job.count)
-    run(rank_part, &job, job.tasks, <int>job.tasks, 0.3 * job.count)
+    run(scan_range, &job, job.tasks, <int>job.tasks, 0.3 * job.count)
     for task in range(job.tasks):
         low, high = min(low, job.spans[task][0]), max(high, job.spans[task][1])
     return low, high

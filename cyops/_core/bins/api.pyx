@@ -1,40 +1,8 @@
 """bucketize and histogram. A histogram is a count whose indices are decoded by binning."""
-cimport cython
-cimport numpy as cnp
-from libc.math cimport INFINITY, isfinite, nextafter
-from libc.stdint cimport INT64_MAX, int64_t
-
-from cyops._core.base cimport cyops_pool as pool
-from cyops._core.base.arguments cimport (
-    allocate,
-    as_array,
-    as_axis,
-    as_size,
-    require_room,
-    scratch,
-    shape_of,
-)
-from cyops._core.base.cyops_pool cimport Turn, cut, run, stopped, threads_for, tuning
-from cyops._core.base.decoding cimport Indices, new_indices
-from cyops._core.base.dtypes cimport REAL, array_kind, dtype_of, is_time, kind_for, rank_of
-from cyops._core.base.walking cimport Operand, attach_flat, finite_ranks, read_block
-from cyops._core.bincount.api cimport accumulator_for, add_up, add_up_exactly
-from cyops._core.bins.coordinates cimport Coordinates, read_coordinates, read_measured
-from cyops._core.bins.edges cimport as_edges, even_edges, measured_as, prepare_binning
-from cyops._loops.base cimport table
-from cyops._loops.base.support cimport intp
-from cyops._loops.base.table cimport BLOCK, MAX_DIMS, Binning, Kind, loops
-from cyops._loops.bins.places cimport value_of_rank
-
-import numpy as np
-
-cnp.import_array()
 
 cdef enum:
     BYTES_FOR_AN_EDGE = 40  # itself, its checked copy, its start and two zones
-    REPEATS = 4  # values for each pattern of bits, from which it pays to count the patterns first
 
-cdef cnp.dtype INT64 = np.dtype(np.int64)
 
 cdef struct BinningPass:
     Operand values
@@ -48,12 +16,12 @@ cdef cnp.ndarray without_units(cnp.ndarray x):
     return x.view(INT64) if is_time(x.descr) else x
 
 
-cdef void bucketize_part(void* context, intp task, Turn* turn) noexcept nogil:
+cdef void bucketize_part(void* context, intp task, Worker* worker) noexcept nogil:
     cdef BinningPass* job = <BinningPass*>context
     cdef intp start = cut(job.count, task, job.tasks)
     cdef intp i, n, end = cut(job.count, task + 1, job.tasks)
     cdef intp* ids
-    while start < end and not stopped(turn, BLOCK):
+    while start < end and not stopped(worker, BLOCK):
         n, ids = min(end - start, <intp>BLOCK), job.ids + start
         if loops.bin(&job.binning,
                      read_block(&job.values, 0, start, n, job.binning.kind, ids), n, ids):
@@ -62,12 +30,12 @@ cdef void bucketize_part(void* context, intp task, Turn* turn) noexcept nogil:
         start += n
 
 
-cdef double rounded_toward(int64_t rank, Kind kind, double direction) except? -1:
+cdef double rounded_toward(int64_t ordinal, Kind kind, double direction) except? -1:
     """A large integer must not round to the inside of the range that it bounds."""
-    cdef double value = value_of_rank(rank, kind)
-    if kind == table.F64 or -2.0 ** 53 < value < 2.0 ** 53:
+    cdef double value = value_of_ordinal(ordinal, kind)
+    if kind == Kind.F64 or -2.0 ** 53 < value < 2.0 ** 53:
         return value
-    exact = <object>rank + (<object>1 << 63 if kind == table.U64 else 0)
+    exact = <object>ordinal + (<object>1 << 63 if kind == Kind.U64 else 0)
     inside = int(value) < exact if direction > 0 else int(value) > exact
     return nextafter(value, direction) if inside else value
 
@@ -75,7 +43,7 @@ cdef double rounded_toward(int64_t rank, Kind kind, double direction) except? -1
 cdef (double, double) finite_range(cnp.ndarray x) except *:
     cdef Kind kind = measured_as(x, "x")
     cdef int64_t low, high
-    low, high = finite_ranks(x, kind)
+    low, high = finite_ordinals(x, kind)
     if low > high:
         return 0, 1
     return rounded_toward(low, kind, -INFINITY), rounded_toward(high, kind, INFINITY)
@@ -85,7 +53,7 @@ cdef (double, double) given_range(object pair, str name) except *:
     cdef cnp.ndarray ends = as_array(pair, name)
     if ends.ndim != 1 or ends.shape[0] != 2:
         raise ValueError(f"{name} must be a pair, low and high, not {pair!r}")
-    if rank_of(array_kind(ends)) > REAL:
+    if category_of(array_kind(ends)) > REAL:
         raise TypeError(f"{name} must be a pair of real numbers, not {pair!r}")
     cdef double low = ends.item(0), high = ends.item(1)
     if not (isfinite(low) and isfinite(high) and low <= high):
@@ -126,17 +94,13 @@ cdef tuple count_patterns(cnp.ndarray x, double highest):
     if x.descr.kind == c"u" and 0 <= highest < patterns:  # larger values need no counters
         patterns = <intp>highest + 1
     cdef cnp.ndarray counts = allocate(1, &patterns, INT64, True, None, None)
-    add_up(counts, -1, new_indices("x", x.view(unsigned), False, True, table.DROP, None), None,
+    add_up(counts, -1, new_indices("x", x.view(unsigned), False, True, Mode.DROP, None), None,
            False)
     held = counts.astype(bool).nonzero()[0]  # NumPy searches only bools in vectors
-    pool.note(pool.BY_PATTERNS)
+    note(BY_PATTERNS)
+    if tuning.printing:
+        report("histogram", "the patterns of bits are counted first")
     return held.astype(unsigned).view(x.dtype), counts[held]
-
-
-cdef bint has_few_patterns(cnp.ndarray x) noexcept:
-    cdef intp size = cnp.PyArray_ITEMSIZE(x)
-    return size <= 2 and (tuning.strategy == pool.BY_PATTERNS or (
-        tuning.strategy == pool.FREE and cnp.PyArray_SIZE(x) >= (REPEATS << 8 * size) + 8192))
 
 
 cdef tuple count_bins(
@@ -148,7 +112,7 @@ cdef tuple count_bins(
     cdef cnp.dtype dtype = accumulator_for(amounts)
     cdef intp[MAX_DIMS] shape
     cdef intp d, dims = len(arrays)
-    indices.name, indices.mode, indices.arrays = "x", table.DROP, tuple(arrays)
+    indices.name, indices.mode, indices.arrays = "x", Mode.DROP, tuple(arrays)
     entries = tuple([shape[d] for d in range(indices.read_shape(shape))])
     cdef int along = -1 if axis is None else as_axis(axis, <int>len(entries))
     for d in range(dims):
@@ -163,13 +127,13 @@ cdef tuple count_bins(
         shape[d] = as_size(lengths[d], "bins")
         needed *= shape[d]
     needed += BYTES_FOR_AN_EDGE * <double>min(sum(sizes), <object>INT64_MAX)
-    require_room(needed, "bins asks for {} bins", sizes[0] if dims == 1 else tuple(sizes))
+    require_memory(needed, "bins asks for {} bins", sizes[0] if dims == 1 else tuple(sizes))
 
     if dims == 1 and along < 0 and amounts is None and has_few_patterns(arrays[0]):
         arrays[0], amounts = count_patterns(
             arrays[0], INFINITY if ranges[0] is None else
             given_range(ranges[0], "range" + suffixes[0])[1] + 0.5)
-    cdef cnp.ndarray binnings = scratch(dims * sizeof(Binning), False)
+    cdef cnp.ndarray binnings = new_scratch(dims * sizeof(Binning), False)
     kept = []
     for d in range(dims):
         bins[d] = edges_for(bins[d], ranges[d], arrays[d], suffixes[d])

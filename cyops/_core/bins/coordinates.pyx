@@ -2,16 +2,6 @@
 
 Where `is_lazy` is given, the values for which it is true are passed on unread.
 """
-cimport cython
-cimport numpy as cnp
-
-from cyops._core.base.arguments cimport as_array
-from cyops._core.base.foreign cimport column_reader, is_column, require_same_units
-from cyops._core.bins.edges cimport as_edges
-
-import numpy as np
-
-cnp.import_array()
 
 cdef cnp.ndarray ONLY_FALSE = np.array([0, 0.5])  # the edges of one bin
 
@@ -20,6 +10,9 @@ cdef cnp.ndarray ONLY_FALSE = np.array([0, 0.5])  # the edges of one bin
 @cython.no_gc
 cdef class Coordinates:
     """The arguments of a histogram, with an item in each list for each dimension."""
+    cdef readonly list arrays, bins, ranges, suffixes
+    cdef readonly bint several  # x was given as a tuple of them
+    cdef readonly bint flagged  # the last one was added, to leave out nulls
 
     cpdef tuple result(self, counts, edges, axis):
         """The counts and the edges, as the caller asked for them."""
@@ -51,8 +44,8 @@ cdef tuple read_one(object x, str name, object is_lazy):
 
 
 cdef int check_units(object x, str name, object bins, str bins_name, object is_lazy) except -1:
-    if is_lazy is not None:
-        require_same_units(getattr(x, "_meta", None), name, bins, bins_name)  # that of Dask's chunks
+    if is_lazy is not None:  # `_meta` has the type of Dask's chunks
+        require_same_units(getattr(x, "_meta", None), name, bins, bins_name)
     return require_same_units(x, name, bins, bins_name)
 
 

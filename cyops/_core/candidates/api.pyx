@@ -1,60 +1,4 @@
 """The methods of a candidate sampler: `draw`, `probability`, and `sample` with its counts."""
-cimport numpy as cnp
-from libc.math cimport INFINITY, frexp, ldexp
-from libc.stdint cimport int64_t, uint64_t
-
-from cyops._core.base.arguments cimport (
-    allocate,
-    as_index_array,
-    as_size,
-    scratch,
-    shape_of,
-    unbroadcast,
-)
-from cyops._core.base.cyops_pool cimport Turn, abandon, cut, room_for, run, stopped, threads_for
-from cyops._core.base.decoding cimport SOME_BAD, Decoder, Indices, decode, new_indices, prepare_flat
-from cyops._core.base.dtypes cimport array_kind
-from cyops._core.base.spans cimport choose_spans, group_rows, read_offsets, ungroup_rows
-from cyops._core.base.walking cimport attach_flat
-from cyops._core.candidates.distributions cimport (
-    FIXED,
-    LOG_UNIFORM,
-    UNIFORM,
-    Distribution,
-    Sampler,
-    Source,
-    draw_cost,
-    weigh_ids,
-)
-from cyops._core.candidates.drawing cimport Drawing, fill_draws, make_sets
-from cyops._core.candidates.selection cimport (
-    IdSet,
-    Selector,
-    begin_row,
-    close_selector,
-    contains,
-    mass_left,
-    next_stream,
-    open_selector,
-    select,
-)
-from cyops._core.rng.seeds cimport key_of
-from cyops._loops.base cimport table
-from cyops._loops.base.support cimport intp
-from cyops._loops.base.table cimport BLOCK, MAX_DIMS, loops
-from cyops._loops.base.xoroshiro cimport Stream, substream
-
-import math
-
-import numpy as np
-
-cnp.import_array()
-
-cdef enum:
-    SHORTEST_SHARED = 256  # excluded ids in the mean row; fewer are read sooner than a row is sorted
-
-cdef cnp.dtype INT64 = np.dtype(np.int64)
-cdef cnp.dtype FLOAT32 = np.dtype(np.float32), FLOAT64 = np.dtype(np.float64)
 
 # The expected count of an id with weight w: scale * w with repeats, else 1 - exp(-w * time).
 cdef struct Expectation:
@@ -94,7 +38,7 @@ cdef cnp.ndarray read_exclude(object exclude, tuple rows_shape):
     if ids.ndim == 0 or ids.ndim == rank:
         ids = ids.reshape((given or (1,) * rank) + (1,))
     leading, each = shape_of(ids)[:ids.ndim - 1], ids.shape[ids.ndim - 1]
-    if each > 2 and array_kind(ids) == table.BOOL:
+    if each > 2 and array_kind(ids) == Kind.BOOL:
         raise TypeError(
             f"exclude has {each} bools for a row, but must hold ids; for a mask pass "
             "np.nonzero(mask)[0]")
@@ -135,11 +79,6 @@ cdef tuple attach_histories(Drawing* job, cnp.ndarray ids, cnp.ndarray offsets, 
     attach_flat(&job.exclude, ids)
     job.excluded, job.grouped = job.spans.longest, order is not None
     return order, (ids, spans)
-
-
-cdef inline bint is_reread(double total, intp rows, intp stored) noexcept:
-    """Whether rows share long lists of excluded ids so often that they are better drawn together."""
-    return total > max(4.0 * stored, <double>SHORTEST_SHARED * rows)
 
 
 cdef tuple attach_exclude(Drawing* job, cnp.ndarray excluded):
@@ -208,7 +147,8 @@ cdef void expect_block(
     cdef intp i
     if job.wide:
         weigh_ids(job.source, ids, <double*>job.out + start, n)
-        loops.divide(<double*>job.out + start, 0 if job.divisor == 1 else n, job.divisor)
+        candidate_loops().divide(
+            <double*>job.out + start, 0 if job.divisor == 1 else n, job.divisor)
         return
     weigh_ids(job.source, ids, weights, n)
     if job.arrivals:
@@ -216,23 +156,23 @@ cdef void expect_block(
         for i in range(n):
             if weights[i] > 0:  # the time may be infinite
                 weights[i] = weights[i] * job.unit * times[contains(&job.sample, ids[i])]
-        loops.arrival_chances(weights, 1, out, n)
+        candidate_loops().arrival_chances(weights, 1, out, n)
     else:
-        loops.divide(weights, n, job.source.total)
+        candidate_loops().divide(weights, n, job.source.total)
         for i in range(n):
             out[i] = <float>(weights[i] * job.scale)
 
 
-cdef void expect_part(void* context, intp task, Turn* turn) noexcept nogil:
+cdef void expect_part(void* context, intp task, Worker* worker) noexcept nogil:
     cdef Expectation* job = <Expectation*>context
-    cdef intp* ids = <intp*>room_for(turn, 2 * BLOCK * sizeof(intp))
+    cdef intp* ids = <intp*>scratch_for(worker, 2 * BLOCK * sizeof(intp))
     cdef intp* spare = ids + <intp>BLOCK
     cdef intp start = cut(job.decoder.count, task, job.tasks)
     cdef intp n, end = cut(job.decoder.count, task + 1, job.tasks)
-    while start < end and not stopped(turn, BLOCK):
+    while start < end and not stopped(worker, BLOCK):
         n = min(<intp>BLOCK, end - start)
         if decode(&job.decoder, 0, start, n, ids, spare) == SOME_BAD:
-            abandon(turn)
+            abandon(worker)
             return
         expect_block(job, <int64_t*>ids, start, n)
         start += n
@@ -252,7 +192,7 @@ cdef cnp.ndarray expected_counts(Expectation* job, Indices ids):
 
 def weigh(Sampler sampler not None, ids, bint as_chances, /):
     cdef Expectation job
-    cdef Indices checked = new_indices("ids", ids, False, True, table.RAISE, None)
+    cdef Indices checked = new_indices("ids", ids, False, True, Mode.RAISE, None)
     cdef intp count = cnp.PyArray_SIZE(<cnp.ndarray>checked.arrays[0])
     cdef cnp.ndarray leaves
     cdef Source tabled
@@ -274,7 +214,7 @@ def weigh(Sampler sampler not None, ids, bint as_chances, /):
         sampler.give_back(held)
 
 
-cdef void time_arrivals(Sampling* job, Selector* selector, Turn* turn) noexcept nogil:
+cdef void time_arrivals(Sampling* job, Selector* selector, Worker* worker) noexcept nogil:
     """Given the order of the draws, each waits an exponential time at the rate of what is left."""
     cdef const Source* source = selector.source
     cdef uint64_t[BLOCK] words
@@ -293,29 +233,31 @@ cdef void time_arrivals(Sampling* job, Selector* selector, Turn* turn) noexcept 
     if end == source.support:
         left = 0
     elif left < 1e-4 * total:  # the subtraction has cancelled too many digits
-        left = mass_left(selector, end, turn) * unit
-    loops.words(next_stream(selector), words, 1)
-    job.expectation.next_time = loops.arrival_time(words, 0, &left, 1) if left else INFINITY
-    while end and not stopped(turn, BLOCK):
+        left = mass_left(selector, end, worker) * unit
+    rng_loops().words(next_stream(selector), words, 1)
+    job.expectation.next_time = candidate_loops().arrival_time(
+        words, 0, &left, 1) if left else INFINITY
+    while end and not stopped(worker, BLOCK):
         n = min(<intp>BLOCK, end)
         end -= n
-        loops.words(next_stream(selector), words, n)
-        time += loops.arrival_time(words, left, job.from_here_on + end, n)
+        rng_loops().words(next_stream(selector), words, n)
+        time += candidate_loops().arrival_time(words, left, job.from_here_on + end, n)
     job.expectation.last_time = time
     job.expectation.next_time += time
-    loops.arrival_chances(job.weights, job.expectation.next_time, job.counts, job.drawing.count)
+    candidate_loops().arrival_chances(
+        job.weights, job.expectation.next_time, job.counts, job.drawing.count)
 
 
-cdef void sample_uniquely(void* context, intp task, Turn* turn) noexcept nogil:
+cdef void sample_uniquely(void* context, intp task, Worker* worker) noexcept nogil:
     cdef Sampling* job = <Sampling*>context
     cdef Drawing* drawing = &job.drawing
     cdef Selector selector
     open_selector(
         &selector, drawing.source, True, drawing.sets, substream(drawing.key, 0), drawing.count)
     begin_row(&selector)
-    select(&selector, drawing.out, drawing.count, 0, turn)
-    if not stopped(turn, 0):
-        time_arrivals(job, &selector, turn)
+    select(&selector, drawing.out, drawing.count, 0, worker)
+    if not stopped(worker, 0):
+        time_arrivals(job, &selector, worker)
     close_selector(&selector)
 
 
@@ -335,23 +277,25 @@ cdef tuple sample_from(const Source* source, Indices labels, wanted, bint unique
     job.expectation.arrivals = unique and source.form != UNIFORM
     if job.expectation.arrivals:
         counts = allocate(1, &count, FLOAT32, False, "num_sampled is {}", wanted)
-        weights = scratch(16 * count, False)
+        weights = new_scratch(16 * count, False)
         _words = make_sets(&job.drawing, 1, cnp.PyArray_SIZE(labels.arrays[0]))
         job.counts, job.weights = <float*>counts.data, <double*>weights.data
         job.from_here_on = job.weights + count
         job.expectation.sample = job.drawing.sets
+        if tuning.printing:
+            report("candidates", "selection, with times of arrival")
         if run(sample_uniquely, &job, 1, 1, 10 * draw_cost(source) * count):
             raise MemoryError("no memory is left for the ids that remain")
     else:
         if count:
             fill_draws(&job.drawing, (), None)
         counts = expected_counts(
-            &job.expectation, new_indices("ids", ids, False, True, table.RAISE, None))
+            &job.expectation, new_indices("ids", ids, False, True, Mode.RAISE, None))
     return ids, expected_counts(&job.expectation, labels), counts
 
 
 def sample(Sampler sampler not None, true_classes, num_sampled, bint unique, seed, /):
-    cdef Indices labels = new_indices("true_classes", true_classes, False, True, table.RAISE, None)
+    cdef Indices labels = new_indices("true_classes", true_classes, False, True, Mode.RAISE, None)
     cdef Stream key = key_of(seed)
     cdef Distribution held = sampler.borrow()
     try:

@@ -1,33 +1,11 @@
 """Changes to a sampler's weights: their arguments, and the merging of many repeated ids."""
-cimport numpy as cnp
-
-from cyops._core.base.arguments cimport allocate, as_index_array, shape_of
-from cyops._core.base.conversions cimport check_weight_values
-from cyops._core.base.decoding cimport Indices, new_indices
-from cyops._core.base.walking cimport Operand, attach_flat, copy_integers
-from cyops._core.bincount.api cimport add_up
-from cyops._core.candidates.distributions cimport Sampler
-from cyops._core.categorical.inputs cimport read_doubles
-from cyops._core.scatter.stages cimport Recipe, plain_recipe
-from cyops._core.scatter.strategy cimport scatter_into
-from cyops._loops.base cimport table
-from cyops._loops.base.support cimport ceil_div, intp
-from cyops._loops.base.table cimport BLOCK, Bounds, loops
-
-import numpy as np
-
-from cyops._core.base.shapes import check_broadcast
-
-cnp.import_array()
 
 cdef enum:
     FEWEST_MERGED = 2000  # ids beyond the range, which repay merging their repeats first
 
-cdef cnp.dtype INT64 = np.dtype(np.int64)
-
 
 cdef inline Indices as_ids(cnp.ndarray labels):
-    return new_indices("ids", labels, False, True, table.RAISE, None)
+    return new_indices("ids", labels, False, True, Mode.RAISE, None)
 
 
 cdef cnp.ndarray weights_for(cnp.ndarray labels, object weights):
@@ -41,7 +19,7 @@ cdef cnp.ndarray weights_for(cnp.ndarray labels, object weights):
 cdef cnp.ndarray own_ids(cnp.ndarray labels, intp size):
     """A flat copy as int64, which no other thread can change once it is checked."""
     cdef Operand operand
-    cdef Bounds bounds = Bounds(size, table.RAISE, False, 0, False)
+    cdef Bounds bounds = Bounds(size, Mode.RAISE, False, 0, False)
     cdef intp block, n, count = cnp.PyArray_SIZE(labels)
     cdef cnp.ndarray own = allocate(1, &count, INT64, False, "there are {} ids", count)
     cdef intp* ids
@@ -71,7 +49,7 @@ def add_weights(Sampler sampler not None, ids, weights, /):
 def set_weights(Sampler sampler not None, ids, weights, /):
     cdef cnp.ndarray labels = as_index_array(ids, "ids", True)
     cdef cnp.ndarray latest, given = weights_for(labels, weights)
-    cdef Recipe recipe = plain_recipe(table.ASSIGN, table.F64, True, True)
+    cdef Recipe recipe = plain_recipe(Op.ASSIGN, Kind.F64, True, True)
     if cnp.PyArray_SIZE(labels) <= 2 * sampler.size + FEWEST_MERGED:
         sampler.replace(own_ids(labels, sampler.size), cnp.PyArray_Flatten(given, cnp.NPY_CORDER))
         return

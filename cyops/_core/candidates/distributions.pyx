@@ -1,24 +1,16 @@
 """The four laws of the candidate samplers: draws with repeats, and the weights of ids."""
-cimport cython
-cimport numpy as cnp
-from libc.math cimport INFINITY
-from libc.stdint cimport int64_t, uint64_t
-from libc.string cimport memcpy, memset
 
-from cyops._core.base.arguments cimport allocate, scratch
-from cyops._core.base.cyops_pool cimport Turn, room_for, run
-from cyops._core.rng.alias cimport build_alias
-from cyops._loops.base.elementary cimport log1p_positive
-from cyops._loops.base.lanes cimport lane_total
-from cyops._loops.base.support cimport bit_length, intp, multiply_high, prefetch_near
-from cyops._loops.base.table cimport BLOCK, Rows, loops
-from cyops._loops.base.xoroshiro cimport Stream, below
 
-import numpy as np
+cdef inline double draw_cost(const Source* source) noexcept nogil:
+    """Nanoseconds for one id: a step for each level of a tree, or else one word and a lookup.
 
-cnp.import_array()
+    It also picks the method for unique ids, so a change alters their draws for a seed.
+    """
+    if source.form == LEARNED:
+        return 3.0 * source.depth
+    return 5 if source.form == FIXED and source.depth > 19 else 1.5  # that table outgrows 4 MB
 
-cdef cnp.dtype FLOAT64 = np.dtype(np.float64)
+
 cdef str OVERFLOW = "weights would add up to more than float64 holds; scale them down"
 # Pickles hold these names.
 cdef dict FORMS = {
@@ -38,26 +30,26 @@ cdef inline int64_t refine(int64_t id, intp size, uint64_t word) noexcept nogil:
 
 
 cdef void propose(
-    const Source* source, Stream stream, int64_t* ids, intp count, Turn* turn
+    const Source* source, Stream stream, int64_t* ids, intp count, Worker* worker
 ) noexcept nogil:
     """Up to BLOCK independent draws."""
-    cdef uint64_t* words = <uint64_t*>room_for(turn, 2 * BLOCK * sizeof(uint64_t))
+    cdef uint64_t* words = <uint64_t*>scratch_for(worker, 2 * BLOCK * sizeof(uint64_t))
     cdef intp i, size = source.size
     cdef bint fine = not has_weights(source.form) and size >> COARSE_BITS
     if size == 1:
         memset(ids, 0, count * sizeof(int64_t))
         return
-    loops.words(stream, words, count << fine)
+    rng_loops().words(stream, words, count << fine)
     if source.form == FIXED:
-        loops.alias_draws(source.columns, source.depth, words, ids, count)
+        rng_loops().alias_draws(source.columns, source.depth, words, ids, count)
     elif source.form == LEARNED:
-        loops.tree_draws(source.sums, source.depth, words, ids, count)
+        candidate_loops().tree_draws(source.sums, source.depth, words, ids, count)
     elif source.form == UNIFORM:
         for i in range(count):
             ids[i] = (below(size, words[i], words[count + i]) if fine
                       else multiply_high(words[i], size))
     else:
-        loops.log_uniform_draws(source.total, size, words, ids, count)
+        candidate_loops().log_uniform_draws(source.total, size, words, ids, count)
         for i in range(count if fine else 0):
             ids[i] = refine(ids[i], size, words[count + i])
 
@@ -68,7 +60,7 @@ cdef void weigh_ids(
     cdef Rows leaves = Rows(<char*>source.sums, <const intp*>ids, sizeof(double), 0)
     cdef double one = 1
     if source.form == LOG_UNIFORM:
-        loops.log_uniform_weights(ids, out, count)
+        candidate_loops().log_uniform_weights(ids, out, count)
     elif source.form == UNIFORM:
         loops.fill(<char*>out, <char*>&one, sizeof(one), count)
     else:
@@ -127,16 +119,19 @@ cdef struct Building:
     intp* queue
 
 
-cdef void build(void* context, intp task, Turn* turn) noexcept nogil:
+cdef void build(void* context, intp task, Worker* worker) noexcept nogil:
     cdef Source* source = (<Building*>context).source
     sum_nodes(source, <intp>1 << source.depth)
     if source.columns:
         build_alias(source.sums + (<intp>1 << source.depth), source.size, source.depth,
-                    source.columns, (<Building*>context).queue, turn)
+                    source.columns, (<Building*>context).queue, worker)
 
 
 cdef class Distribution:
     """A source with the arrays that it points into. It never changes while it has readers."""
+    cdef Source source
+    cdef cnp.ndarray sums, columns
+    cdef intp readers
 
 
 cdef Distribution new_distribution(Form form, intp size):
@@ -160,7 +155,7 @@ cdef Distribution from_weights(Form form, intp size, object weights):
     made.sums[leaves + size:] = 0
     made.source.support = np.count_nonzero(made.sums[leaves:])
     if form == FIXED:
-        made.columns, queue = scratch(8 * leaves, False), scratch(8 * leaves, False)
+        made.columns, queue = new_scratch(8 * leaves, False), new_scratch(8 * leaves, False)
         made.source.columns, building.queue = <uint64_t*>made.columns.data, <intp*>queue.data
     run(build, &building, 1, 1, 8.0 * leaves)
     if made.source.total == INFINITY:
@@ -170,6 +165,9 @@ cdef Distribution from_weights(Form form, intp size, object weights):
 
 cdef class Sampler:
     """Holds the current distribution. No lock is held across a call, so a fork finds none held."""
+    cdef Distribution current
+    cdef str form
+    cdef readonly intp size
 
     def __init__(self, str form, intp size, weights=None):
         self.form, self.size = form, size

@@ -1,23 +1,4 @@
 """Accidental hits: a hash join of the true classes with the sampled ones."""
-cimport numpy as cnp
-from libc.float cimport FLT_MAX
-from libc.stdint cimport INT32_MAX, INT64_MIN, int32_t, int64_t, uint8_t, uint64_t
-from libc.stdlib cimport qsort
-from libc.string cimport memset
-
-from cyops._core.base.arguments cimport allocate, require_room, scratch
-from cyops._core.base.cyops_pool cimport Turn, room_for, run, stopped
-from cyops._core.base.dtypes cimport array_kind
-from cyops._core.base.walking cimport Operand, attach_flat, read_block
-from cyops._loops.base cimport table
-from cyops._loops.base.support cimport bit_length, intp
-from cyops._loops.base.table cimport BLOCK, loops
-
-import numpy as np
-
-cnp.import_array()
-
-cdef cnp.dtype INT32 = np.dtype(np.int32), INT64 = np.dtype(np.int64), FLOAT32 = np.dtype("f4")
 
 cdef enum:
     FLAG_BITS = 14  # the flags stay in L1
@@ -58,17 +39,17 @@ cdef inline uint64_t flag_of(int64_t id) noexcept nogil:
     return <uint64_t>id * 0x9e3779b97f4a7c15ULL >> 64 - FLAG_BITS
 
 
-cdef void chain_sampled(Join* join, Turn* turn) noexcept nogil:
+cdef void chain_sampled(Join* join, Worker* worker) noexcept nogil:
     """Beside a few labels, most ids are seen not to match by a table of flags."""
     cdef int32_t* head
-    cdef uint8_t* flags = <uint8_t*>room_for(turn, (1 << FLAG_BITS) + 8 * BLOCK)
+    cdef uint8_t* flags = <uint8_t*>scratch_for(worker, (1 << FLAG_BITS) + 8 * BLOCK)
     cdef const int64_t* labels
     cdef bint few = join.label_count <= BLOCK <= join.sampled_count
     cdef intp position
     if few:
         memset(flags, 0, 1 << FLAG_BITS)
         labels = <const int64_t*>read_block(
-            &join.labels, 0, 0, join.label_count, table.I64, flags + (1 << FLAG_BITS))
+            &join.labels, 0, 0, join.label_count, Kind.I64, flags + (1 << FLAG_BITS))
         for position in range(join.label_count):
             flags[flag_of(labels[position])] = 1
     join.links[0].length = 0
@@ -78,20 +59,20 @@ cdef void chain_sampled(Join* join, Turn* turn) noexcept nogil:
             head = head_of(join, join.sampled[position - 1])
             join.links[position] = Link(head[0], join.links[head[0]].length + 1, 0)
             head[0] = <int32_t>position
-        if position % BLOCK == 0 and stopped(turn, BLOCK):
+        if position % BLOCK == 0 and stopped(worker, BLOCK):
             return
 
 
-cdef void find_matches(void* context, intp task, Turn* turn) noexcept nogil:
+cdef void find_matches(void* context, intp task, Worker* worker) noexcept nogil:
     cdef Join* join = <Join*>context
     cdef int64_t[BLOCK] buffer
     cdef const int64_t* ids
     cdef int32_t head, row
     cdef intp i, n, start = 0
-    chain_sampled(join, turn)
-    while start < join.label_count and not stopped(turn, BLOCK):
+    chain_sampled(join, worker)
+    while start < join.label_count and not stopped(worker, BLOCK):
         n = min(<intp>BLOCK, join.label_count - start)
-        ids = <const int64_t*>read_block(&join.labels, 0, start, n, table.I64, buffer)
+        ids = <const int64_t*>read_block(&join.labels, 0, start, n, Kind.I64, buffer)
         for i in range(n):
             head = head_of(join, ids[i])[0]
             if head:
@@ -108,13 +89,13 @@ cdef int ascending(const void* a, const void* b) noexcept nogil:
     return ((<int64_t*>a)[0] > (<int64_t*>b)[0]) - ((<int64_t*>a)[0] < (<int64_t*>b)[0])
 
 
-cdef void list_hits(void* context, intp task, Turn* turn) noexcept nogil:
+cdef void list_hits(void* context, intp task, Worker* worker) noexcept nogil:
     cdef Join* join = <Join*>context
     cdef intp i, count = 0, first_match = 0, first_hit = 0
     cdef int32_t link, row
     for i in range(join.match_count):
         row, link = join.matches[i].row, join.matches[i].head
-        if stopped(turn, join.links[link].length):
+        if stopped(worker, join.links[link].length):
             return
         while link:
             join.rows[count], join.positions[count] = row, link - 1
@@ -133,7 +114,7 @@ def accidental_hits(cnp.ndarray labels not None, cnp.ndarray sampled not None, /
         raise ValueError(
             f"true_classes has {labels.shape[0]} rows and sampled_candidates {sampled.shape[0]} "
             f"ids, but each must have fewer than {INT32_MAX}")
-    cdef bint mixed = (array_kind(labels) == table.U64) != (array_kind(sampled) == table.U64)
+    cdef bint mixed = (array_kind(labels) == Kind.U64) != (array_kind(sampled) == Kind.U64)
     cdef cnp.ndarray ids = sampled.astype(INT64, order="C", copy=False)
     attach_flat(&join.labels, labels)
     join.label_count = cnp.PyArray_SIZE(labels)
@@ -141,14 +122,14 @@ def accidental_hits(cnp.ndarray labels not None, cnp.ndarray sampled not None, /
     join.sampled, join.sampled_count = <int64_t*>ids.data, ids.shape[0]
     join.least = 0 if mixed else INT64_MIN
     join.bits = bit_length(3 * join.sampled_count + 1)
-    cdef cnp.ndarray heads = scratch(<intp>sizeof(int32_t) << join.bits, True)
-    cdef cnp.ndarray links = scratch(sizeof(Link) * (join.sampled_count + 1), False)
-    cdef cnp.ndarray matches = scratch(sizeof(Match) * join.label_count, False)
+    cdef cnp.ndarray heads = new_scratch(<intp>sizeof(int32_t) << join.bits, True)
+    cdef cnp.ndarray links = new_scratch(sizeof(Link) * (join.sampled_count + 1), False)
+    cdef cnp.ndarray matches = new_scratch(sizeof(Match) * join.label_count, False)
     join.heads, join.links = <int32_t*>heads.data, <Link*>links.data
     join.matches, join.match_count, join.hit_count = <Match*>matches.data, 0, 0
     run(find_matches, &join, 1, 1, 3.0 * (join.label_count + join.sampled_count))
     cause, count = "there are {} hits", join.hit_count
-    require_room(16.0 * join.hit_count, cause, count)
+    require_memory(16.0 * join.hit_count, cause, count)
     cdef cnp.ndarray rows = allocate(1, &join.hit_count, INT32, False, cause, count)
     cdef cnp.ndarray positions = allocate(1, &join.hit_count, INT64, False, cause, count)
     join.rows, join.positions = <int32_t*>rows.data, <int64_t*>positions.data

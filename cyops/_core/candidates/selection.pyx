@@ -2,39 +2,6 @@
 
 For a few draws that is a tree, and for many a list of every id.
 """
-from cpython.mem cimport PyMem_RawFree, PyMem_RawMalloc, PyMem_RawRealloc
-from libc.stdint cimport int64_t, uint8_t, uint64_t
-from libc.string cimport memset
-
-from cyops._core.base.arguments cimport HUGE_PAGE
-from cyops._core.base.cyops_pool cimport (
-    BY_RACE,
-    FREE,
-    Turn,
-    abandon,
-    note,
-    room_for,
-    stopped,
-    threads_for,
-    tuning,
-)
-from cyops._core.base.walking cimport Operand
-from cyops._core.candidates.distributions cimport (
-    UNIFORM,
-    Source,
-    draw_cost,
-    mass_of,
-    propose,
-    weigh_ids,
-)
-from cyops._core.categorical.distinct cimport draw_distinct, room_per_thread
-from cyops._core.categorical.ranking cimport Item
-from cyops._core.categorical.rows cimport Mask, Row, open_row
-from cyops._loops.base.lanes cimport lane_total
-from cyops._loops.base.support cimport bit_length, ceil_div, intp, multiply_high, prefetch
-from cyops._loops.base.table cimport BLOCK, CLASS_BLOCK, F64, loops, next_word
-from cyops._loops.base.xoroshiro cimport Stream, substream, unit_interval
-
 
 cdef extern from * nogil:
     """
@@ -49,8 +16,45 @@ cdef extern from * nogil:
 
 cdef enum:
     PATIENCE = 32  # a rejected proposal costs about this much less than a step of the tree
-    TREE_NANOS = 600  # for a draw and its removal
     SUMMED_FOR_A_REMOVAL = 64  # weights that are added up in the time of one removal from the tree
+
+
+cdef inline uint64_t* hash_slot(const IdSet* ids, int64_t id) noexcept nogil:
+    cdef uint64_t slot = <uint64_t>id * 0x9e3779b97f4a7c15ULL >> ids.hash_shift
+    while ids.words[slot] and ids.words[slot] != <uint64_t>id + 1:
+        slot = (slot + 1) & (ids.length - 1)
+    return &ids.words[slot]
+
+
+cdef inline bint contains(const IdSet* ids, int64_t id) noexcept nogil:
+    if ids.hash_shift:
+        return hash_slot(ids, id)[0] != 0
+    return (<uint8_t*>ids.words)[id >> 3] >> (id & 7) & 1
+
+
+cdef inline bint select_if_clear(
+    Selector* selector, int64_t* out, intp count, const int64_t* excluded, intp length
+) noexcept nogil:
+    """Take the next proposals if `select` would. For a few, a scan is quicker than making a set.
+
+    `select` must start by rejection, or to have looked at them would bias its draws.
+    """
+    cdef const int64_t* proposals = selector.proposals + selector.next
+    cdef intp i, j, windowed = length // MET_WINDOW * MET_WINDOW
+    if selector.available - selector.next < count or (
+            windowed and candidate_loops().may_meet(excluded, windowed, proposals, count)):
+        return False
+    for i in range(count):
+        for j in range(windowed, length):
+            if proposals[i] == excluded[j]:
+                return False
+        for j in range(i if selector.unique else 0):
+            if proposals[i] == proposals[j]:
+                return False
+        out[i] = proposals[i]
+    selector.next += count
+    selector.expected -= count
+    return True
 
 
 cdef IdSet id_set_for(intp size, intp members) noexcept nogil:
@@ -120,16 +124,16 @@ cdef inline double child_mass(
     return mass_of(selector.source, 2 * node + side, height - 1)
 
 
-cdef bint make_room(Selector* selector, Turn* turn) noexcept nogil:
+cdef bint reserve_nodes(Selector* selector, Worker* worker) noexcept nogil:
     cdef Remainder* rest = &selector.rest
     cdef void* grown
-    if rest.count + 64 > rest.room:
-        grown = PyMem_RawRealloc(rest.nodes, (2 * rest.room + 256) * sizeof(Node))
+    if rest.count + 64 > rest.capacity:
+        grown = PyMem_RawRealloc(rest.nodes, (2 * rest.capacity + 256) * sizeof(Node))
         if grown == NULL:
             selector.out_of_memory = True
-            abandon(turn)
+            abandon(worker)
             return False
-        rest.nodes, rest.room = <Node*>grown, 2 * rest.room + 256
+        rest.nodes, rest.capacity = <Node*>grown, 2 * rest.capacity + 256
     return True
 
 
@@ -158,15 +162,15 @@ cdef void set_mass(Selector* selector, int64_t id, double mass) noexcept nogil:
                                          + child_mass(selector, path[height], node, height, 1))
 
 
-cdef bint remove(Selector* selector, int64_t id, Turn* turn) noexcept nogil:
-    if not make_room(selector, turn):
+cdef bint remove(Selector* selector, int64_t id, Worker* worker) noexcept nogil:
+    if not reserve_nodes(selector, worker):
         return False
     set_mass(selector, id, 0)
-    return not stopped(turn, 8 * selector.source.depth)
+    return not stopped(worker, 8 * selector.source.depth)
 
 
 cdef void repeat_row(Selector* selector, const int64_t* drawn, intp count) noexcept nogil:
-    """Begin a row with the same excluded ids as the last, by giving back what that one has drawn."""
+    """Begin a row with the same excluded ids as the last, by giving back what that one drew."""
     cdef const Source* source = selector.source
     cdef intp i
     for i in range(count - 1, -1, -1):  # the last first, so that no probe of the set is cut short
@@ -178,23 +182,23 @@ cdef void repeat_row(Selector* selector, const int64_t* drawn, intp count) noexc
             set_mass(selector, drawn[i], mass_of(source, (<intp>1 << source.depth) + drawn[i], 0))
 
 
-cdef bint plant(Selector* selector, Turn* turn) noexcept nogil:
+cdef bint plant(Selector* selector, Worker* worker) noexcept nogil:
     """Build the remainder from the ids taken so far, unless this row already has it."""
     cdef const IdSet* taken = &selector.taken
     cdef uint64_t word
     cdef intp i, id
     if selector.rest.count:
         return True
-    if not make_room(selector, turn):
+    if not reserve_nodes(selector, worker):
         return False
     memset(selector.rest.nodes, 0, 2 * sizeof(Node))
     selector.rest.nodes[1].mass, selector.rest.count = selector.source.total, 2
     for i in range(taken.length):
         word = taken.words[i]
-        if word and taken.hash_shift and not remove(selector, word - 1, turn):
+        if word and taken.hash_shift and not remove(selector, word - 1, worker):
             return False
         for id in range(64 * i, 64 * i + 64 if word and not taken.hash_shift else 0):
-            if contains(taken, id) and not remove(selector, id, turn):
+            if contains(taken, id) and not remove(selector, id, worker):
                 return False
     return True
 
@@ -228,41 +232,20 @@ cdef intp accept_proposals(Selector* selector, int64_t* out, intp done, intp cou
     return done
 
 
-cdef bint listing_pays(
-    const Selector* selector, intp count, intp done, intp tries, double rate
-) noexcept nogil:
-    """`rate` is the share of the last proposals that was accepted. It can only fall."""
-    cdef const Source* source = selector.source
-    cdef double size = source.size, each = draw_cost(source) + 1.5
-    cdef double listing = size + 3 * count if source.form == UNIFORM else (
-        8 * size + 1.5 * bit_length(count) * count + 200)
-    if tuning.strategy != FREE:
-        return selector.unique and tuning.strategy == BY_RACE
-    if source.form != UNIFORM:  # it falls fast, as the likeliest ids run out
-        rate /= 1 + 8 * (count / size) * (count / size)
-    rate = min(rate, 1 - 0.98 * count / size)
-    return selector.unique and (
-        tries * each + (count - done) * min(each / rate, <double>TREE_NANOS) > listing)
-
-
-cdef bint starts_by_rejection(const Selector* selector, intp count) noexcept nogil:
-    return not listing_pays(selector, count, 0, 0, 1)
-
-
 cdef void shuffle_rest(
-    Selector* selector, int64_t* ids, int64_t* out, intp count, Turn* turn
+    Selector* selector, int64_t* ids, int64_t* out, intp count, Worker* worker
 ) noexcept nogil:
     """Fisher and Yates' shuffle of the ids that are not taken, as far as it is needed."""
-    cdef uint64_t* words = <uint64_t*>room_for(turn, BLOCK * sizeof(uint64_t))
+    cdef uint64_t* words = <uint64_t*>scratch_for(worker, BLOCK * sizeof(uint64_t))
     cdef intp i, n, place, left = 0
     for i in range(selector.source.size):
         ids[left] = i
         left += not contains(&selector.taken, i)
-        if i % BLOCK == 0 and stopped(turn, BLOCK):
+        if i % BLOCK == 0 and stopped(worker, BLOCK):
             return
-    while count and not stopped(turn, 8 * BLOCK):
+    while count and not stopped(worker, 8 * BLOCK):
         n = min(count, <intp>BLOCK)
-        loops.words(next_stream(selector), words, n)
+        rng_loops().words(next_stream(selector), words, n)
         for i in range(n):
             words[i] = multiply_high(words[i], left - i)
             prefetch(ids + words[i])
@@ -284,10 +267,10 @@ cdef intp weigh_rest(const Selector* selector, intp first, double* out) noexcept
     return count
 
 
-cdef void race_rest(
-    Selector* selector, double* weights, int threads, int64_t* out, intp count, Turn* turn
+cdef void draw_rest_by_keys(
+    Selector* selector, double* weights, int threads, int64_t* out, intp count, Worker* worker
 ) noexcept nogil:
-    """As `categorical` does without replacement. The race's items follow the weights."""
+    """As `categorical` does without replacement. The keyed items follow the weights."""
     cdef Operand values
     cdef Mask unmasked
     cdef Row row
@@ -296,42 +279,44 @@ cdef void race_rest(
     cdef Item* items = <Item*>(weights + size)
     while done < size:
         done += weigh_rest(selector, done, weights + done)
-        if stopped(turn, BLOCK):
+        if stopped(worker, BLOCK):
             return
-    values.data, values.kind, values.size = <char*>weights, F64, sizeof(double)
+    values.data, values.kind, values.size = <char*>weights, Kind.F64, sizeof(double)
     values.entries.ndim, values.entries.shape[0], values.entries.strides[0] = 1, size, values.size
     unmasked.flags.data = NULL
     row.values, row.mask, row.threads = &values, &unmasked, threads
     row.classes, row.blocks = size, ceil_div(size, CLASS_BLOCK)
     open_row(&row, 0, False, 1)
-    for i in range(draw_distinct(row, &key, count, items, turn)):
+    for i in range(draw_distinct(row, &key, count, items, worker)):
         out[i] = items[i].payload
         insert(&selector.taken, out[i])
 
 
-cdef void select_from_list(Selector* selector, int64_t* out, intp count, Turn* turn) noexcept nogil:
+cdef void select_from_list(
+    Selector* selector, int64_t* out, intp count, Worker* worker
+) noexcept nogil:
     cdef intp size = selector.source.size
     cdef bint uniform = selector.source.form == UNIFORM
     cdef int threads = threads_for(size + 8.0 * count)  # what the items' travel leaves to gain
-    cdef size_t room = (
-        8 * size + (not uniform) * threads * room_per_thread(size, count, threads) * sizeof(Item))
-    cdef char* memory = <char*>PyMem_RawMalloc(room)
+    cdef size_t capacity = (
+        8 * size + (not uniform) * threads * items_per_thread(size, count, threads) * sizeof(Item))
+    cdef char* memory = <char*>PyMem_RawMalloc(capacity)
     cdef size_t to_page = -<size_t>memory % HUGE_PAGE
-    if memory and room >= 2 * HUGE_PAGE:  # or faults would take a third of the time
-        ask_for_huge_pages(memory + to_page, room - to_page)
-    note(BY_RACE)
+    if memory and capacity >= 2 * HUGE_PAGE:  # or faults would take a third of the time
+        ask_for_huge_pages(memory + to_page, capacity - to_page)
+    note(BY_LISTING)
     if memory == NULL:
         selector.out_of_memory = True
-        abandon(turn)
+        abandon(worker)
     elif uniform:
-        shuffle_rest(selector, <int64_t*>memory, out, count, turn)
+        shuffle_rest(selector, <int64_t*>memory, out, count, worker)
     else:
-        race_rest(selector, <double*>memory, threads, out, count, turn)
+        draw_rest_by_keys(selector, <double*>memory, threads, out, count, worker)
     PyMem_RawFree(memory)
 
 
 cdef void select(
-    Selector* selector, int64_t* out, intp count, intp excluded, Turn* turn
+    Selector* selector, int64_t* out, intp count, intp excluded, Worker* worker
 ) noexcept nogil:
     """Each draw has the same law by any method, so changing method midway adds no bias."""
     cdef intp i, before, accepted, done = 0, tries = 0
@@ -341,46 +326,47 @@ cdef void select(
     cdef intp patience = 0 if selector.rest.count else PATIENCE * excluded - selector.rejected
     while done < count and tries <= PATIENCE * (2 + done) + max(patience, 0) and not listing:
         if selector.next == selector.available:
-            if stopped(turn, BLOCK):
+            if stopped(worker, BLOCK):
                 return
             selector.next = 0
             selector.available = min(selector.expected + tries // 2 + 4, <intp>BLOCK)
             propose(selector.source, next_stream(selector), selector.proposals,
-                    selector.available, turn)
+                    selector.available, worker)
         before = selector.next
         accepted = accept_proposals(selector, out, done, count) - done
         done, tries = done + accepted, tries + selector.next - before
         listing = done < count and listing_pays(
             selector, count, done, tries, (accepted + 1.0) / (selector.next - before + 1))
-    selector.expected, selector.rejected = selector.expected - count, selector.rejected + tries - done
+    selector.expected, selector.rejected = (selector.expected - count,
+                                            selector.rejected + tries - done)
     selector.all_removed = not (listing or done == count)
     if listing:
-        select_from_list(selector, out + done, count - done, turn)
+        select_from_list(selector, out + done, count - done, worker)
     if not selector.all_removed:
         return
     for i in range(done if selector.unique and selector.rest.count else 0):  # an earlier row's tree
-        if not remove(selector, out[i], turn):
+        if not remove(selector, out[i], worker):
             return
-    if not plant(selector, turn):
+    if not plant(selector, worker):
         return
     stream = next_stream(selector)
-    while done < count and not stopped(turn, 64):
+    while done < count and not stopped(worker, 64):
         out[done] = descend(selector, &stream)
         if selector.unique:
             insert(&selector.taken, out[done])
-            if not remove(selector, out[done], turn):
+            if not remove(selector, out[done], worker):
                 return
         done += 1
 
 
-cdef double mass_left(Selector* selector, intp taken, Turn* turn) noexcept nogil:
+cdef double mass_left(Selector* selector, intp taken, Worker* worker) noexcept nogil:
     """The weight of the ids that are not taken, free of cancellation."""
-    cdef double* weights = <double*>room_for(turn, BLOCK * sizeof(double))
+    cdef double* weights = <double*>scratch_for(worker, BLOCK * sizeof(double))
     cdef double total = 0
     cdef intp count, done = 0
     if selector.source.size // SUMMED_FOR_A_REMOVAL > taken:
-        return selector.rest.nodes[1].mass if plant(selector, turn) else 0
-    while done < selector.source.size and not stopped(turn, BLOCK):
+        return selector.rest.nodes[1].mass if plant(selector, worker) else 0
+    while done < selector.source.size and not stopped(worker, BLOCK):
         count = weigh_rest(selector, done, weights)
         total, done = total + lane_total(weights, count), done + count
     return total

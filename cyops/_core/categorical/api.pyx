@@ -1,57 +1,9 @@
 """categorical and top_logprobs: their arguments, and the errors that name a row."""
-cimport cython
-cimport numpy as cnp
-from cpython.sequence cimport PySequence_Check
-from libc.float cimport DBL_MAX
-from libc.math cimport INFINITY
-from libc.stdint cimport int64_t
-
-from cyops._core.base.arguments cimport (
-    allocate,
-    as_array,
-    as_index_array,
-    as_size,
-    number_kind,
-    scratch,
-    shape_of,
-)
-from cyops._core.base.conversions cimport as_dtype
-from cyops._core.base.dtypes cimport array_kind, is_complex, is_integer, is_signed, kind_of
-from cyops._core.base.foreign cimport is_column
-from cyops._core.base.walking cimport attach_flat
-from cyops._core.categorical.draws cimport (
-    INDEPENDENT,
-    LIKELIEST,
-    NO_WEIGHT,
-    STRATIFIED,
-    SYSTEMATIC,
-    TOO_FEW,
-    Draws,
-    Fault,
-    Method,
-    Setting,
-    begin_draws,
-)
-from cyops._core.categorical.inputs cimport allowed_in, as_doubles, as_weights, attach_mask
-from cyops._core.categorical.sampling cimport draw_rows
-from cyops._core.rng.seeds cimport key_of
-from cyops._loops.base.support cimport bit_length, intp
-from cyops._loops.base.table cimport MAX_DIMS, Kind
-from cyops._loops.base.xoroshiro cimport Stream
-
-import numpy as np
-
-from cyops._core.base.errors import about_item, refusal
-from cyops._core.base.shapes import check_broadcast
-
-cnp.import_array()
-
 
 cdef extern from "numpy/arrayobject.h":
     object PyArray_Scalar(void* data, cnp.dtype dtype, void* base)
 
 cdef object int64 = np.int64
-cdef cnp.dtype INT64 = np.dtype(np.int64), FLOAT64 = np.dtype(np.float64)
 cdef str PLAIN = "independent"
 cdef dict METHODS = {PLAIN: INDEPENDENT, "systematic": SYSTEMATIC, "stratified": STRATIFIED}
 
@@ -146,7 +98,7 @@ cdef object read_seeds(Draws* job, object seed, cnp.ndarray values, str name):
     if seeds is None:
         job.key = key_of(seed)
         return None
-    cdef cnp.ndarray keys = scratch(job.rows * sizeof(Stream), False)
+    cdef cnp.ndarray keys = new_scratch(job.rows * sizeof(Stream), False)
     for row in range(job.rows):
         (<Stream*>keys.data)[row] = key_of(seeds[row])
     job.row_keys = <Stream*>keys.data
@@ -290,7 +242,7 @@ def categorical(
     cdef cnp.ndarray values = read_rows(&job, shape, logits, probs, num_samples, replace)
     cdef str name = "logits" if job.logits else "probs"
     if method is not PLAIN:
-        job.wish = read_method(method, num_samples, job.replace)
+        job.request = read_method(method, num_samples, job.replace)
     flags = None if mask is None else attach_mask(&job.mask, mask, shape_of(values))
     _temperatures = read_setting(
         &job.temperature, temperature, "temperature", Limits(0, DBL_MAX, False), values)
@@ -337,7 +289,7 @@ def likeliest(logits, k, /):
     cdef cnp.ndarray logprobs = allocate(values.ndim, shape, FLOAT64, False, "k is {}", k)
     cdef cnp.ndarray totals = allocate(
         values.ndim - 1, shape, FLOAT64, False, "logits has {} rows", job.rows)
-    job.wish, job.key, job.out, job.out_kind = LIKELIEST, Stream(0, 1), ids.data, Kind.I64
+    job.request, job.key, job.out, job.out_kind = LIKELIEST, Stream(0, 1), ids.data, Kind.I64
     job.logprobs, job.log_totals = <double*>logprobs.data, <double*>totals.data
     draw_or_explain(&job, values, None, "logits")
     return ids, logprobs, totals[()]

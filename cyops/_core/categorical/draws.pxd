@@ -1,13 +1,4 @@
 # What a call asks of its rows, and what can be wrong with one.
-from libc.math cimport INFINITY
-
-from cyops._core.base.cyops_pool cimport MAX_THREADS, Turn
-from cyops._core.base.walking cimport Operand
-from cyops._core.categorical.rows cimport Mask
-from cyops._loops.base.support cimport intp
-from cyops._loops.base.table cimport Kind
-from cyops._loops.base.xoroshiro cimport Stream
-
 
 cdef enum:
     FEW_DRAWS = 32  # that share a stream in a search
@@ -24,7 +15,7 @@ cdef enum Method:
     SYSTEMATIC
     STRATIFIED
     LIKELIEST
-    INDEPENDENT  # as a wish: any of the first four
+    INDEPENDENT  # as a request: any of the first four
 
 cdef enum Flaw:
     BAD_VALUE
@@ -36,10 +27,15 @@ cdef struct Fault:
     Flaw flaw
     intp left  # classes, for TOO_FEW
 
+cdef struct DrawPlan:
+    Method method
+    bint bounds_serve  # it can work from bounds on the sums of the blocks
+    double row_cost
+
 cdef struct Draws:
     Operand values
     Mask mask
-    Method wish
+    Method request
     bint logits
     intp rows
     intp classes
@@ -54,8 +50,7 @@ cdef struct Draws:
     double* logprobs
     double* log_totals
 
-    Method method
-    bint bounds_serve  # the method can work from a rough survey
+    DrawPlan plan
     intp tasks
     int row_threads
     char* workspace
@@ -66,7 +61,7 @@ cdef struct Draws:
 cdef inline void begin_draws(Draws* job) noexcept:
     """With no mask, filter or output but the classes."""
     job.mask.flags.data, job.mask.packed = NULL, False
-    job.wish, job.filtered, job.row_keys = INDEPENDENT, False, NULL
+    job.request, job.filtered, job.row_keys = INDEPENDENT, False, NULL
     job.logprobs = job.log_totals = NULL
     job.temperature, job.top_k = Setting(NULL, 1), Setting(NULL, INFINITY)
     job.top_p, job.min_p = Setting(NULL, 1), Setting(NULL, 0)
@@ -76,6 +71,8 @@ cdef inline double setting_of(const Setting* setting, intp row) noexcept nogil:
     return setting.values[row] if setting.values else setting.scalar
 
 
-cdef inline void note_fault(Draws* job, Turn* turn, intp row, Flaw flaw, intp left) noexcept nogil:
-    if row < job.faults[turn.thread].row:
-        job.faults[turn.thread] = Fault(row, flaw, left)
+cdef inline void note_fault(
+    Draws* job, Worker* worker, intp row, Flaw flaw, intp left
+) noexcept nogil:
+    if row < job.faults[worker.thread].row:
+        job.faults[worker.thread] = Fault(row, flaw, left)

@@ -1,19 +1,4 @@
 """Logits, weights and masks, in the forms that frameworks hold them in."""
-cimport numpy as cnp
-
-from cyops._core.base.arguments cimport as_array, number_kind, shape_of
-from cyops._core.base.dtypes cimport array_kind, is_complex, is_integer
-from cyops._core.base.walking cimport attach_flat
-from cyops._loops.base cimport table
-from cyops._loops.base.table cimport Kind
-
-import sys
-
-import numpy as np
-
-from cyops._core.base.shapes import check_broadcast
-
-cnp.import_array()
 
 
 cdef cnp.ndarray as_weights(object value, str name, Kind* kind):
@@ -25,7 +10,7 @@ cdef cnp.ndarray as_weights(object value, str name, Kind* kind):
             bits = value.dtype == torch.bfloat16
             value = value.detach().view(torch.int16) if bits else value.detach()
     cdef cnp.ndarray values = as_array(value, name)
-    kind[0] = table.BF16 if bits else number_kind(values.descr, name)
+    kind[0] = Kind.BF16 if bits else number_kind(values.descr, name)
     if is_complex(kind[0]):
         raise TypeError(f"{name} has dtype {values.dtype}, but must be real")
     return values
@@ -33,7 +18,7 @@ cdef cnp.ndarray as_weights(object value, str name, Kind* kind):
 
 cdef cnp.ndarray as_doubles(object part, Kind kind):
     """Any part of what `as_weights` gave."""
-    if kind == table.BF16:
+    if kind == Kind.BF16:
         part = np.asarray(part.view(np.uint16).astype(np.uint32) << 16).view(np.float32)
     with np.errstate(invalid="ignore"):  # a signalling NaN
         return part.astype(np.float64)
@@ -71,13 +56,13 @@ cdef cnp.ndarray attach_mask(Mask* mask, object value, tuple shape):
         check_broadcast("mask", shape_of(flags), needed)
         flags = np.broadcast_to(flags, needed)
     attach_flat(&mask.flags, flags)
-    mask.packed, mask.row_length = array_kind(flags) != table.BOOL, flags.shape[flags.ndim - 1]
+    mask.packed, mask.row_length = array_kind(flags) != Kind.BOOL, flags.shape[flags.ndim - 1]
     return flags
 
 
 cdef cnp.ndarray allowed_in(cnp.ndarray flags, object row, object classes):
     """One row of a mask as bools, for a message."""
-    if array_kind(flags) == table.BOOL:
+    if array_kind(flags) == Kind.BOOL:
         return flags[row]
     numbers = np.arange(classes)
     return flags[row][numbers // 32] >> numbers % 32 & 1 != 0
@@ -86,4 +71,4 @@ cdef cnp.ndarray allowed_in(cnp.ndarray flags, object row, object classes):
 cpdef cnp.ndarray read_doubles(object value, str name):
     cdef Kind kind
     cdef cnp.ndarray values = as_weights(value, name, &kind)
-    return values if kind == table.F64 else as_doubles(values, kind)
+    return values if kind == Kind.F64 else as_doubles(values, kind)

@@ -1,14 +1,14 @@
 """Systematic and stratified draws: draw i of n is the class at (i + u) / n of the running sum.
 
-A survey has given each block its stretch of that sum, so the blocks need not wait for each other.
+The sums of the blocks give each its stretch of that sum, so they need not wait for each other.
 """
-from libc.stdint cimport int64_t
-from libc.string cimport memset
 
-from cyops._core.base.cyops_pool cimport Turn, cut, room_for, spread, stopped
-from cyops._core.categorical.rows cimport Row, weigh_block
-from cyops._loops.base.support cimport intp
-from cyops._loops.base.table cimport BLOCK, CLASS_BLOCK, loops
+cdef struct Resampling:
+    const Row* row
+    intp count
+    Strata strata
+    void (*emit)(const void* context, intp first, const int64_t* ids, intp count) noexcept nogil
+    const void* context
 
 cdef struct ClassRuns:
     double sums[CLASS_BLOCK + 2]
@@ -31,23 +31,23 @@ cdef intp find_runs(const Resampling* job, intp block, ClassRuns* runs) noexcept
     for j in range(1, count + 1, 2):  # in pairs, which halves the chain of additions
         first, both = runs.sums[j], runs.sums[j] + runs.sums[j + 1]
         runs.sums[j], runs.sums[j + 1], total = total + first, total + both, total + both
-    loops.count_strata(&job.strata, runs.sums, count + 1, low / whole * job.count,
-                       high / whole * job.count, runs.starts)
+    rng_loops().count_strata(&job.strata, runs.sums, count + 1, low / whole * job.count,
+                             high / whole * job.count, runs.starts)
     return count
 
 
-cdef void resample_part(void* context, intp part, Turn* turn) noexcept nogil:
+cdef void resample_part(void* context, intp part, Worker* worker) noexcept nogil:
     cdef Resampling* job = <Resampling*>context
-    cdef ClassRuns* runs = <ClassRuns*>room_for(turn, sizeof(ClassRuns))
+    cdef ClassRuns* runs = <ClassRuns*>scratch_for(worker, sizeof(ClassRuns))
     cdef const Row* row = job.row
     cdef intp block, classes, i, j, n, first
     cdef int64_t id
     for block in range(cut(row.blocks, part, row.threads), cut(row.blocks, part + 1, row.threads)):
         classes = find_runs(job, block, runs)
-        if stopped(turn, CLASS_BLOCK):
+        if stopped(worker, CLASS_BLOCK):
             return
         first, j, id = runs.starts[0], 0, 0
-        while classes and first < runs.starts[classes] and not stopped(turn, BLOCK):
+        while classes and first < runs.starts[classes] and not stopped(worker, BLOCK):
             # Each class writes its id where its run starts, over those that have no run. Then a
             # running maximum fills the rest, with no branch.
             n = min(runs.starts[classes] - first, <intp>BLOCK)
@@ -62,6 +62,6 @@ cdef void resample_part(void* context, intp part, Turn* turn) noexcept nogil:
             first += n
 
 
-cdef void resample(Resampling* job, Turn* turn) noexcept nogil:
-    """The row must have had a full survey."""
-    spread(resample_part, job, job.row.threads, job.row.threads, turn)
+cdef void resample(Resampling* job, Worker* worker) noexcept nogil:
+    """The sums of the row's blocks must be exact, and not bounds."""
+    spread(resample_part, job, job.row.threads, job.row.threads, worker)

@@ -1,33 +1,26 @@
 """Reads a row of logits or probabilities by blocks, and sums the weights of each block."""
-from libc.math cimport INFINITY, NAN
-from libc.stdint cimport int64_t, uint32_t
-
-from cyops._core.base.cyops_pool cimport Turn, cut, room_for, spread, stopped
-from cyops._core.base.dtypes cimport size_of
-from cyops._core.base.walking cimport is_linear, offset_of, read_block
-from cyops._loops.base cimport table
-from cyops._loops.base.elementary cimport log_double
-from cyops._loops.base.fetching cimport LINE
-from cyops._loops.base.support cimport ceil_div, intp
-from cyops._loops.base.table cimport (
-    BLOCK,
-    CLASS_BLOCK,
-    TILE_CELLS,
-    Kind,
-    Law,
-    Rows,
-    loops,
-    survey_loop,
-)
 
 cdef enum:
     FLAG_WORDS = BLOCK // 4
 
 
+cdef inline intp block_size(const Row* row, intp block) noexcept nogil:
+    return min(<intp>CLASS_BLOCK, row.classes - block * CLASS_BLOCK)
+
+
+cdef inline const char* read_class_block(const Row* row, intp block, double* buffer) noexcept nogil:
+    return read_values(row, block * CLASS_BLOCK, block_size(row, block), buffer)
+
+
+cdef inline double log_weight(double logit, double top, double temperature) noexcept nogil:
+    """Halved first, so that the difference cannot overflow."""
+    return 2 * ((0.5 * logit - 0.5 * top) / temperature)
+
+
 cdef Kind reading_kind(Kind stored, double temperature) noexcept nogil:
     """float32 where it holds the values, and their differences over the temperature."""
-    cdef bint fits = stored == table.F32 or size_of(stored) <= 2
-    return table.F32 if fits and 1e-30 <= temperature <= 1e30 else table.F64
+    cdef bint fits = stored == Kind.F32 or size_of(stored) <= 2
+    return Kind.F32 if fits and 1e-30 <= temperature <= 1e30 else Kind.F64
 
 
 cdef const char* masked(
@@ -44,7 +37,7 @@ cdef const char* masked(
     if mask.packed and first % 32:
         word = (<const uint32_t*>flags)[0] >> first % 32
         flags = <char*>&word
-    loops.mask[<int>kind][<int>mask.packed](out, values, count, flags, nothing)
+    categorical_loops().mask[<int>kind][<int>mask.packed](out, values, count, flags, nothing)
     return <char*>out
 
 
@@ -52,10 +45,10 @@ cdef void open_row(Row* row, intp number, bint logits, double temperature) noexc
     row.number, row.nothing = number, -INFINITY if logits else 0
     # Probabilities stay as they are when they can, which keeps their sums exact.
     row.take_logs = not logits and temperature != 1
-    row.kind = table.F64 if row.take_logs else reading_kind(row.values.kind, temperature)
+    row.kind = Kind.F64 if row.take_logs else reading_kind(row.values.kind, temperature)
     row.shrink = 2.0 ** -64 if temperature > 1e300 else 1  # or temperature * noise would overflow
     row.law = Law(logits or row.take_logs, max(temperature * row.shrink, 1e-307), -INFINITY)
-    row.surveyed = False
+    row.summed = False
 
 
 cdef const char* read_values(const Row* row, intp first, intp count, double* buffer) noexcept nogil:
@@ -84,43 +77,45 @@ cdef double value_of(const Row* row, intp position) noexcept nogil:
 
 cdef double weight_of(const Row* row, double value, double top) noexcept nogil:
     cdef double weight
-    loops.weigh[<int>table.F64](&value, 1, &row.law, top, &weight)
+    categorical_loops().weigh[<int>Kind.F64](&value, 1, &row.law, top, &weight)
     return weight
 
 
-cdef void survey_part(void* context, intp part, Turn* turn) noexcept nogil:
+cdef void sum_some_blocks(void* context, intp part, Worker* worker) noexcept nogil:
     cdef Row* row = <Row*>context
     cdef double[CLASS_BLOCK + 8] storage
     cdef double* buffer = <double*>(<char*>storage + -<size_t>storage % LINE)
     cdef int kind = row.kind
-    cdef survey_loop loop = loops.survey_roughly[kind] if row.rough else loops.survey[kind]
+    cdef block_sum_loop loop = categorical_loops().bound_block[
+        kind] if row.rough else categorical_loops().sum_block[kind]
     cdef intp b
     for b in range(cut(row.blocks, part, row.threads), cut(row.blocks, part + 1, row.threads)):
-        if row.surveyed and row.tops[b] < row.law.floor:
+        if row.summed and row.tops[b] < row.law.floor:
             row.masses[b] = 0
             continue
         row.masses[b] = loop(
             read_class_block(row, b, buffer), block_size(row, b), &row.law, &row.tops[b])
-        if stopped(turn, CLASS_BLOCK):
+        if stopped(worker, CLASS_BLOCK):
             return
 
 
-cdef void survey(Row* row, Turn* turn, bint rough=False) noexcept nogil:
+cdef void sum_blocks(Row* row, Worker* worker, bint rough=False) noexcept nogil:
     """Sum each block on the scale of its own top, in one pass, then bring all to one scale."""
     cdef intp b
     row.rough = rough
     if row.blocks == 1 and row.threads == 1:
-        survey_part(row, 0, turn)
+        sum_some_blocks(row, 0, worker)
         row.top, row.total = row.tops[0], row.masses[0]
-        row.surveyed = True
+        row.summed = True
         return
-    spread(survey_part, row, row.threads, row.threads, turn)
-    row.surveyed, row.top, row.total = True, -INFINITY, 0
-    if stopped(turn, 0):
+    spread(sum_some_blocks, row, row.threads, row.threads, worker)
+    row.summed, row.top, row.total = True, -INFINITY, 0
+    if stopped(worker, 0):
         return
     for b in range(row.blocks):
         row.top = max(row.top, row.tops[b])
-    loops.weigh[<int>table.F64](row.tops, row.blocks, &row.law, row.top, row.cumulative)
+    categorical_loops().weigh[
+        <int>Kind.F64](row.tops, row.blocks, &row.law, row.top, row.cumulative)
     for b in range(row.blocks):
         if row.masses[b] != 0:
             if not row.law.logits:
@@ -129,11 +124,11 @@ cdef void survey(Row* row, Turn* turn, bint rough=False) noexcept nogil:
         row.cumulative[b] = row.total
 
 
-cdef double share_of_bound(const Row* row, intp block) noexcept nogil:
-    """A block's true mass, over what a rough survey gave it."""
+cdef double fraction_of_bound(const Row* row, intp block) noexcept nogil:
+    """A block's true mass, over its bound."""
     cdef double[CLASS_BLOCK] buffer
     cdef double top
-    return loops.survey[<int>row.kind](
+    return categorical_loops().sum_block[<int>row.kind](
         read_class_block(row, block, buffer), block_size(row, block), &row.law, &top
     ) / row.masses[block]
 
@@ -141,24 +136,25 @@ cdef double share_of_bound(const Row* row, intp block) noexcept nogil:
 cdef intp weigh_block(const Row* row, intp block, double top, double* weights) noexcept nogil:
     cdef double[CLASS_BLOCK] buffer
     cdef intp count = block_size(row, block)
-    loops.weigh[<int>row.kind](read_class_block(row, block, buffer), count, &row.law, top, weights)
+    categorical_loops().weigh[
+        <int>row.kind](read_class_block(row, block, buffer), count, &row.law, top, weights)
     return count
 
 
-cdef intp first_largest(Row* row, Turn* turn) noexcept nogil:
-    """In place of a survey. The total only says whether the row can be drawn from."""
-    cdef double* buffer = <double*>room_for(turn, TILE_CELLS * sizeof(double))
+cdef intp first_largest(Row* row, Worker* worker) noexcept nogil:
+    """No block is summed, so the row's total only says whether it can be drawn from."""
+    cdef double* buffer = <double*>scratch_for(worker, TILE_CELLS * sizeof(double))
     cdef intp count, place, best = 0, first = 0, most = BLOCK if row.mask.flags.data else TILE_CELLS
     cdef double top = row.nothing
     row.top = top
     while first < row.classes:
         count = min(row.classes - first, most)
-        place = loops.find_top[<int>row.kind](
+        place = categorical_loops().find_top[<int>row.kind](
             read_values(row, first, count, buffer), count, row.law.logits, &top)
         if top > row.top:
             row.top, best = top, first + place
         first += count
-        if stopped(turn, count):
+        if stopped(worker, count):
             break
     row.total = NAN if row.top == INFINITY else <double>(row.top > row.nothing)
     return best
@@ -175,7 +171,7 @@ cdef void read_chosen(const Row* row, const int64_t* ids, intp count, double* ou
         rows = Rows(row.values.data + offset_of(&row.values.entries, start), <const intp*>ids,
                     row.values.entries.strides[row.values.entries.ndim - 1], 0)
         loops.collect[row.values.size](<char*>buffer, &rows, count, 1, 0)
-        loops.convert[<int>row.values.kind][<int>table.F64](out, buffer, count)
+        loops.convert[<int>row.values.kind][<int>Kind.F64](out, buffer, count)
         return
     if row.classes <= min(16 * count, <intp>CLASS_BLOCK):  # many draws read it 2 to 6 times as fast
         values = read_values(row, 0, row.classes, buffer)

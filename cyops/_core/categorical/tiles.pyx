@@ -1,38 +1,4 @@
 """Draws from short rows, many at a time. A row draws the same in a tile of any height."""
-from libc.math cimport INFINITY, NAN
-from libc.stdint cimport int64_t
-
-from cyops._core.base.cyops_pool cimport Turn, cut, room_for, stopped
-from cyops._core.base.dtypes cimport size_of
-from cyops._core.categorical.draws cimport (
-    BAD_VALUE,
-    INDEPENDENT,
-    LIKELIEST,
-    NO_WEIGHT,
-    TOO_FEW,
-    Draws,
-    Setting,
-    note_fault,
-    setting_of,
-)
-from cyops._core.categorical.rows cimport (
-    Row,
-    item_at,
-    log_weight,
-    open_row,
-    read_values,
-    reading_kind,
-)
-from cyops._loops.base cimport table
-from cyops._loops.base.support cimport ceil_div, intp
-from cyops._loops.base.table cimport BLOCK, TILE_CELLS, TILE_ROWS, Tile, TileFilters, loops
-from cyops._loops.categorical.weights cimport linear_weight
-
-# At each, the other way becomes about as quick on Zen 4.
-cdef enum:
-    MOST_CLASSES = 128  # and draws
-    MOST_REWEIGHED = 1024  # classes times draws, without replacement
-    LONGEST_UNSCANNED = 96  # bytes of a row; this one is from Zen 3
 
 cdef enum:
     BAND_ROWS = 16  # that go to one task together, since a lower tile would not fill its vectors
@@ -51,32 +17,11 @@ cdef struct Tiling:
     const char* values
 
 
-cdef inline bint is_scanned(const Draws* job) noexcept nogil:
-    """Whether each row's one draw is its top, which needs no weights and no transposition."""
-    return (not (job.temperature.values or job.temperature.scalar or job.logprobs)
-            and job.count == 1 and job.classes <= BLOCK
-            and job.classes * size_of(reading_kind(job.values.kind, 1)) > LONGEST_UNSCANNED)
-
-
-cdef double tile_cost(const Draws* job) noexcept nogil:
-    """Nanoseconds for a row, or 0 if tiles do not suit its shape."""
-    cdef double each = 0.1 if job.wish == LIKELIEST else 0.25  # for a class in a draw
-    if is_scanned(job):
-        return 15 + 0.1 * job.classes
-    if job.wish not in (INDEPENDENT, LIKELIEST) or max(job.classes, job.count) > MOST_CLASSES:
-        return 0
-    if job.wish == INDEPENDENT and not job.replace:
-        if job.classes * job.count > MOST_REWEIGHED:
-            return 0
-        each = 1
-    return 3 + 2 * job.count + job.classes * (1 + 3 * job.filtered + each * job.count)
-
-
 cdef inline bint share_a_law(const Draws* job, intp first, intp rows) noexcept nogil:
     """Whether these rows are read alike, whatever their temperatures."""
     cdef intp r
     for r in range(first, first + rows if job.temperature.values else 0):
-        if not job.logits or reading_kind(table.F32, job.temperature.values[r]) != table.F32:
+        if not job.logits or reading_kind(Kind.F32, job.temperature.values[r]) != Kind.F32:
             return False
     return True
 
@@ -109,7 +54,8 @@ cdef inline void filter_rows(Tiling* own, const Draws* job) noexcept nogil:
         spread_setting(&job.top_k, max(job.top_k.scalar, job.classes), own, own.filters[0]),
         spread_setting(&job.top_p, 1, own, own.filters[1]),
         spread_setting(&job.min_p, 0, own, own.filters[2]))
-    loops.filter_tile[<int>own.row.kind](own.columns, &own.row.law, &own.tile, &filters)
+    categorical_loops().filter_tile[
+        <int>own.row.kind](own.columns, &own.row.law, &own.tile, &filters)
 
 
 cdef intp draw_in_turn(Tiling* own, const Draws* job, bint greedy) noexcept nogil:
@@ -119,17 +65,18 @@ cdef intp draw_in_turn(Tiling* own, const Draws* job, bint greedy) noexcept nogi
     cdef intp draw, r, rows = own.tile.rows
     cdef int kind = own.row.kind
     for draw in range(job.count):
-        if greedy and (draw == 0 or job.wish == LIKELIEST):
-            loops.find_tops[kind](own.columns, &own.tile, drawn)
+        if greedy and (draw == 0 or job.request == LIKELIEST):
+            categorical_loops().find_tops[kind](own.columns, &own.tile, drawn)
         elif greedy and not job.replace:
             return draw
         elif not greedy:
-            if draw and not loops.cumulate_tile[kind](NULL, &own.row.law, &own.tile):
+            if draw and not categorical_loops().cumulate_tile[kind](NULL, &own.row.law, &own.tile):
                 return draw
-            loops.search_tile(&own.tile, job.key, job.row_keys, own.row.number, draw, 1, drawn)
+            categorical_loops().search_tile(
+                &own.tile, job.key, job.row_keys, own.row.number, draw, 1, drawn)
         for r in range(rows):
             own.ids[r * job.count + draw] = drawn[r]
-            if kind == table.F32:
+            if kind == Kind.F32:
                 (<float*>own.columns)[drawn[r] * rows + r] = gone
             else:
                 own.columns[drawn[r] * rows + r] = gone
@@ -171,7 +118,7 @@ cdef bint scan_rows(Tiling* own, const Draws* job) noexcept nogil:
     cdef double top
     for r in range(own.tile.rows):
         top = own.row.nothing
-        own.ids[r] = loops.find_top[<int>own.row.kind](
+        own.ids[r] = categorical_loops().find_top[<int>own.row.kind](
             own.values + r * size, job.classes, job.logits, &top)
         if not own.row.nothing < top < INFINITY:
             return False
@@ -179,13 +126,13 @@ cdef bint scan_rows(Tiling* own, const Draws* job) noexcept nogil:
 
 
 cdef inline void emit_ids(const Tiling* own, const Draws* job, intp count) noexcept nogil:
-    loops.convert[<int>table.I64][<int>job.out_kind](
+    loops.convert[<int>Kind.I64][<int>job.out_kind](
         job.out + own.row.number * job.count * size_of(job.out_kind), own.ids, count)
 
 
-cdef bint draw_tile(Draws* job, intp first, intp rows, Turn* turn) noexcept nogil:
+cdef bint draw_tile(Draws* job, intp first, intp rows, Worker* worker) noexcept nogil:
     """False if it could not. A lone row's fault is noted."""
-    cdef Tiling* own = <Tiling*>room_for(turn, sizeof(Tiling))
+    cdef Tiling* own = <Tiling*>scratch_for(worker, sizeof(Tiling))
     cdef bint varied = rows > 1 and job.temperature.values
     cdef double temperature = 1 if varied else setting_of(&job.temperature, first), zero = 0
     cdef intp drawn = job.count
@@ -198,22 +145,24 @@ cdef bint draw_tile(Draws* job, intp first, intp rows, Turn* turn) noexcept nogi
     if is_scanned(job) and scan_rows(own, job):
         emit_ids(own, job, rows)
         return True
-    if not loops.cumulate_tile[<int>own.row.kind](own.values, &own.row.law, &own.tile):
+    if not categorical_loops().cumulate_tile[
+            <int>own.row.kind](own.values, &own.row.law, &own.tile):
         if rows == 1:
-            note_fault(job, turn, first, BAD_VALUE if own.sums[job.classes - 1] else NO_WEIGHT, 0)
+            note_fault(job, worker, first, BAD_VALUE if own.sums[job.classes - 1] else NO_WEIGHT, 0)
         return False
     if job.filtered and temperature:
         filter_rows(own, job)
     if job.logprobs:
         keep_totals(own)
-    if job.wish == LIKELIEST or not temperature or not job.replace:
-        drawn = draw_in_turn(own, job, job.wish == LIKELIEST or not temperature)
+    if job.request == LIKELIEST or not temperature or not job.replace:
+        drawn = draw_in_turn(own, job, job.request == LIKELIEST or not temperature)
     else:
-        loops.search_tile(&own.tile, job.key, job.row_keys, first, 0, job.count, own.ids)
+        categorical_loops().search_tile(
+            &own.tile, job.key, job.row_keys, first, 0, job.count, own.ids)
     emit_ids(own, job, rows * drawn)
     if drawn < job.count:
         if rows == 1:
-            note_fault(job, turn, first, TOO_FEW, drawn)
+            note_fault(job, worker, first, TOO_FEW, drawn)
         return False
     if job.logprobs and temperature:
         write_logprobs(own, job, job.logprobs + first * job.count)
@@ -227,7 +176,7 @@ cdef inline bint is_quicker_singly(intp rows, intp classes) noexcept nogil:
     return rows == 1 or rows < 8 and classes >= 4 * rows
 
 
-cdef void draw_tiles(void* context, intp task, Turn* turn) noexcept nogil:
+cdef void draw_tiles(void* context, intp task, Worker* worker) noexcept nogil:
     cdef Draws* job = <Draws*>context
     cdef intp height = TILE_ROWS
     cdef intp row, rows, bands = ceil_div(job.rows, BAND_ROWS)
@@ -235,11 +184,11 @@ cdef void draw_tiles(void* context, intp task, Turn* turn) noexcept nogil:
     cdef intp end = min(cut(bands, task + 1, job.tasks) * BAND_ROWS, job.rows)
     while height * max(job.classes, job.count) > TILE_CELLS:
         height //= 2
-    while first < end and not stopped(turn, TILE_CELLS):
+    while first < end and not stopped(worker, TILE_CELLS):
         rows = min(height, end - first)
         if is_quicker_singly(rows, job.classes) or not (
-                share_a_law(job, first, rows) and draw_tile(job, first, rows, turn)):
+                share_a_law(job, first, rows) and draw_tile(job, first, rows, worker)):
             for row in range(first, first + rows):
-                if not draw_tile(job, row, 1, turn):
+                if not draw_tile(job, row, 1, worker):
                     return
         first += rows

@@ -14,8 +14,6 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from cyops._core.base.errors import about_item
-from cyops._core.columns.capsules import malformed, take_over
-from cyops._core.columns.chunks import has_null, lie_within
 from cyops._core.columns.column import (
     Chunk,
     Dictionary,
@@ -26,13 +24,13 @@ from cyops._core.columns.column import (
     unpacked,
     validity_for,
 )
-from cyops._core.columns.strings import StringBuffers
+from cyops._core.columns.ext import StringBuffers, has_null, lie_within, malformed, take_over
 
 if TYPE_CHECKING:
     from collections.abc import Callable
 
-    from cyops._core.columns.capsules import ArrayData, Field
     from cyops._core.columns.column import Box, Column, Named
+    from cyops._core.columns.ext import ArrayData, Field
     from cyops._types import Array
 
 _UNITS = {"s": "s", "m": "ms", "u": "us", "n": "ns"}

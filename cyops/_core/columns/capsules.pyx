@@ -2,19 +2,6 @@
 
 The structs are those of https://arrow.apache.org/docs/format/CDataInterface.html.
 """
-cimport cython
-cimport numpy as cnp
-from cpython.exc cimport PyErr_CheckSignals
-from cpython.pycapsule cimport PyCapsule_GetPointer, PyCapsule_IsValid
-from libc.errno cimport ENOMEM
-from libc.stdint cimport int32_t, int64_t
-from libc.string cimport memcpy
-
-from collections import namedtuple
-
-import numpy as np
-
-cnp.import_array()
 
 cdef enum:
     DICTIONARY_ORDERED = 1  # among a schema's flags

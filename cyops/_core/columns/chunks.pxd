@@ -1,15 +1,7 @@
-from libc.stdint cimport uint8_t
-
-from cyops._loops.base.support cimport intp
-
-
 # A bit for each entry of a chunk, which is 0 for a null. The lowest bit of a byte comes first.
 cdef struct Validity:
     const uint8_t* bits  # NULL if there are no nulls
     intp first
-
-
-cdef Validity validity_of(object chunk) except *
 
 
 cdef inline bint is_null(Validity validity, intp i) noexcept nogil:

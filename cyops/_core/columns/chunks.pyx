@@ -1,18 +1,4 @@
 """The passes over chunks of numbers: for their nulls, for their range, and to join them."""
-cimport numpy as cnp
-from libc.stdint cimport UINT64_MAX, uint8_t, uint64_t
-from libc.string cimport memcpy
-
-from cyops._core.base.arguments cimport HUGE_PAGE, allocate, as_array, scratch
-from cyops._core.base.cyops_pool cimport Turn, run, stopped, threads_for
-from cyops._core.base.dtypes cimport array_kind, kind_of, require_conversion
-from cyops._core.base.walking cimport extent_of
-from cyops._loops.base.support cimport bit_length, ceil_div, intp
-from cyops._loops.base.table cimport BLOCK, Extent, Kind, loops
-
-import numpy as np
-
-cnp.import_array()
 
 cdef enum:
     BITS_AT_ONCE = 56  # which fit a word wherever in a byte they start
@@ -67,7 +53,7 @@ cdef void fill_nulls(
         done += BITS_AT_ONCE
 
 
-cdef void join_page(void* context, intp page, Turn* turn) noexcept nogil:
+cdef void join_page(void* context, intp page, Worker* worker) noexcept nogil:
     """With a page each, two threads seldom wait for the system to clear the same one."""
     cdef const Joining* job = <Joining*>context
     cdef intp at = page * (HUGE_PAGE // job.size)
@@ -75,7 +61,7 @@ cdef void join_page(void* context, intp page, Turn* turn) noexcept nogil:
     cdef const NumberChunk* chunk
     cdef intp number, start, count
     cdef char* out
-    while at < end and not stopped(turn, JOINED_AT_ONCE):
+    while at < end and not stopped(worker, JOINED_AT_ONCE):
         number = chunk_at(job.starts, job.chunk_count, at)
         chunk, start = job.chunks + number, at - job.starts[number]
         count = min(end, job.starts[number + 1], at + JOINED_AT_ONCE) - at
@@ -95,7 +81,7 @@ def join(list chunks not None, cnp.ndarray fill not None, /):
 
     The chunks' values are packed vectors, of that dtype or of numbers that convert to it.
     """
-    cdef cnp.ndarray values, storage = scratch(len(chunks) * sizeof(NumberChunk), False)
+    cdef cnp.ndarray values, storage = new_scratch(len(chunks) * sizeof(NumberChunk), False)
     cdef cnp.ndarray starts = np.cumsum([0] + [len(chunk.values) for chunk in chunks])
     cdef NumberChunk* each = <NumberChunk*>storage.data
     cdef intp k, count = starts[len(chunks)]

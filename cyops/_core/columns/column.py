@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from cyops._core.columns.chunks import join
+from cyops._core.columns.ext import join
 
 if TYPE_CHECKING:
-    from cyops._core.columns.strings import StringBuffers
+    from cyops._core.columns.ext import StringBuffers
     from cyops._types import Array, DType
 
 # Makes the caller's own objects, such as decimals, of stored values. None of those is null.

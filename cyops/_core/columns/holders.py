@@ -9,8 +9,8 @@ import numpy as np
 
 from cyops._core.base.errors import about_item
 from cyops._core.columns import arrow
-from cyops._core.columns.chunks import lie_within
 from cyops._core.columns.column import Dictionary, Primitive
+from cyops._core.columns.ext import lie_within
 
 if TYPE_CHECKING:
     from cyops._core.columns.column import Box, Column, Named

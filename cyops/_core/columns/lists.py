@@ -7,8 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from cyops._core.base.arguments import read_array
-from cyops._core.base.foreign import is_column, is_missing, refuse_hidden
+from cyops._core.base.ext import is_column, is_missing, read_array, refuse_hidden
 from cyops._core.columns.column import Primitive
 
 if TYPE_CHECKING:

@@ -7,9 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from cyops._core.base.arguments import read_array, read_labels
-from cyops._core.base.conversions import convert_value
-from cyops._core.base.foreign import is_column
+from cyops._core.base.ext import convert_value, is_column, read_array, read_labels
 from cyops._core.base.shapes import broadcast_shape, check_weights
 from cyops._core.columns import reader
 

@@ -6,12 +6,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from cyops._core.base.arguments import read_array
 from cyops._core.base.errors import about_item
-from cyops._core.base.foreign import is_column
+from cyops._core.base.ext import is_column, read_array
 from cyops._core.columns import holders, lists, times
-from cyops._core.columns.chunks import lie_within
 from cyops._core.columns.column import Dictionary, Primitive, Strings, stored_in
+from cyops._core.columns.ext import lie_within
 
 if TYPE_CHECKING:
     from cyops._core.columns.column import Column, Named

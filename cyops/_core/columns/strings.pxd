@@ -1,12 +1,3 @@
-cimport cython
-cimport numpy as cnp
-from libc.stdint cimport int32_t, int64_t, uint32_t
-
-from cyops._core.base.cyops_pool cimport atomic_llong
-from cyops._core.columns.chunks cimport Validity, is_null
-from cyops._loops.base.support cimport intp
-
-
 cdef enum:
     LONGEST_INLINE = 12  # bytes that a view holds itself
     NULL_TEXT = -1  # as a size

@@ -1,21 +1,4 @@
 """The strings of a column, where they lie in Arrow's buffers."""
-cimport cython
-cimport numpy as cnp
-from cpython.bytes cimport PyBytes_FromStringAndSize
-from cpython.exc cimport PyErr_CheckSignals
-from cpython.unicode cimport PyUnicode_DecodeUTF8
-from libc.stdint cimport int32_t, int64_t
-
-from cyops._core.base.arguments cimport scratch
-from cyops._core.base.cyops_pool cimport atomic_load
-from cyops._core.columns.chunks cimport chunk_at, validity_of
-from cyops._loops.base.support cimport intp, prefetch
-
-import numpy as np
-
-from cyops._core.base.errors import about_item
-
-cnp.import_array()
 
 cdef enum:
     TAKEN_AT_ONCE = 128  # strings, whose misses of the cache then overlap
@@ -30,8 +13,8 @@ cdef class StringBuffers:
 
     def __init__(self, str name, str layout, bint binary, list chunks not None):
         cdef cnp.ndarray array, starts = np.cumsum([0] + [chunk.length for chunk in chunks])
-        cdef cnp.ndarray storage = scratch(len(chunks) * sizeof(StringChunk), False)
-        cdef cnp.ndarray heap_storage = scratch(
+        cdef cnp.ndarray storage = new_scratch(len(chunks) * sizeof(StringChunk), False)
+        cdef cnp.ndarray heap_storage = new_scratch(
             sum([len(chunk.heaps) for chunk in chunks]) * sizeof(Heap), False)
         cdef StringChunk* each = <StringChunk*>storage.data
         cdef Heap* heap = <Heap*>heap_storage.data

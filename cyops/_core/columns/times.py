@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from cyops._core.base.foreign import is_missing
+from cyops._core.base.ext import is_missing
 from cyops._core.columns.column import Primitive
 
 if TYPE_CHECKING:

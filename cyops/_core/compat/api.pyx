@@ -1,33 +1,4 @@
 """Runs on the kernels those calls of `ufunc.at` and `np.bincount` whose bits they reproduce."""
-cimport numpy as cnp
-from libc.stdint cimport INT64_MAX, uint64_t
-
-from cyops._core.base.arguments cimport as_array, as_writable, may_overlap
-from cyops._core.base.decoding cimport Indices
-from cyops._core.base.dtypes cimport (
-    INTEGER,
-    REAL,
-    array_kind,
-    is_complex,
-    is_inexact,
-    is_integer,
-    is_signed,
-    rank_of,
-)
-from cyops._core.base.walking cimport extent_of
-from cyops._core.bincount.api cimport count_values
-from cyops._core.scatter.api cimport scatter_checked, scatter_small
-from cyops._core.scatter.ops cimport OpRules, rules_for, rules_of
-from cyops._loops.base cimport table
-from cyops._loops.base.table cimport Kind, Op
-
-from contextvars import Context
-
-import numpy as np
-
-from cyops._core.base.errors import is_refusal
-
-cnp.import_array()
 
 cdef object ndarray = np.ndarray, memmap = np.memmap, numpy_scalar = np.generic
 cdef object numpy_bincount = np.bincount
@@ -47,15 +18,15 @@ cdef cnp.ndarray plain_array(object value):
             if hasattr(value, "__array_ufunc__") or not isinstance(value, (complex, range)):
                 return None
         value = cnp.PyArray_FROM_OF(value, cnp.NPY_ARRAY_ENSUREARRAY)
-    return None if array_kind(<cnp.ndarray>value) == table.OPAQUE else as_array(value, None)
+    return None if array_kind(<cnp.ndarray>value) == Kind.OPAQUE else as_array(value, None)
 
 
 cdef cnp.ndarray read_updates(object b, cnp.ndarray target):
     """The same, where a Python number has the dtype that this NumPy would give it."""
     cdef cnp.ndarray updates = plain_array(b)
     if not (SCALARS_ARE_WEAK and type(b) in (int, float, complex)) or updates is None or (
-            updates.descr is target.descr or array_kind(target) == table.OPAQUE
-            or rank_of(array_kind(updates)) > rank_of(array_kind(target))):
+            updates.descr is target.descr or array_kind(target) == Kind.OPAQUE
+            or category_of(array_kind(updates)) > category_of(array_kind(target))):
         return updates
     try:
         return unwatched.copy().run(np.array, b, target.dtype)
@@ -76,15 +47,15 @@ cdef bint errors_are_watched() except -1:
 cdef bint has_numpy_bits(Op op, cnp.ndarray target, cnp.ndarray updates) except -1:
     cdef Kind cell = array_kind(target), value = array_kind(updates)
     cdef OpRules rules = rules_of(op)
-    if (rank_of(value) > rank_of(cell) or not rules.takes(cell)
-            or cell == table.BF16 or value == table.BF16):
+    if (category_of(value) > category_of(cell) or not rules.takes(cell)
+            or cell == Kind.BF16 or value == Kind.BF16):
         return False
     if is_inexact(cell):
         return rules.linear or not is_complex(cell)
     if cnp.PyArray_CanCastSafely(cnp.PyArray_TYPE(updates), cnp.PyArray_TYPE(target)):
         return True
     # Narrowing commutes with wrapping arithmetic, but NumPy mixes uint64 and signs as floats.
-    return not rules.picks and cell != table.U64 and not (value == table.U64 and is_signed(cell))
+    return not rules.picks and cell != Kind.U64 and not (value == Kind.U64 and is_signed(cell))
 
 
 cdef inline bint is_full_slice(object item) noexcept:
@@ -99,7 +70,7 @@ cdef bint run_at(OpRules rules, cnp.ndarray target, object index, object b) exce
     cdef tuple items = <tuple>index if type(index) is tuple else (index,)
     cdef Py_ssize_t axis = 0, end = len(items)
     if (updates is None or end > target.ndim or not cnp.PyArray_ISBEHAVED(target)
-            or array_kind(target) == table.OPAQUE or not has_numpy_bits(op, target, updates)
+            or array_kind(target) == Kind.OPAQUE or not has_numpy_bits(op, target, updates)
             or may_overlap(updates, target)):
         return False
     while axis < end and is_full_slice(items[axis]):
@@ -115,10 +86,10 @@ cdef bint run_at(OpRules rules, cnp.ndarray target, object index, object b) exce
         arrays.append(array)
     if not arrays or is_inexact(array_kind(target)) and errors_are_watched():
         return False
-    if len(items) == 1 and scatter_small(op, target, array, updates):
+    if len(items) == 1 and scatter_if_short(op, target, array, updates):
         return True
     cdef Indices indices = Indices.__new__(Indices)
-    indices.name, indices.mode, indices.arrays = "indices", table.FROM_END, tuple(arrays)
+    indices.name, indices.mode, indices.arrays = "indices", Mode.FROM_END, tuple(arrays)
     try:
         scatter_checked(op, as_writable(target, "a"), <int>axis, indices, updates, None)
     except (IndexError, ValueError) as error:
@@ -144,10 +115,11 @@ def bincount(x, weights, minlength, /):
     cdef cnp.ndarray values = plain_array(x)
     cdef cnp.ndarray amounts = None if weights is None else plain_array(weights)
     if (values is not None and values.ndim == 1 and values.shape[0]
-            and rank_of(array_kind(values)) <= INTEGER and array_kind(values) != table.U64
+            and category_of(array_kind(values)) <= INTEGER and array_kind(values) != Kind.U64
             and type(minlength) is int and 0 <= minlength < 2 ** 40
             and (weights is None or amounts is not None and amounts.ndim == 1
-                 and amounts.shape[0] == values.shape[0] and rank_of(array_kind(amounts)) <= REAL)):
+                 and amounts.shape[0] == values.shape[0]
+                 and category_of(array_kind(amounts)) <= REAL)):
         try:
             return count_values(values, amounts, minlength)
         except MemoryError:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from cyops._core.bins.api import count_between
+from cyops._core.bins.ext import count_between
 from cyops._core.compat.plain import INTEGERS, REALS, plain
 
 if TYPE_CHECKING:

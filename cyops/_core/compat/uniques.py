@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from cyops._core.compat.plain import REALS, plain
-from cyops._core.keys.api import unique_parts
+from cyops._core.keys.ext import unique_parts
 
 _KEYS = f"{REALS}FDMmSUT"
 _FEWEST_TEXTS = 500  # NumPy hashes strings too, and starts sooner

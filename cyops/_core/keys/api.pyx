@@ -1,28 +1,10 @@
 """factorize and value_counts: their arguments."""
-cimport cython
-cimport numpy as cnp
 
-from cyops._core.base.arguments cimport as_array, shape_of
-from cyops._core.base.foreign cimport require_same_units
-from cyops._core.base.overflow cimport has_wrapped, may_wrap
-from cyops._core.bincount.api cimport accumulator_for
-from cyops._core.keys.coding cimport renumber
-from cyops._core.keys.reading cimport check_keys
-from cyops._core.keys.uniques cimport distinct, keys_at, learnt, new_codes
 
-import math
-
-import numpy as np
-
-from cyops._core.base.errors import about_item
-from cyops._core.base.shapes import check_broadcast
-from cyops._core.columns import reader
-from cyops._core.keys.categories import comparable, in_dtype, starts_with_zone
-from cyops._core.keys.columns import as_key, distinct_rows
-
-cnp.import_array()
-
-cdef cnp.dtype INT64 = np.dtype(np.int64), FLOAT64 = np.dtype(np.float64)
+cdef object key_columns():
+    """It is loaded on first use, since it builds on this module."""
+    from cyops._core.keys import columns
+    return columns
 
 
 cdef bint are_arrays(object value) except -1:
@@ -55,12 +37,13 @@ cdef tuple read_arrays(object value, str name):
 
 cdef tuple as_keys(list named):
     """The keys of these columns, and their names. If all are plain, they are arrays."""
+    as_key = key_columns().as_key
     keys, names = [as_key(name, column) for name, column in named], [name for name, _ in named]
     require_one_shape(keys, names)
     return [key.entries for key in keys] if all([key.is_plain for key in keys]) else keys, names
 
 
-cdef tuple read_keys(object value):
+cdef tuple read_argument(object value):
     """As `as_keys`, and whether they were given as several."""
     if are_arrays(value):
         keys, names = read_arrays(value, "keys")
@@ -86,7 +69,7 @@ cdef object flat_weights(cnp.ndarray weights, tuple shape):
 
 cdef int require_distinct(list categories, list names) except -1:
     cdef cnp.ndarray codes = new_codes(categories[0])
-    firsts = learnt(categories, names, False, codes).firsts()
+    firsts = factorized(categories, names, False, codes).firsts()
     if len(firsts) < len(codes):
         k = np.flatnonzero(codes != np.arange(len(codes)))[0]
         raise about_item(
@@ -98,7 +81,7 @@ cdef int require_distinct(list categories, list names) except -1:
 cdef object as_times(list arrays, Py_ssize_t k, dtype, str name):
     """Convert objects, since equal times may hash apart. Returns where that changed a value."""
     cdef cnp.ndarray codes = new_codes(arrays[k])
-    uniques = keys_at(arrays[k], learnt([arrays[k]], [name], False, codes).firsts())
+    uniques = keys_at(arrays[k], factorized([arrays[k]], [name], False, codes).firsts())
     times, exact = in_dtype(uniques, dtype, name)
     arrays[k] = times[codes, ...]
     return ~exact[codes]
@@ -119,7 +102,7 @@ cdef int encode(
                  for column, array, name in zip(categories, arrays, own_names)]
         usable = np.logical_and.reduce([exact for _, exact in casts]).nonzero()[0]
         known = [cast if len(usable) == len(cast) else cast[usable] for cast, _ in casts]
-        firsts = learnt(known, names, dropna, None, None, None, arrays, codes).firsts()
+        firsts = factorized(known, names, dropna, None, None, None, arrays, codes).firsts()
         if len(firsts) < len(categories[0]):
             require_distinct(categories, own_names)
             renumber(codes, usable[firsts])
@@ -178,7 +161,8 @@ cdef tuple encode_columns(object value, object given, bint dropna):
         encode(keys, names, categories, own_names, dropna, codes)
         return codes, uniques, several
     # Only the distinct rows become values that can be compared.
-    rows = [part.for_rows(part.values) for part in distinct_rows(keys, False, dropna, codes)[0]]
+    parts = key_columns().distinct_rows(keys, False, dropna, codes)[0]
+    rows = [part.for_rows(part.values) for part in parts]
     numbers = new_codes(rows[0])
     encode(rows, names, categories, own_names, dropna, numbers)
     renumber(codes, numbers)
@@ -238,12 +222,13 @@ def factorize(keys, *, sort=False, dropna=True, categories=None):
             keys, categories, dropna)
         codes, uniques, several = found or encode_columns(keys, categories, dropna)
         return codes, tuple(uniques) if several else uniques[0]
-    read, names, several = read_keys(keys)
+    read, names, several = read_argument(keys)
     codes = codes_for(read[0])
     if cnp.PyArray_Check(read[0]):
         uniques = distinct(read, names, sort, dropna, codes, None, None, False)[0]
     else:
-        uniques = [part.uniques() for part in distinct_rows(read, sort, dropna, codes)[0]]
+        parts = key_columns().distinct_rows(read, sort, dropna, codes)[0]
+        uniques = [part.uniques() for part in parts]
     return codes, tuple(uniques) if several else uniques[0]
 
 
@@ -254,7 +239,7 @@ cdef tuple totals_by_key(
     flat = None if weights is None else flat_weights(weights, keys[0].shape)
     if cnp.PyArray_Check(keys[0]):
         return distinct(keys, names, sort, dropna, None, totals, flat, False)[:2]
-    parts, sums = distinct_rows(keys, sort, dropna, None, totals, flat)
+    parts, sums = key_columns().distinct_rows(keys, sort, dropna, None, totals, flat)
     return [part.uniques() for part in parts], sums
 
 
@@ -281,7 +266,7 @@ def value_counts(keys, weights=None, *, sort=False, dropna=True):
     >>> value_counts(["b", "a", "b"], [0.5, 1.0, 2.0], sort=True)
     (array(['a', 'b'], dtype='<U1'), array([1. , 2.5]))
     """
-    read, names, several = read_keys(keys)
+    read, names, several = read_argument(keys)
     cdef cnp.ndarray amounts = None if weights is None else as_array(weights, "weights")
     cdef cnp.dtype totals = accumulator_for(amounts)
     uniques, counts = totals_by_key(read, names, sort, dropna, totals, amounts)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from cyops._core.base.foreign import is_missing
+from cyops._core.base.ext import is_missing
 from cyops._core.base.ticks import nearest_ticks
 from cyops._core.columns import times
 from cyops._core.columns.column import Primitive, Strings, stored_in

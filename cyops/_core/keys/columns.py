@@ -10,16 +10,14 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from cyops._core.columns.column import Dictionary, Primitive, Strings
-from cyops._core.keys.coding import renumber
+from cyops._core.keys.ext import Nullable, check_keys, find_distinct, renumber, take_objects
 from cyops._core.keys.ordering import ascending
-from cyops._core.keys.reading import Nullable, check_keys
-from cyops._core.keys.uniques import find_distinct, take_objects
 
 if TYPE_CHECKING:
     from collections.abc import Callable
 
     from cyops._core.columns.column import Column
-    from cyops._core.columns.strings import StringBuffers
+    from cyops._core.columns.ext import StringBuffers
     from cyops._types import Array, DType
 
 

@@ -2,31 +2,9 @@
 
 A missing key gets the bits of NaT.
 """
-cimport cython
-cimport numpy as cnp
-from cpython.exc cimport PyErr_CheckSignals
-from cpython.list cimport PyList_GET_ITEM
-from cpython.object cimport Py_EQ, PyObject, PyObject_RichCompareBool
-from libc.stdint cimport int64_t, uint64_t
-from libc.string cimport memcmp, memcpy
 
-from cyops._core.base cimport cyops_pool as pool
-from cyops._core.base.arguments cimport scratch, shape_of
-from cyops._core.base.cyops_pool cimport tuning
-from cyops._core.base.foreign cimport is_missing
-from cyops._core.base.walking cimport Operand, attach_flat, offset_of
-from cyops._core.keys.codebook cimport collide, new_codebook, report_collision, salt_for
-from cyops._loops.base.numbers cimport NAT
-from cyops._loops.base.support cimport intp, prefetch
-from cyops._loops.base.table cimport loops
-from cyops._loops.keys.probing cimport add_words, hash_bytes
-
-import numpy as np
-
-from cyops._core.base.errors import about_item
-
-cnp.import_array()
-
+cdef enum:
+    INTERNED = 256  # keys at a time
 
 cdef extern from "numpy/arrayobject.h" nogil:
     ctypedef struct npy_static_string:
@@ -37,8 +15,13 @@ cdef extern from "numpy/arrayobject.h" nogil:
     int NpyString_load(void* allocator, const void* packed, npy_static_string* text)
 
 
+@cython.internal
 cdef class Interner:
     """Gives equal keys equal numbers, also in different arrays of one dtype."""
+    cdef str name
+    cdef KeyTable key_table
+    cdef uint64_t salt
+    cdef bint colliding
 
     cdef int number_stretch(self, object keys, intp start, cnp.ndarray numbers) except -1:
         """Number as many keys as `numbers` has room for."""
@@ -48,16 +31,17 @@ cdef class Interner:
         for done in range(0, count, INTERNED):
             PyErr_CheckSignals()
             n = min(count - done, <intp>INTERNED)
-            self.codebook.reserve(n, 0)
+            self.key_table.reserve(n, 0)
             self.intern(keys, &items, start + done, n, <int64_t*>numbers.data + done)
         return 0
 
     cdef intp number_hashes(self, uint64_t* hashes, intp count, intp* out, intp* added) noexcept:
-        """Lists the places of the new ones, and returns how many. The codebook must have room."""
-        loops.scramble(hashes, hashes, count, self.salt)
+        """Lists the places of the new ones, and returns how many. The table must have room."""
+        key_loops().scramble(hashes, hashes, count, self.salt)
         if self.colliding:
             collide(hashes, count)
-        return add_words(self.codebook.book.table, hashes, count, out, added, <char*>hashes, False)
+        return add_hashes(
+            self.key_table.seen.table, hashes, count, out, added, <char*>hashes, False)
 
     cdef int intern(
         self, cnp.ndarray keys, const Operand* items, intp start, intp count, int64_t* out
@@ -70,6 +54,7 @@ cdef inline const void* item_at(const Operand* items, intp i) noexcept:
 
 
 @cython.final
+@cython.internal
 cdef class Objects(Interner):
     """By their own hash and equality. A dict would wait for each miss of the cache in turn."""
     cdef list known  # the first key with each hash
@@ -100,7 +85,7 @@ cdef class Objects(Interner):
                 n += 1
         for i in range(self.number_hashes(hashes, n, numbers, added)):
             self.known.append(present[added[i]])
-        self.codebook.book.table.count = len(self.known)
+        self.key_table.seen.table.count = len(self.known)
         for i in range(n):
             prefetch(PyList_GET_ITEM(self.known, numbers[i]))
         for i in range(n):
@@ -111,6 +96,7 @@ cdef class Objects(Interner):
 
 
 @cython.final
+@cython.internal
 cdef class Texts(Interner):
     """A code's first is where the heap has its length, and then its bytes."""
     cdef cnp.ndarray heap
@@ -120,29 +106,29 @@ cdef class Texts(Interner):
         cdef cnp.ndarray old = self.heap
         cdef intp end = self.used + 8 + (text.size + 7) // 8 * 8
         if end > old.shape[0]:
-            self.heap = scratch(2 * end, False)
+            self.heap = new_scratch(2 * end, False)
             memcpy(self.heap.data, old.data, self.used)
         (<size_t*>(self.heap.data + self.used))[0] = text.size
         if text.size:
             memcpy(self.heap.data + self.used + 8, text.buf, text.size)
-        self.codebook.book.firsts[self.codebook.book.table.count] = self.used
-        self.codebook.book.table.count += 1
+        self.key_table.seen.firsts[self.key_table.seen.table.count] = self.used
+        self.key_table.seen.table.count += 1
         self.used = end
         return 0
 
     cdef int number(self, const npy_static_string* texts, intp count, intp* out) except -1:
-        cdef uint64_t[INTERNED] words
+        cdef uint64_t[INTERNED] hashes
         cdef intp[2 * INTERNED] added
         cdef const char* known
         cdef intp i
         for i in range(count):
-            words[i] = hash_bytes(texts[i].buf, texts[i].size, self.salt)
-        for i in range(self.number_hashes(words, count, out, added)):
+            hashes[i] = hash_bytes(texts[i].buf, texts[i].size, self.salt)
+        for i in range(self.number_hashes(hashes, count, out, added)):
             self.keep(texts[added[i]])
         for i in range(count):
-            prefetch(self.heap.data + self.codebook.book.firsts[out[i]])
+            prefetch(self.heap.data + self.key_table.seen.firsts[out[i]])
         for i in range(count):
-            known = self.heap.data + self.codebook.book.firsts[out[i]]
+            known = self.heap.data + self.key_table.seen.firsts[out[i]]
             if (<size_t*>known)[0] != texts[i].size or (
                     texts[i].size and memcmp(known + 8, texts[i].buf, texts[i].size)):
                 report_collision()
@@ -180,7 +166,7 @@ cdef Interner interner_for(cnp.ndarray keys, str name, intp attempt):
         (<Objects>new).known, (<Objects>new).others = [], {}
     else:
         new = Texts.__new__(Texts)
-        (<Texts>new).heap = scratch(1000, False)
-    new.name, new.codebook, new.salt = name, new_codebook(0), salt_for(attempt)
-    new.colliding = tuning.strategy == pool.BY_COLLIDING and attempt == 0
+        (<Texts>new).heap = new_scratch(1000, False)
+    new.name, new.key_table, new.salt = name, new_key_table(0), salt_for(attempt)
+    new.colliding = tuning.strategy == BY_COLLIDING and attempt == 0
     return new

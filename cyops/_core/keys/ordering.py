@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from cyops._core.base.foreign import is_missing
+from cyops._core.base.ext import is_missing
 
 if TYPE_CHECKING:
     from cyops._types import Array

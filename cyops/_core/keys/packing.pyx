@@ -3,13 +3,6 @@
 A key is measured from an origin, in the steps of the grid that its values lie on, such as whole
 days. That map is one to one for any value, and those on the grid become small numbers.
 """
-from libc.stdint cimport UINT64_MAX, int64_t, uint64_t
-
-from cyops._core.base.cyops_pool cimport MAX_THREADS, Turn, cut, room_for, run, stopped, threads_for
-from cyops._core.base.walking cimport read_block
-from cyops._loops.base.support cimport bit_length, multiply_high
-from cyops._loops.base.table cimport BLOCK, I64, FieldRange, loops
-from cyops._loops.base.xoroshiro cimport scramble
 
 cdef enum:
     SAMPLED_KEYS = 16
@@ -50,7 +43,7 @@ cdef int guess_field(BitField* field, const Operand* items, intp count) noexcept
     cdef intp i
     for i in range(SAMPLED_KEYS):  # at even places, keys in order would seem to have a wider step
         key = (<const int64_t*>read_block(
-            items, 0, multiply_high(scramble(i + 1), count), 1, I64, &key))[0]
+            items, 0, multiply_high(scramble(i + 1), count), 1, Kind.I64, &key))[0]
         if field.nullable and <uint64_t>key == field.missing:
             continue
         if not found:
@@ -64,15 +57,16 @@ cdef int guess_field(BitField* field, const Operand* items, intp count) noexcept
     return max(bit_length((<uint64_t>most - <uint64_t>least) // step), 1)
 
 
-cdef void measure_part(void* context, intp task, Turn* turn) noexcept nogil:
+cdef void measure_part(void* context, intp task, Worker* worker) noexcept nogil:
     cdef Measuring* job = <Measuring*>context
-    cdef void* buffer = room_for(turn, BLOCK * sizeof(uint64_t))
+    cdef void* buffer = scratch_for(worker, BLOCK * sizeof(uint64_t))
     cdef FieldRange seen = FieldRange(UINT64_MAX, 0, False)
+    cdef const char* keys
     cdef intp n, start = cut(job.count, task, job.tasks), end = cut(job.count, task + 1, job.tasks)
-    while start < end and not stopped(turn, BLOCK):
+    while start < end and not stopped(worker, BLOCK):
         n = min(end - start, <intp>BLOCK)
-        loops.measure_field(
-            <const uint64_t*>read_block(job.items, 0, start, n, I64, buffer), n, job.field, &seen)
+        keys = read_block(job.items, 0, start, n, Kind.I64, buffer)
+        key_loops().measure_field(<const uint64_t*>keys, n, job.field, &seen)
         start += n
     job.seen[task] = seen
 

@@ -1,41 +1,44 @@
-"""Reads a block of keys as one word each. A wider key is a record, and its word is a hash of it."""
-cimport cython
-cimport numpy as cnp
-from libc.stdint cimport UINT64_MAX, uint64_t
-from libc.string cimport memcpy
+"""Reads a block of keys, and hashes them.
 
-from cyops._core.base cimport cyops_pool as pool
-from cyops._core.base.arguments cimport as_array, scratch
-from cyops._core.base.cyops_pool cimport tuning
-from cyops._core.base.dtypes cimport (
-    INTEGER,
-    REAL,
-    array_kind,
-    infinity_bits,
-    is_time,
-    kind_for,
-    rank_of,
-)
-from cyops._core.base.walking cimport attach_flat, locate, read_block
-from cyops._core.columns.strings cimport StringBuffers
-from cyops._core.keys.codebook cimport collide, salt_for
-from cyops._core.keys.interning cimport Interner, interner_for
-from cyops._core.keys.packing cimport field_for_codes, guess_field, measure_field
-from cyops._core.keys.strings cimport STRING_WORDS, null_word, record_strings
-from cyops._loops.base cimport fetching, table
-from cyops._loops.base.numbers cimport NAT
-from cyops._loops.base.support cimport ceil_div, intp, prefetch
-from cyops._loops.base.table cimport BLOCK, BitField, Kind, Rows, loops, row_at
-from cyops._loops.keys.probing cimport absorb, mixed
+The hash of a key of up to 64 bits is one to one. A wider key is also kept as a record of 64-bit
+words, to be compared with the one that its hash finds.
+"""
 
-import numpy as np
+cdef enum:
+    RECORD_WORDS = 4096  # in a block's records, which then stay in L1
 
-cnp.import_array()
+cdef struct KeyColumn:
+    Operand items
+    intp origin  # the entry that `items` starts at
+    intp first_word, words  # its part of a record
+    BitField field
+    uint64_t infinity  # its bits, for floats; else 0
+
+cdef struct Keys:
+    KeyColumn* columns
+    intp column_count
+    intp count  # of entries
+    StringChunks* strings  # in place of the columns, if the only key is a column of strings
+    int direct_bits  # if not 0, a key has only so many, and is its own hash
+    intp width  # words in a record; 0 if one word holds the whole key
+    intp block  # entries read at a time
+    bint has_strings
+    bint dropping
+    bint colliding
+    uint64_t salt
 
 cdef enum:
     FEWEST_PACKED = 1 << 15  # entries, which repay a sample and a pass to find their range
     FEWEST_MEASURED_BITS = 11  # of a lone key; fewer values are hashed as quickly as measured
     MOST_DIRECT_BITS = 20  # such a table takes 4 MB, however few keys there are
+
+
+cdef inline const char* upcoming_keys(const Keys* keys, intp start, void* cached) noexcept nogil:
+    """A packed column is read in bursts, which stall unless it was fetched before."""
+    cdef const Operand* items = &keys.columns.items
+    if keys.column_count > 1 or keys.width or not is_packed(items):
+        return <char*>cached
+    return items.data + items.size * (start - keys.columns.origin)
 
 
 cdef inline bint is_string(cnp.dtype dtype) noexcept:
@@ -48,7 +51,7 @@ cdef inline bint is_interned(cnp.dtype dtype) noexcept:
 
 cpdef cnp.ndarray check_keys(object value, str name):
     cdef cnp.ndarray keys = as_array(value, name)
-    if not (rank_of(array_kind(keys)) <= REAL or is_time(keys.descr) or is_string(keys.descr)
+    if not (category_of(array_kind(keys)) <= REAL or is_time(keys.descr) or is_string(keys.descr)
             or is_interned(keys.descr)):
         raise TypeError(
             f"{name} has dtype {keys.dtype}, but must hold integers, bool, floats of up to 64 "
@@ -63,6 +66,9 @@ cdef class Nullable:
 
     If they are known to be `codes` below some number, and that value -1, they need no measuring.
     """
+    cdef cnp.ndarray integers
+    cdef uint64_t missing
+    cdef intp codes
 
     def __init__(self, integers, missing, codes=-1):
         self.integers = as_array(integers, "keys")
@@ -83,7 +89,7 @@ cdef int attach_column(KeyColumn* column, object given) except -1:
     cdef cnp.ndarray keys = array_of(given)
     attach_flat(&column.items, keys)
     cdef Kind kind = column.items.kind
-    column.infinity = infinity_bits(kind) if rank_of(kind) == REAL else 0
+    column.infinity = infinity_bits(kind) if category_of(kind) == REAL else 0
     column.field.nullable = column.infinity or is_time(keys.descr) or is_interned(keys.descr)
     column.field.missing = NAT
     if type(given) is Nullable:
@@ -96,7 +102,12 @@ cdef int attach_column(KeyColumn* column, object given) except -1:
 
 
 @cython.final
+@cython.internal
 cdef class KeyReader:
+    cdef Keys keys
+    cdef list arrays, interners, interned
+    cdef cnp.ndarray storage
+
     cdef int point_at(self, list arrays) except -1:
         """They must have the dtypes of any before them."""
         cdef intp k
@@ -116,7 +127,7 @@ cdef class KeyReader:
             if interner is None:
                 continue
             if self.interned[k] is None or len(self.interned[k]) < count:
-                self.interned[k] = scratch(8 * count, False).view(np.uint64)
+                self.interned[k] = new_scratch(8 * count, False).view(np.uint64)
             numbers = self.interned[k][:count]
             interner.number_stretch(self.arrays[k], start, numbers)
             column = &self.keys.columns[k]
@@ -146,7 +157,7 @@ cdef int direct_bits_for(const Keys* keys, intp words) noexcept:
     cdef const BitField* last = &keys.columns[keys.column_count - 1].field
     cdef int bits = last.shift + last.bits
     cdef bint fits = words == 1 and bits <= MOST_DIRECT_BITS and (
-        tuning.strategy == pool.BY_DIRECT_TABLE or <intp>1 << bits <= 2 * keys.count)
+        tuning.strategy == BY_DIRECT_TABLE or <intp>1 << bits <= 2 * keys.count)
     return bits if fits else 0
 
 
@@ -166,10 +177,10 @@ cdef int pack_keys(Keys* keys, list arrays) except -1:
             column.field = field_for_codes(keys.count, column.field.nullable)
         elif type(given) is Nullable and (<Nullable>given).codes >= 0:
             column.field = field_for_codes(max((<Nullable>given).codes, 1), True)
-        elif rank_of(array_kind(array_of(given))) <= INTEGER or is_time(array_of(given).descr):
+        elif category_of(array_kind(array_of(given))) <= INTEGER or is_time(array_of(given).descr):
             column.field.bits = guess_field(&column.field, &column.items, keys.count)
             guessed.append(k)
-    if guessed and keys.column_count == 1 and tuning.strategy == pool.FREE and (
+    if guessed and keys.column_count == 1 and tuning.strategy == FREE and (
             keys.columns.field.bits < FEWEST_MEASURED_BITS):
         keys.columns.field.bits = 64
     for k in guessed if packing_pays(keys, plain_words) else ():
@@ -187,7 +198,7 @@ cdef KeyReader new_reader(list arrays, list names, bint dropna, intp attempt, bi
     cdef Keys* keys = &reader.keys
     cdef intp k
     keys.column_count, keys.salt = len(arrays), salt_for(attempt)
-    reader.storage = scratch(keys.column_count * sizeof(KeyColumn), False)
+    reader.storage = new_scratch(keys.column_count * sizeof(KeyColumn), False)
     keys.columns = <KeyColumn*>reader.storage.data
     reader.point_at(arrays)
     if type(arrays[0]) is not StringBuffers:
@@ -197,8 +208,8 @@ cdef KeyReader new_reader(list arrays, list names, bint dropna, intp attempt, bi
         if len(arrays) == 1:
             keys.strings, keys.columns.words = &(<StringBuffers>arrays[0]).chunks, STRING_WORDS
     if packed and not keys.strings and (
-            keys.count and tuning.strategy == pool.BY_DIRECT_TABLE
-            or keys.count >= FEWEST_PACKED and tuning.strategy == pool.FREE):
+            keys.count and tuning.strategy == BY_DIRECT_TABLE
+            or keys.count >= FEWEST_PACKED and tuning.strategy == FREE):
         pack_keys(keys, arrays)
     cdef intp words = place_fields(keys)
     reader.interned, reader.interners = [None] * len(arrays), [None] * len(arrays)
@@ -209,19 +220,19 @@ cdef KeyReader new_reader(list arrays, list names, bint dropna, intp attempt, bi
             reader.interners[k] = interner_for(arrays[k], names[k], attempt)
     keys.width, keys.direct_bits = words if words > 1 else 0, direct_bits_for(keys, words)
     keys.block = min(max(RECORD_WORDS // words, 1), <intp>BLOCK)
-    keys.colliding = tuning.strategy == pool.BY_COLLIDING and attempt == 0
+    keys.colliding = tuning.strategy == BY_COLLIDING and attempt == 0
     return reader
 
 
-cdef uint64_t missing_word(const Keys* keys) noexcept nogil:
-    """No key that is whole has this word: a record's is odd, and packed keys have no field of 0."""
+cdef uint64_t missing_hash(const Keys* keys) noexcept nogil:
+    """No other key has this hash: a record's is odd, and packed keys have no field of 0."""
     cdef uint64_t word = 0 if keys.columns.field.bits < 64 else keys.columns.field.missing
     if keys.strings:
-        word = null_word()
+        word = null_hash()
     elif keys.width:
         return 0
     if not keys.direct_bits:
-        loops.scramble(&word, &word, 1, keys.salt)
+        key_loops().scramble(&word, &word, 1, keys.salt)
     return word
 
 
@@ -230,12 +241,12 @@ cdef const uint64_t* read_numbers(
 ) noexcept nogil:
     """Equal keys get equal bits."""
     cdef const char* bits = read_block(
-        &column.items, 0, start - column.origin, count, table.U64, buffer)
+        &column.items, 0, start - column.origin, count, Kind.U64, buffer)
     if not column.infinity:
         return <const uint64_t*>bits
     if bits != <char*>buffer:
         memcpy(buffer, bits, 8 * count)
-    loops.canonical_floats(
+    key_loops().canonical_floats(
         buffer, count, (<uint64_t>1 << 8 * column.items.size - 1) - 1, column.infinity)
     return buffer
 
@@ -260,16 +271,16 @@ cdef inline Rows texts_at(
 
 
 cdef void record_texts(
-    Rows rows, intp size, intp count, Keys keys, uint64_t* records, uint64_t* words
+    Rows rows, intp size, intp count, Keys keys, uint64_t* records, uint64_t* hashes
 ) noexcept nogil:
-    """Copy one column into the records, and hash it into the words."""
+    """Copy one column into the records, and mix it into the hashes."""
     cdef uint64_t[2] pair
     cdef uint64_t state
     cdef const char* text
     cdef intp i, j, last = max(size - 1, 0) // 8
     for i in range(count):
-        text, state = row_at(rows, i), words[i]
-        prefetch(text + <intp>fetching.STREAM_AHEAD)
+        text, state = row_at(rows, i), hashes[i]
+        prefetch(text + <intp>STREAM_AHEAD)
         for j in range(last // 2):
             memcpy(pair, text + 16 * j, 16)
             memcpy(records + 2 * j, text + 16 * j, 16)
@@ -277,24 +288,24 @@ cdef void record_texts(
         pair[0], pair[1] = last_word(text, size), 0
         if last % 2:
             pair[1] = records[last - 1] = last_word(text, 8 * last)
-        records[last], words[i] = pair[0], mixed(absorb(state, pair[0], pair[1], keys.salt))
+        records[last], hashes[i] = pair[0], mixed(absorb(state, pair[0], pair[1], keys.salt))
         records += keys.width
 
 
 cdef void record_numbers(
     const uint64_t* bits, const uint64_t* next_bits, intp count, Keys keys, uint64_t* records,
-    uint64_t* words
+    uint64_t* hashes
 ) noexcept nogil:
     """The same for a column of numbers and any next one, since a hash takes in two words."""
     cdef uint64_t word, next_word = 0
     cdef intp i
     for i in range(count):
-        prefetch(<char*>(bits + i) + <intp>fetching.STREAM_AHEAD)
+        prefetch(<char*>(bits + i) + <intp>STREAM_AHEAD)
         word = records[i * keys.width] = bits[i]
         if next_bits:
-            prefetch(<char*>(next_bits + i) + <intp>fetching.STREAM_AHEAD)
+            prefetch(<char*>(next_bits + i) + <intp>STREAM_AHEAD)
             next_word = records[i * keys.width + 1] = next_bits[i]
-        words[i] = mixed(absorb(words[i], word, next_word, keys.salt))
+        hashes[i] = mixed(absorb(hashes[i], word, next_word, keys.salt))
 
 
 cdef const uint64_t* read_word(
@@ -306,17 +317,18 @@ cdef const uint64_t* read_word(
     column[0] += 1
     if first.field.bits == 64:
         return read_numbers(first, start, count, out)
-    loops.pack_field(out, read_numbers(first, start, count, spare), count, &first.field)
+    key_loops().pack_field(out, read_numbers(first, start, count, spare), count, &first.field)
     while column[0] < end and column[0].first_word == first.first_word:
-        loops.pack_field(out, read_numbers(column[0], start, count, spare), count, &column[0].field)
+        key_loops().pack_field(
+            out, read_numbers(column[0], start, count, spare), count, &column[0].field)
         column[0] += 1
     return out
 
 
 cdef void clear_missing(
-    const Keys* keys, const uint64_t* records, intp width, intp count, uint64_t* words
+    const Keys* keys, const uint64_t* records, intp width, intp count, uint64_t* hashes
 ) noexcept nogil:
-    """Give the word 0 to each entry of which some key is missing."""
+    """Give the hash 0 to each entry of which some key is missing."""
     cdef const BitField* field
     cdef const uint64_t* own
     cdef uint64_t mask, missing
@@ -326,31 +338,32 @@ cdef void clear_missing(
         mask = UINT64_MAX >> 64 - field.bits << field.shift
         missing = field.missing if field.bits == 64 else 0
         for i in range(count if field.nullable else 0):
-            words[i] &= -<uint64_t>(own[i * width] & mask != missing)
+            hashes[i] &= -<uint64_t>(own[i * width] & mask != missing)
 
 
 cdef void read_narrow_keys(
-    const Keys* keys, intp start, intp count, uint64_t* words, void* spare
+    const Keys* keys, intp start, intp count, uint64_t* hashes, void* spare
 ) noexcept nogil:
     """Those that one word holds whole."""
     cdef const KeyColumn* column = keys.columns
-    cdef const uint64_t* bits = words
+    cdef const uint64_t* bits = hashes
     cdef Rows rows
     cdef intp i
-    if column.items.kind == table.OPAQUE:
+    if column.items.kind == Kind.OPAQUE:
         rows = texts_at(column, start, count, spare)
         for i in range(count):
-            words[i] = last_word(row_at(rows, i), column.items.size)
+            hashes[i] = last_word(row_at(rows, i), column.items.size)
     else:
-        bits = read_word(&column, column + keys.column_count, start, count, words, <uint64_t*>spare)
+        bits = read_word(
+            &column, column + keys.column_count, start, count, hashes, <uint64_t*>spare)
     if keys.dropping and keys.column_count > 1:
-        clear_missing(keys, words, 1, count, words)
+        clear_missing(keys, hashes, 1, count, hashes)
     if not keys.direct_bits:
-        loops.scramble(words, bits, count, keys.salt)
+        key_loops().scramble(hashes, bits, count, keys.salt)
 
 
 cdef void read_records(
-    const Keys* keys, intp start, intp count, uint64_t* words, uint64_t* records, uint64_t* spare
+    const Keys* keys, intp start, intp count, uint64_t* hashes, uint64_t* records, uint64_t* spare
 ) noexcept nogil:
     cdef const KeyColumn* column = keys.columns
     cdef const KeyColumn* end = column + keys.column_count
@@ -359,41 +372,40 @@ cdef void read_records(
     cdef uint64_t* own
     cdef uint64_t seed = mixed(keys.salt)
     cdef intp i
-    loops.fill(<char*>words, <char*>&seed, 8, count)
+    loops.fill(<char*>hashes, <char*>&seed, 8, count)
     while column < end:
         own, next_bits = records + column.first_word, NULL
-        if column.items.kind == table.OPAQUE:
+        if column.items.kind == Kind.OPAQUE:
             record_texts(texts_at(column, start, count, spare), column.items.size, count, keys[0],
-                         own, words)
+                         own, hashes)
             column += 1
             continue
         bits = read_word(&column, end, start, count, spare, spare + 2 * count)
-        if column < end and column.items.kind != table.OPAQUE:
+        if column < end and column.items.kind != Kind.OPAQUE:
             next_bits = read_word(&column, end, start, count, spare + count, spare + 2 * count)
-        record_numbers(bits, next_bits, count, keys[0], own, words)
+        record_numbers(bits, next_bits, count, keys[0], own, hashes)
     for i in range(count if keys.dropping else 0):
-        words[i] |= 1
+        hashes[i] |= 1
     if keys.colliding:
-        collide(words, count)
+        collide(hashes, count)
     if keys.dropping:
-        clear_missing(keys, records, keys.width, count, words)
+        clear_missing(keys, records, keys.width, count, hashes)
 
 
 cdef bint read_keys(
-    const Keys* keys, intp start, intp count, uint64_t* words, uint64_t* records, void* spare
+    const Keys* keys, intp start, intp count, uint64_t* hashes, uint64_t* records, void* spare
 ) noexcept nogil:
-    """Whether some words are hashes, so that their records must be compared. Else those are zeros,
-    which are left unwritten.
+    """Returns whether the records must be compared. If not, they are left unwritten.
 
     `spare` has room for three words for each entry.
     """
     cdef bint hashed = keys.width != 0
     if keys.strings:
         hashed = record_strings(
-            keys.strings, start, count, keys.salt, keys.colliding, words, records)
-        loops.scramble(words, words, count, keys.salt)
+            keys.strings, start, count, keys.salt, keys.colliding, hashes, records)
+        key_loops().scramble(hashes, hashes, count, keys.salt)
     elif hashed:
-        read_records(keys, start, count, words, records, <uint64_t*>spare)
+        read_records(keys, start, count, hashes, records, <uint64_t*>spare)
     else:
-        read_narrow_keys(keys, start, count, words, spare)
+        read_narrow_keys(keys, start, count, hashes, spare)
     return hashed

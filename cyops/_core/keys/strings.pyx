@@ -1,39 +1,22 @@
 """Hashes and compares the strings of a column where they lie.
 
-A word holds a string of up to 7 bytes whole, with its size in the last byte, and its record is
-zeros. A longer one's word is a hash, and its record has its size and its bytes. One that is too
-long for that has its address there, which stays valid throughout the call.
+The hash of a string of up to 7 bytes is the string itself, with its size in the last byte, and its
+record is zeros. A longer one's record has its size and its bytes. One that is too long for that has
+its address there, which stays valid throughout the call.
 """
-from libc.stdint cimport UINT64_MAX, int32_t, int64_t, uint64_t
-from libc.string cimport memcmp, memcpy, memset
 
-from cyops._core.base.cyops_pool cimport atomic_store
-from cyops._core.columns.chunks cimport chunk_at, is_null
-from cyops._core.columns.strings cimport (
-    BAD_TEXT,
-    LARGE_OFFSETS,
-    NULL_TEXT,
-    SMALL_OFFSETS,
-    VIEWS,
-    StringChunk,
-    Text,
-    View,
-    locator_t,
-    text_at,
-)
-from cyops._loops.base.fetching cimport STREAM_AHEAD
-from cyops._loops.base.support cimport intp, prefetch, prefetch_near, usually
-from cyops._loops.keys.probing cimport KEYS_AHEAD, absorb, hash_bytes, mixed
+cdef enum:
+    STRING_WORDS = 4  # in the record of a string
 
 cdef enum:
     WORD_BYTES = 7
     RECORDED_BYTES = 8 * (STRING_WORDS - 1)
 
 cdef struct Recording:
-    bint hashing  # else only whole words are read
+    bint hashing  # else only strings of up to 7 bytes are read
     uint64_t salt, second_salt
     uint64_t hash_bits  # that a hash keeps; tests keep few, so that strings collide
-    uint64_t* words
+    uint64_t* hashes
     uint64_t* records
 
 # What a string of one size makes of the words that are read at its start, so that no branch
@@ -42,11 +25,11 @@ cdef struct SizeMasks:
     uint64_t whole  # ones in its bytes, if a word holds it
     uint64_t recorded[STRING_WORDS]  # else its size, and ones in its bytes
     uint64_t hashed  # and then all ones
-    uint64_t tag  # the last byte of its word: the size, or the bit that marks a hash
+    uint64_t tag  # the last byte of its hash: the size, or the bit that marks a longer string
     uint64_t padding
 
 cdef SizeMasks[RECORDED_BYTES + 1] masks
-cdef uint64_t NULL_WORD = 0
+cdef uint64_t NULL_HASH = 0
 
 
 cdef void fill_masks() noexcept:
@@ -60,20 +43,20 @@ cdef void fill_masks() noexcept:
         masks[size].recorded[0], masks[size].hashed = size, UINT64_MAX
         memset(&masks[size].recorded[1], 255, size)
         (<unsigned char*>&masks[size].tag)[WORD_BYTES] = 0x80
-    (<unsigned char*>&NULL_WORD)[WORD_BYTES] = WORD_BYTES + 1
+    (<unsigned char*>&NULL_HASH)[WORD_BYTES] = WORD_BYTES + 1
 
 
 fill_masks()
 
 
-cdef uint64_t null_word() noexcept nogil:
-    return NULL_WORD
+cdef uint64_t null_hash() noexcept nogil:
+    return NULL_HASH
 
 
 cdef inline uint64_t record_short(
     uint64_t* record, const char* text, intp size, const Recording* job
 ) noexcept nogil:
-    """Returns its word. It reads as many bytes as a record holds."""
+    """Returns its hash. It reads as many bytes as a record holds."""
     cdef const SizeMasks* own = &masks[size]
     cdef uint64_t first, second, third, whole
     memcpy(&first, text, 8)
@@ -94,7 +77,7 @@ cdef uint64_t record_other(uint64_t* record, Text text, Recording job) noexcept 
     cdef char[RECORDED_BYTES] padded
     memset(record, 0, 8 * STRING_WORDS)
     if text.size < 0:
-        return NULL_WORD
+        return NULL_HASH
     if text.size > RECORDED_BYTES:
         record[0], record[1] = text.size, <size_t>text.data
         return masks[RECORDED_BYTES].tag | job.hash_bits & hash_bytes(
@@ -115,8 +98,8 @@ cdef inline Text fetched_text(
     return text
 
 
-cdef bint read_whole_words(
-    const locator_t* locators, StringChunk chunk, intp start, intp count, uint64_t* words
+cdef bint read_short_strings(
+    const locator_t* locators, StringChunk chunk, intp start, intp count, uint64_t* hashes
 ) noexcept nogil:
     """False at the first string that is not read so."""
     cdef uint64_t word
@@ -130,9 +113,9 @@ cdef bint read_whole_words(
             text = fetched_text(&chunk, locators, start + i)
         if usually((<size_t>text.size <= WORD_BYTES) & (text.readable >= 8)):
             memcpy(&word, text.data, 8)
-            words[i] = word & masks[text.size].whole | masks[text.size].tag
+            hashes[i] = word & masks[text.size].whole | masks[text.size].tag
         elif text.size == NULL_TEXT:
-            words[i] = NULL_WORD
+            hashes[i] = NULL_HASH
         else:
             return False
     return True
@@ -149,9 +132,9 @@ cdef bint read_any(
     for i in range(count):
         text, record = fetched_text(&chunk, locators, start + i), job.records + i * STRING_WORDS
         if usually((<size_t>text.size <= RECORDED_BYTES) & (text.readable >= RECORDED_BYTES)):
-            job.words[i] = record_short(record, text.data, text.size, &job)
+            job.hashes[i] = record_short(record, text.data, text.size, &job)
         else:
-            job.words[i] = record_other(record, text, job)
+            job.hashes[i] = record_other(record, text, job)
             sound &= text.size != BAD_TEXT
     return sound
 
@@ -161,7 +144,7 @@ cdef inline bint read_chunk(
 ) noexcept nogil:
     if job.hashing:
         return read_any(locators, chunk[0], start, count, job)
-    return read_whole_words(locators, chunk[0], start, count, job.words)
+    return read_short_strings(locators, chunk[0], start, count, job.hashes)
 
 
 cdef bint read_chunks(
@@ -182,17 +165,17 @@ cdef bint read_chunks(
             done &= read_chunk(<const View*>chunk.locators, chunk, first, n, job)
         else:
             done &= read_chunk(<const char*>chunk.locators, chunk, first, n, job)
-        start, job.words, job.records = start + n, job.words + n, job.records + n * STRING_WORDS
+        start, job.hashes, job.records = start + n, job.hashes + n, job.records + n * STRING_WORDS
     return done
 
 
 cdef bint record_strings(
-    StringChunks* strings, intp start, intp count, uint64_t salt, bint colliding, uint64_t* words,
+    StringChunks* strings, intp start, intp count, uint64_t salt, bint colliding, uint64_t* hashes,
     uint64_t* records
 ) noexcept nogil:
-    """The words are yet to be scrambled. False if all are whole, and no record was written."""
+    """The hashes are yet to be scrambled. False if all are short, and no record was written."""
     cdef Recording job = Recording(
-        False, salt, mixed(salt), 3 if colliding else UINT64_MAX, words, records)
+        False, salt, mixed(salt), 3 if colliding else UINT64_MAX, hashes, records)
     if read_chunks(strings, start, count, job):
         return False
     job.hashing = True

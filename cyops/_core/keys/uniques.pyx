@@ -1,29 +1,4 @@
-"""Finds the distinct keys and their order: by a table, or from the runs of sorted keys."""
-cimport numpy as cnp
-from cpython.ref cimport Py_INCREF
-from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
-
-from cyops._core.base cimport cyops_pool as pool
-from cyops._core.base.arguments cimport allocate, shape_of
-from cyops._core.base.cyops_pool cimport report, tuning
-from cyops._core.base.dtypes cimport array_kind, is_time
-from cyops._core.columns.strings cimport StringBuffers
-from cyops._core.keys.coding cimport Coder, new_coder, renumber
-from cyops._core.keys.planning cimport BY_SORT, BY_TABLE, KeyMethod, method_for
-from cyops._core.keys.reading cimport array_of
-from cyops._loops.base cimport table
-from cyops._loops.base.numbers cimport NAT
-from cyops._loops.base.support cimport intp
-from cyops._loops.keys.runs cimport squeeze_runs
-
-import numpy as np
-
-from cyops._core.keys.codebook import CollisionError
-from cyops._core.keys.ordering import ascending
-
-cnp.import_array()
-
-cdef cnp.dtype INT64 = np.dtype(np.int64)
+"""Finds the distinct keys and their order: by a table, by counting, or from sorted runs."""
 
 
 cdef cnp.ndarray new_codes(cnp.ndarray keys):
@@ -31,22 +6,22 @@ cdef cnp.ndarray new_codes(cnp.ndarray keys):
         keys.ndim, <intp*>keys.shape, INT64, False, "keys has shape {}", shape_of(keys))
 
 
-cdef Coder learnt(
+cdef Factorizer factorized(
     list arrays, list names, bint dropna, cnp.ndarray codes, cnp.dtype totals=None, weights=None,
     list others=None, cnp.ndarray other_codes=None
 ):
     """A table of the keys. Any `others` are then looked up among them."""
-    cdef Coder coder
+    cdef Factorizer factorizer
     cdef intp attempt = 0, none = 0
     while True:
-        coder = new_coder(arrays, names, dropna, attempt, others is None)
+        factorizer = new_factorizer(arrays, names, dropna, attempt, others is None)
         if totals is not None:
-            coder.totals = allocate(1, &none, totals, True, None, None)
+            factorizer.totals = allocate(1, &none, totals, True, None, None)
         try:
-            coder.learn(coder.reader.keys.count, codes, weights)
+            factorizer.add_up_to(factorizer.reader.keys.count, codes, weights)
             if others is not None:
-                coder.look_up(others, other_codes)
-            return coder
+                factorizer.look_up(others, other_codes)
+            return factorizer
         except CollisionError:
             attempt += 1
 
@@ -77,12 +52,12 @@ cdef cnp.ndarray first_keys(cnp.ndarray keys, cnp.ndarray firsts):
 cdef tuple by_table(
     list arrays, list names, bint sort, bint dropna, cnp.ndarray codes, cnp.dtype totals, weights
 ):
-    cdef Coder coder = learnt(arrays, names, dropna, codes, totals, weights)
+    cdef Factorizer factorizer = factorized(arrays, names, dropna, codes, totals, weights)
     cdef cnp.ndarray order, ranks
     cdef intp k
-    firsts = coder.firsts()
-    sums = None if totals is None else coder.totals[:len(firsts)]
-    coder = None  # and with it the table
+    firsts = factorizer.firsts()
+    sums = None if totals is None else factorizer.totals[:len(firsts)]
+    factorizer = None  # and with it the table
     uniques = [first_keys(array, firsts) for array in arrays]
     if not sort:
         return uniques, None if sums is None else sums.copy(), firsts
@@ -117,12 +92,12 @@ def find_distinct(
 
     Each key has its stand-ins, and either None or which of those each row has.
     """
-    cdef Coder coder = learnt(entries, names, dropna, codes, totals, weights)
-    firsts = coder.firsts()
+    cdef Factorizer factorizer = factorized(entries, names, dropna, codes, totals, weights)
+    firsts = factorizer.firsts()
     stand_ins = [
-        coder.first_strings(k) if type(keys) is StringBuffers
+        factorizer.first_strings(k) if type(keys) is StringBuffers
         else (first_keys(array_of(keys), firsts), None) for k, keys in enumerate(entries)]
-    return stand_ins, None if totals is None else coder.totals[:len(firsts)].copy(), firsts
+    return stand_ins, None if totals is None else factorizer.totals[:len(firsts)].copy(), firsts
 
 
 cdef int restore_zero(cnp.ndarray keys, cnp.ndarray uniques) except -1:
@@ -136,7 +111,7 @@ cdef int restore_zero(cnp.ndarray keys, cnp.ndarray uniques) except -1:
 cdef tuple from_runs(cnp.ndarray keys, bint sort, bint dropna, cnp.ndarray codes):
     """The uniques, and their counts unless there are codes to write. Without `sort` they ascend."""
     cdef cnp.ndarray order = None, values = cnp.PyArray_Flatten(keys, cnp.NPY_CORDER)
-    if array_kind(keys) == table.BOOL:  # any byte but 0 is True
+    if array_kind(keys) == Kind.BOOL:  # any byte but 0 is True
         values = values.view(np.uint8) != 0
     cdef bint floats = keys.descr.kind == c"f", coding = codes is not None
     cdef intp n = 0, count = values.shape[0], present = count, size = cnp.PyArray_ITEMSIZE(keys)
@@ -151,7 +126,7 @@ cdef tuple from_runs(cnp.ndarray keys, bint sort, bint dropna, cnp.ndarray codes
         values = keys_at(values, order)
     elif sort:
         cnp.PyArray_Sort(sortable, 0, way)
-    pool.note(pool.BY_SORTING)
+    note(BY_SORTING if sort else BY_RUNS)
     last = values[count - 1]
     if (<int64_t*>values.data)[count - 1] == NAT if is_time(keys.descr) else last != last:
         present = values.searchsorted(last)
@@ -167,7 +142,8 @@ cdef tuple from_runs(cnp.ndarray keys, bint sort, bint dropna, cnp.ndarray codes
         n = squeeze_runs(<uint8_t*>values.data, present, floats, places, written, coding)
     if present < count:
         if coding:
-            out.put(np.arange(present, count) if order is None else order[present:], -1 if dropna else n)
+            out.put(np.arange(present, count) if order is None else order[present:],
+                    -1 if dropna else n)
         else:
             written[n] = count - present
         values[n] = last
@@ -175,6 +151,23 @@ cdef tuple from_runs(cnp.ndarray keys, bint sort, bint dropna, cnp.ndarray codes
     if floats:
         restore_zero(keys, values[:n])
     return shortened(values, n), None if coding else shortened(out, n)
+
+
+cdef tuple by_counts(cnp.ndarray keys, str name, bint sort):
+    """The uniques and their counts. Their order is found in as short a start as has them all."""
+    cdef cnp.ndarray totals = count_values(keys, None, 0)
+    cdef Factorizer factorizer
+    cdef intp end = FIRST_ROUND, count = cnp.PyArray_SIZE(keys)
+    note(BY_COUNTERS)
+    held = totals.astype(bool).nonzero()[0]
+    if sort:
+        return held.astype(keys.dtype), totals[held]
+    factorizer = new_factorizer([keys], [name], False, 0, False)
+    while factorizer.key_table.seen.table.count < len(held) and factorizer.done < count:
+        factorizer.add_up_to(min(end, count), None, None)
+        end *= 2
+    uniques = keys_at(keys, factorizer.firsts())
+    return uniques, totals.take(uniques.astype(np.intp), mode="clip")
 
 
 cdef cnp.ndarray shortened(cnp.ndarray own, intp length):
@@ -192,11 +185,14 @@ cdef tuple distinct(
 
     Those positions may be None, unless they are `placed`.
     """
-    cdef KeyMethod method = method_for(arrays, sort, codes is not None, weights is not None, placed)
+    cdef KeyMethod method = plan_keys(arrays, sort, codes is not None, weights is not None, placed)
     if method == BY_TABLE:
         return by_table(arrays, names, sort, dropna, codes, totals, weights)
     if tuning.printing:
-        report("keys", "a sort of all" if method == BY_SORT else "runs, of keys in order")
+        report("keys", {BY_COUNTS: "counts", BY_SORT: "sort", BY_ASCENDING_RUNS: "runs"}[method])
+    if method == BY_COUNTS:
+        uniques, counts = by_counts(arrays[0], names[0], sort)
+        return [uniques], counts, None
     uniques, counts = from_runs(arrays[0], method == BY_SORT, dropna, codes)
     if counts is None and (placed or totals is not None):
         counts = np.bincount(codes.ravel())  # NumPy's `unique` asks for these, and drops no key

@@ -1,36 +1,4 @@
 """one_hot: its arguments, and the dtype of its two values."""
-cimport cython
-cimport numpy as cnp
-
-from cyops._core.base.arguments cimport (
-    apart_from,
-    as_array,
-    as_axis,
-    as_index_array,
-    as_mode,
-    as_size,
-    as_writable,
-    require_fixed_width,
-    shape_of,
-    stretches_of,
-)
-from cyops._core.base.conversions cimport (
-    as_dtype,
-    is_python_scalar,
-    python_rank,
-    value_as,
-    write_plain_scalar,
-)
-from cyops._core.base.decoding cimport Indices, new_indices
-from cyops._core.base.dtypes cimport COMPLEX, INTEGER, NOT_A_NUMBER, REAL, TRUTH, kind_of, rank_of
-from cyops._core.base.foreign cimport require_same_units
-from cyops._core.one_hot.writing cimport write_into, write_new, write_small
-from cyops._loops.base.support cimport intp
-from cyops._loops.base.table cimport MAX_DIMS, Mode
-
-import numpy as np
-
-cnp.import_array()
 
 cdef dict ONE_AND_ZERO = {
     np.dtype(code).num: (np.ones((), code), np.zeros((), code)) for code in "?bBhHiIlLqQefdFD"}
@@ -58,10 +26,10 @@ cdef cnp.dtype infer_dtype(object on, object off):
     values = [on] if off is None else [off] if on is None else [on, off]
     typed = [(<cnp.ndarray>value).descr for value in values if cnp.PyArray_Check(value)]
     if not typed:
-        rank = max(python_rank(values[0]), python_rank(values[len(values) - 1]))
-        if rank == INTEGER and not all([-2 ** 31 <= value < 2 ** 31 for value in values]):
+        category = max(python_category(values[0]), python_category(values[len(values) - 1]))
+        if category == INTEGER and not all([-2 ** 31 <= value < 2 ** 31 for value in values]):
             return np.dtype(np.int64)
-        return PYTHON_DTYPES[rank]
+        return PYTHON_DTYPES[category]
     first, last = typed[0], typed[len(typed) - 1]
     if first is last:
         return first
@@ -81,7 +49,7 @@ cdef tuple resolve_values(object on, object off, cnp.dtype dtype):
     if dtype is None:
         dtype = infer_dtype(on, off)
     require_fixed_width(dtype, "the result")
-    if (on is None or off is None) and rank_of(kind_of(dtype)) == NOT_A_NUMBER and (
+    if (on is None or off is None) and category_of(kind_of(dtype)) == NOT_A_NUMBER and (
             dtype.kind not in b"fc"):
         raise TypeError(f"dtype {dtype} has no 1 and 0, so on_value and off_value are both needed")
     if dtype.itemsize == 0 and dtype.kind in b"SU":
@@ -184,18 +152,18 @@ def one_hot(
         result = as_writable(out, "out")
         require_same_units(out, "out", on_value, "on_value")
         require_same_units(out, "out", off_value, "off_value")
-    cdef bint small = out is None and ignore is None and new_axis == ndim - 1
+    cdef bint plain_call = out is None and ignore is None and new_axis == ndim - 1
     cdef double[2] yes, no
     cdef cnp.dtype plain = None
-    if small and on_value is not None:
+    if plain_call and on_value is not None:
         plain = read_plain_values(on_value, off_value, dtype, yes, no)
-    if plain is not None:
-        result = write_small(array, on_bad, shape, plain, <char*>yes, <char*>no)
+    if plain is not None and is_short(array, shape[new_axis], plain):
+        result = write_short(array, on_bad, shape, plain, <char*>yes, <char*>no)
         if result is not None:
             return result
     on, off = read_values(on_value, off_value, dtype, result, ndim, shape)
-    if small and plain is None:
-        result = write_small(array, on_bad, shape, off.descr, on.data, off.data)
+    if plain_call and plain is None and is_short(array, shape[new_axis], off.descr):
+        result = write_short(array, on_bad, shape, off.descr, on.data, off.data)
         if result is not None:
             return result
 
@@ -206,9 +174,11 @@ def one_hot(
     labels = labels.clear_of(result)
     on, off = apart_from(on, result), apart_from(off, result)
     if cnp.PyArray_IS_C_CONTIGUOUS(result) and not cnp.PyDataType_HASFIELDS(result.descr):
-        write_into(labels, result, new_axis, on, off, False)
+        write_into(plan_one_hot(ndim, shape, new_axis, off, CONTIGUOUS_OUT), labels, result,
+                   new_axis, on, off)
         return out
     for part, on, off in zip(stretches_of(result), stretches_of(on), stretches_of(off)):
         part[...] = off
-        write_into(labels, part, new_axis, on, off, True)
+        write_into(
+            plan_one_hot(ndim, shape, new_axis, off, FILLED_OUT), labels, part, new_axis, on, off)
     return out

@@ -1,42 +1,4 @@
 """segment_sample: its arguments and its errors."""
-cimport cython
-cimport numpy as cnp
-from libc.stdint cimport INT16_MAX, INT64_MAX, int64_t
-
-from cyops._core.base.arguments cimport allocate, as_index_array, as_size, shape_of
-from cyops._core.base.cyops_pool cimport report, tuning
-from cyops._core.base.dtypes cimport dtype_of
-from cyops._core.base.spans cimport Spans, choose_spans, group_rows, read_offsets, ungroup_rows
-from cyops._core.base.walking cimport Operand, attach_flat
-from cyops._core.categorical.inputs cimport as_doubles, as_weights
-from cyops._core.ragged.uniform cimport SegmentDraws, draw_uniformly
-from cyops._core.ragged.weighted cimport draw_by_weights
-from cyops._core.rng.seeds cimport key_of
-from cyops._loops.base cimport table
-from cyops._loops.base.support cimport intp
-from cyops._loops.base.table cimport FOLDED_LANES, MAX_DIMS, Kind, Span
-from cyops._loops.base.xoroshiro cimport Stream, substream
-
-import numpy as np
-
-from cyops._core.base.errors import about_item
-from cyops._core.candidates.api import draw
-from cyops._core.candidates.distributions import Sampler
-
-cnp.import_array()
-
-cdef enum:
-    MOST_READINGS = 4  # of the mean weight; if repeated rows would need more, they are grouped
-    SHORTEST_GROUPED = 192  # weights in the mean row; fewer are read sooner than a row is sorted
-    SHORTEST_DEALT = 24  # the same where the rows fit 16 bits, and so sort by radix
-    FEWEST_DEALT = 32  # rows of the mean segment, which then repay its start
-    FEWEST_REREAD = 1 << 15  # weights, which take as long as building a sampler for a row does
-
-
-cdef bint grouping_pays(const Spans* spans, intp segments, intp entries) noexcept:
-    cdef bint dealt = segments <= INT16_MAX and spans.count >= FEWEST_DEALT * (segments + 8)
-    return spans.total > max(<double>MOST_READINGS * entries,
-                             <double>spans.count * (SHORTEST_DEALT if dealt else SHORTEST_GROUPED))
 
 
 cdef list set_aside_repeats(const SegmentDraws* draws, cnp.ndarray spans):
@@ -126,7 +88,7 @@ def segment_sample(offsets, num_samples=None, *, probs=None, rows=None, replace=
         shape[d] = bounds.shape[0] - 1 if chosen is None else chosen.shape[d]
     draws.count = shape[ndim] = 1 if num_samples is None else as_size(num_samples, "num_samples")
     draws.replace, draws.key = replace, key_of(seed)
-    cdef cnp.ndarray out = allocate(ndim + (num_samples is not None), shape, dtype_of(table.I64),
+    cdef cnp.ndarray out = allocate(ndim + (num_samples is not None), shape, dtype_of(Kind.I64),
                                     False, "num_samples is {}", num_samples)
     draws.out = <int64_t*>out.data
     _spans = choose_spans(
@@ -134,17 +96,13 @@ def segment_sample(offsets, num_samples=None, *, probs=None, rows=None, replace=
     cdef intp bad
     order = None
     draws.replace |= draws.count <= 1  # one draw cannot repeat another
-    draws.grouped = weights is not None and chosen is not None and tuning.direct and (
-        grouping_pays(&draws.spans, len(bounds), len(weights)))
+    draws.plan = plan_segment_draws(&draws, len(bounds), weights, chosen is not None)
     if tuning.printing:
-        report("segment_sample", ("uniform" if weights is None else "weighted")
-               + ", with equal rows together" * draws.grouped)
-    if draws.grouped:
+        report("segment_sample", METHOD_NAMES[draws.plan.method] + ", sorted" * draws.plan.sorted)
+    if draws.plan.sorted:
         order = group_rows(chosen, len(bounds))
         _spans = choose_spans(&draws.spans, bounds, chosen.take(order), weights.shape[0], -1)
-    cdef list repeated = []
-    if draws.grouped and not draws.replace:
-        repeated, draws.grouped = set_aside_repeats(&draws, _spans), False
+    repeated = set_aside_repeats(&draws, _spans) if draws.plan.sorted and not draws.replace else []
     if weights is None:
         if cnp.PyArray_SIZE(out):
             draw_uniformly(&draws)

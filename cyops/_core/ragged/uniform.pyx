@@ -1,24 +1,4 @@
 """Uniform draws within segments. Their time does not depend on a segment's length."""
-cimport numpy as cnp
-from libc.stdint cimport int64_t, uint64_t
-
-from cyops._core.base.arguments cimport scratch
-from cyops._core.base.cyops_pool cimport Turn, cut, room_for, run, stopped, threads_for
-from cyops._core.candidates.distributions cimport COARSE_BITS, UNIFORM, Source
-from cyops._core.candidates.selection cimport (
-    IdSet,
-    Selector,
-    begin_row,
-    close_selector,
-    id_set_for,
-    open_selector,
-    select,
-)
-from cyops._loops.base.support cimport bit_length, ceil_div, multiply_high
-from cyops._loops.base.table cimport BLOCK, Span, loops
-from cyops._loops.base.xoroshiro cimport below, substream
-
-cnp.import_array()
 
 cdef struct UniformDraws:
     SegmentDraws draws
@@ -27,11 +7,11 @@ cdef struct UniformDraws:
     intp set_step
 
 
-cdef void draw_with_repeats(void* context, intp task, Turn* turn) noexcept nogil:
+cdef void draw_with_repeats(void* context, intp task, Worker* worker) noexcept nogil:
     """Blocks of draws have their own streams, whichever rows they fall in."""
     cdef UniformDraws* job = <UniformDraws*>context
     cdef SegmentDraws draws = job.draws
-    cdef uint64_t* words = <uint64_t*>room_for(turn, 2 * BLOCK * sizeof(uint64_t))
+    cdef uint64_t* words = <uint64_t*>scratch_for(worker, 2 * BLOCK * sizeof(uint64_t))
     cdef intp block, i, n, row, left, total = draws.spans.count * draws.count
     cdef intp length, blocks = ceil_div(total, BLOCK)
     cdef bint fine = draws.spans.longest >> COARSE_BITS != 0
@@ -39,18 +19,18 @@ cdef void draw_with_repeats(void* context, intp task, Turn* turn) noexcept nogil
     for block in range(cut(blocks, task, job.tasks), cut(blocks, task + 1, job.tasks)):
         n, row = min(<intp>BLOCK, total - block * BLOCK), block * BLOCK // draws.count
         left = (row + 1) * draws.count - block * BLOCK
-        loops.words(substream(draws.key, block), words, n << fine)
+        rng_loops().words(substream(draws.key, block), words, n << fine)
         for i in range(n):
             span = draws.spans.items[row]
             length, left = span.end - span.start, left - 1
             draws.out[block * BLOCK + i] = -<int64_t>(length == 0) | span.start + (
                 below(length, words[i], words[n + i]) if fine else multiply_high(words[i], length))
             row, left = row + (left == 0), left or draws.count
-        if stopped(turn, BLOCK):
+        if stopped(worker, BLOCK):
             return
 
 
-cdef void draw_without_repeats(void* context, intp task, Turn* turn) noexcept nogil:
+cdef void draw_without_repeats(void* context, intp task, Worker* worker) noexcept nogil:
     cdef UniformDraws* job = <UniformDraws*>context
     cdef const SegmentDraws* draws = &job.draws
     cdef intp i, row, length, count, rows = draws.spans.count
@@ -64,12 +44,12 @@ cdef void draw_without_repeats(void* context, intp task, Turn* turn) noexcept no
         if count:
             source = Source(UNIFORM, length, bit_length(length - 1), length, length, NULL, NULL)
             taken = id_set_for(length, count)
-            taken.words = job.sets + turn.thread * job.set_step
+            taken.words = job.sets + worker.thread * job.set_step
             open_selector(&selector, &source, True, taken, substream(draws.key, row), count)
             begin_row(&selector)
-            select(&selector, out, count, 0, turn)
+            select(&selector, out, count, 0, worker)
             close_selector(&selector)
-        if stopped(turn, 4 * draws.count):
+        if stopped(worker, 4 * draws.count):
             return
         for i in range(draws.count):
             out[i] = out[i] + draws.spans.items[row].start if i < count else -1
@@ -77,8 +57,8 @@ cdef void draw_without_repeats(void* context, intp task, Turn* turn) noexcept no
 
 cdef int draw_uniformly(const SegmentDraws* draws) except -1:
     cdef UniformDraws job
-    cdef bint repeats = draws.replace or draws.count == 1
-    cdef double cost = draws.spans.count * (2. * draws.count if repeats else 15. * draws.count + 50)
+    cdef bint repeats = draws.plan.method == UNIFORM_DRAWS
+    cdef double cost = draws.spans.count * draws.plan.row_cost
     cdef int threads = threads_for(cost)
     cdef intp longest = draws.spans.longest
     job.draws, job.tasks = draws[0], 8 * threads if threads > 1 else 1
@@ -86,7 +66,7 @@ cdef int draw_uniformly(const SegmentDraws* draws) except -1:
         return run(draw_with_repeats, &job, job.tasks, threads, cost)
     threads = <int>min(threads, draws.spans.count)
     job.set_step = id_set_for(longest, min(draws.count, longest)).length + 16
-    cdef cnp.ndarray sets = scratch(8 * threads * job.set_step, False)
+    cdef cnp.ndarray sets = new_scratch(8 * threads * job.set_step, False)
     job.sets = <uint64_t*>sets.data
     if run(draw_without_repeats, &job, job.tasks, threads, cost):
         raise MemoryError("no memory is left for the positions that remain")

@@ -3,47 +3,6 @@
 A few draws from a short segment go through a tile, whose classes are the segment's 32 lanes.
 Without replacement, short segments get their Gumbel keys together. Any other is a row of its own.
 """
-cimport numpy as cnp
-from libc.math cimport INFINITY
-from libc.stdint cimport int64_t, uint64_t
-
-from cyops._core.base.arguments cimport scratch
-from cyops._core.base.cyops_pool cimport (
-    BY_TILES,
-    MAX_THREADS,
-    Turn,
-    cut,
-    note,
-    room_for,
-    run,
-    stopped,
-    threads_for,
-    tuning,
-)
-from cyops._core.base.dtypes cimport size_of
-from cyops._core.base.walking cimport is_packed, read_block
-from cyops._core.categorical.draws cimport BAD_VALUE, FEW_DRAWS, Draws, Fault, begin_draws
-from cyops._core.categorical.rows cimport item_at, reading_kind
-from cyops._core.categorical.sampling cimport draw_lone_row, workspace_for_any
-from cyops._loops.base cimport table
-from cyops._loops.base.support cimport ceil_div
-from cyops._loops.base.table cimport (
-    BLOCK,
-    CLASS_BLOCK,
-    FOLDED_LANES,
-    MOST_RANKED,
-    TILE_ROWS,
-    Kind,
-    Law,
-    Span,
-    Tile,
-    loops,
-    next_word,
-)
-from cyops._loops.base.xoroshiro cimport Stream, substream, unit_interval
-from cyops._loops.categorical.weights cimport linear_weight
-
-cnp.import_array()
 
 cdef int64_t NO_DRAW = -1
 
@@ -52,7 +11,7 @@ cdef struct WeightedDraws:
     const Operand* probs
     Kind kind  # that they are read as
     bint in_place
-    bint (*together)(WeightedDraws*, intp, intp, Turn*) noexcept nogil  # short rows; or NULL
+    bint (*together)(WeightedDraws*, intp, intp, Worker*) noexcept nogil  # short rows; or NULL
     intp tasks
     char* workspace  # each thread has a `Draws`, and then the workspace of that
     intp workspace_step
@@ -66,7 +25,7 @@ cdef struct TileBuffers:
     int64_t drawn[TILE_ROWS * FEW_DRAWS]
     double values[CLASS_BLOCK]
 
-cdef struct RaceBuffers:
+cdef struct KeyBuffers:
     double keys[TILE_ROWS * MOST_RANKED]
     uint64_t words[TILE_ROWS * MOST_RANKED]
     double values[MOST_RANKED]
@@ -75,12 +34,12 @@ cdef struct RaceBuffers:
 
 cdef inline bint repeats(const SegmentDraws* draws, intp row) noexcept nogil:
     cdef const Span* spans = draws.spans.items
-    return draws.grouped and 0 < row < draws.spans.count and (
+    return draws_for_equal_rows(draws) and 0 < row < draws.spans.count and (
         spans[row].start == spans[row - 1].start and spans[row].end == spans[row - 1].end)
 
 
-cdef void draw_from_row(WeightedDraws* job, intp row, Turn* turn) noexcept nogil:
-    cdef char* workspace = job.workspace + turn.thread * job.workspace_step
+cdef void draw_from_row(WeightedDraws* job, intp row, Worker* worker) noexcept nogil:
+    cdef char* workspace = job.workspace + worker.thread * job.workspace_step
     cdef Draws* lone = <Draws*>workspace
     cdef Span span = job.draws.spans.items[row]
     cdef int64_t* out = job.draws.out + row * job.draws.count
@@ -96,11 +55,11 @@ cdef void draw_from_row(WeightedDraws* job, intp row, Turn* turn) noexcept nogil
         lone.classes, lone.out = span.end - span.start, <char*>out
         lone.count = count if lone.replace else min(count, lone.classes)
         lone.key = substream(job.draws.key, row)
-        fault = draw_lone_row(lone, workspace + sizeof(Draws), turn)
+        fault = draw_lone_row(lone, workspace + sizeof(Draws), worker)
         drawn = lone.count if fault.row else fault.left
         if not fault.row and fault.flaw == BAD_VALUE:
-            job.bad_rows[turn.thread] = min(job.bad_rows[turn.thread], row)
-    for i in range(0 if stopped(turn, count) else count):
+            job.bad_rows[worker.thread] = min(job.bad_rows[worker.thread], row)
+    for i in range(0 if stopped(worker, count) else count):
         out[i] = span.start + out[i] if i < drawn else -1
 
 
@@ -120,16 +79,18 @@ cdef intp place_in_lane(
     return place
 
 
-cdef inline const char* read_span(const WeightedDraws* job, Span span, void* room) noexcept nogil:
+cdef inline const char* read_span(
+    const WeightedDraws* job, Span span, void* capacity
+) noexcept nogil:
     if job.in_place:
         return job.probs.data + span.start * job.probs.size
-    return read_block(job.probs, 0, span.start, span.end - span.start, job.kind, room)
+    return read_block(job.probs, 0, span.start, span.end - span.start, job.kind, capacity)
 
 
 cdef void fold_spans(
     const WeightedDraws* job, const Span* spans, intp rows, intp used, TileBuffers* own
 ) noexcept nogil:
-    cdef table.fold_loop fold = loops.fold[<int>job.kind]
+    cdef fold_loop fold = categorical_loops().fold[<int>job.kind]
     cdef intp r, row_size = used * size_of(job.kind)
     cdef const char* values
     cdef Span whole
@@ -145,9 +106,9 @@ cdef void fold_spans(
              <char*>own.lanes + r * row_size)
 
 
-cdef bint draw_tile(WeightedDraws* job, intp first, intp rows, Turn* turn) noexcept nogil:
+cdef bint draw_tile(WeightedDraws* job, intp first, intp rows, Worker* worker) noexcept nogil:
     """False if some row is left, with -2 for its first draw."""
-    cdef TileBuffers* own = <TileBuffers*>room_for(turn, sizeof(TileBuffers))
+    cdef TileBuffers* own = <TileBuffers*>scratch_for(worker, sizeof(TileBuffers))
     cdef const Span* spans = job.draws.spans.items + first
     cdef intp r, i, length, count = job.draws.count
     cdef int64_t* out = job.draws.out + first * count
@@ -163,8 +124,8 @@ cdef bint draw_tile(WeightedDraws* job, intp first, intp rows, Turn* turn) noexc
     cdef Stream stream
     cdef bint whole = True
     fold_spans(job, spans, rows, used, own)
-    loops.cumulate_tile[<int>job.kind](own.lanes, &law, &tile)
-    loops.search_tile(&tile, job.draws.key, NULL, first, 0, count, own.drawn)
+    categorical_loops().cumulate_tile[<int>job.kind](own.lanes, &law, &tile)
+    categorical_loops().search_tile(&tile, job.draws.key, NULL, first, 0, count, own.drawn)
     for r in range(rows):
         for i in range(r * count, (r + 1) * count):
             out[i] = spans[r].start + own.drawn[i] | -<int64_t>(totals[r] == 0)
@@ -184,9 +145,9 @@ cdef bint draw_tile(WeightedDraws* job, intp first, intp rows, Turn* turn) noexc
     return whole
 
 
-cdef bint race_rows(WeightedDraws* job, intp first, intp rows, Turn* turn) noexcept nogil:
+cdef bint draw_by_keys(WeightedDraws* job, intp first, intp rows, Worker* worker) noexcept nogil:
     """As `draw_tile`, without replacement: the highest keys win, as in distinct.pyx."""
-    cdef RaceBuffers* own = <RaceBuffers*>room_for(turn, sizeof(RaceBuffers))
+    cdef KeyBuffers* own = <KeyBuffers*>scratch_for(worker, sizeof(KeyBuffers))
     cdef const Span* spans = job.draws.spans.items + first
     cdef double* noise = <double*>own.words
     cdef intp r, i, length, drawn, n = 0, count = job.draws.count
@@ -203,12 +164,13 @@ cdef bint race_rows(WeightedDraws* job, intp first, intp rows, Turn* turn) noexc
                 own.keys[n + i], own.words[n + i] = item_at(values, job.kind, i), next_word(&stream)
             n += length
     loops.log(own.keys, n)
-    loops.gumbels(own.words, noise, n)
+    rng_loops().gumbels(own.words, noise, n)
     n = 0
     for r in range(rows):
         length, drawn = spans[r].end - spans[r].start, -1
         if length <= MOST_RANKED:
-            drawn = min(loops.rank_sums(own.keys + n, noise + n, length, own.order), count)
+            drawn = min(
+                categorical_loops().rank_sums(own.keys + n, noise + n, length, own.order), count)
             n += length
             loops.fill(<char*>out, <char*>&NO_DRAW, sizeof(int64_t), count)
         for i in range(drawn):
@@ -219,16 +181,16 @@ cdef bint race_rows(WeightedDraws* job, intp first, intp rows, Turn* turn) noexc
     return whole
 
 
-cdef void draw_some(void* context, intp task, Turn* turn) noexcept nogil:
+cdef void draw_some(void* context, intp task, Worker* worker) noexcept nogil:
     cdef WeightedDraws* job = <WeightedDraws*>context
     cdef intp row, n, first = cut(job.draws.spans.count, task, job.tasks)
     cdef intp end = cut(job.draws.spans.count, task + 1, job.tasks)
-    while first < end and not stopped(turn, TILE_ROWS * FOLDED_LANES):
+    while first < end and not stopped(worker, TILE_ROWS * FOLDED_LANES):
         n = min(end - first, <intp>TILE_ROWS)
-        if not (job.together and job.together(job, first, n, turn)):
+        if not (job.together and job.together(job, first, n, worker)):
             for row in range(first, first + n):
                 if not job.together or job.draws.out[row * job.draws.count] == -2:
-                    draw_from_row(job, row, turn)
+                    draw_from_row(job, row, worker)
         first += n
 
 
@@ -239,24 +201,21 @@ cdef intp draw_by_weights(const SegmentDraws* draws, const Operand* probs) excep
     cdef intp rows = draws.spans.count
     job.draws, job.probs, job.kind = draws[0], probs, reading_kind(probs.kind, 1)
     job.in_place = probs.kind == job.kind and is_packed(probs)
-    cdef double each = 300.0 + 10 * draws.count  # for a row
     job.together = NULL
-    if tuning.direct and not draws.grouped and 0 < draws.count <= (
-            FEW_DRAWS if draws.replace else 1):
-        job.together, each = draw_tile, 15.0 + 5 * draws.count
-    elif tuning.direct and not draws.replace and 0 < draws.count <= BLOCK:
-        job.together, each = race_rows, 30.0 + draws.count
-    cdef double cost = rows * each + (0.5 if draws.replace else 5) * draws.spans.total
+    if draws.plan.method != SINGLE_ROWS:
+        job.together = draw_tile if draws.plan.method == LANE_TILES else draw_by_keys
+    cdef double cost = rows * draws.plan.row_cost + (
+        0.5 if draws.replace else 5) * draws.spans.total
     cdef int thread, threads = <int>min(threads_for(cost), rows)
     begin_draws(&lone)
     lone.values, lone.logits, lone.replace, lone.rows = probs[0], False, draws.replace, 1
-    lone.classes, lone.count, lone.out_kind = draws.spans.longest, draws.count, table.I64
-    lone.count *= rows if draws.grouped else 1
+    lone.classes, lone.count, lone.out_kind = draws.spans.longest, draws.count, Kind.I64
+    lone.count *= rows if draws_for_equal_rows(draws) else 1
     lone.row_threads = 1
     if 2 * draws.spans.longest > draws.spans.total and rows <= TILE_ROWS:
         threads, lone.row_threads = 1, threads_for(cost / rows)
     job.workspace_step = ceil_div(sizeof(Draws) + workspace_for_any(&lone), 64) * 64
-    cdef cnp.ndarray workspace = scratch(threads * job.workspace_step, False)
+    cdef cnp.ndarray workspace = new_scratch(threads * job.workspace_step, False)
     job.workspace, job.tasks = workspace.data, min(rows, 16 * threads) if threads > 1 else 1
     for thread in range(threads):
         (<Draws*>(job.workspace + thread * job.workspace_step))[0] = lone

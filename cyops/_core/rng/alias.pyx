@@ -1,9 +1,4 @@
 """The alias table (Walker 1977; Vose 1991), in integers so that no rounding feeds a zero weight."""
-from libc.stdint cimport int64_t, uint64_t
-from libc.string cimport memcpy
-
-from cyops._core.base.cyops_pool cimport POLL_WORK, Turn, stopped
-from cyops._loops.base.support cimport intp
 
 cdef enum:
     TOTAL_BITS = 62
@@ -37,7 +32,7 @@ cdef void to_masses(const double* weights, intp count, int64_t* masses) noexcept
 
 
 cdef void build_alias(
-    const double* weights, intp count, int bits, uint64_t* columns, intp* queue, Turn* turn
+    const double* weights, intp count, int bits, uint64_t* columns, intp* queue, Worker* worker
 ) noexcept nogil:
     """Fill 2**bits columns, which may overwrite the weights. `queue` is scratch of that length."""
     cdef int64_t* masses = <int64_t*>columns
@@ -53,11 +48,11 @@ cdef void build_alias(
         queue[light] = queue[heavy] = i
         light += is_light
         heavy -= not is_light
-        if i % POLL_WORK == 0 and stopped(turn, POLL_WORK * (i > 0)):
+        if i % POLL_WORK == 0 and stopped(worker, POLL_WORK * (i > 0)):
             return
     # A donor that has turned light is next in the queue of the light ones, where it stands.
     heavy, light = light, 0
-    while heavy < size and not stopped(turn, 2):
+    while heavy < size and not stopped(worker, 2):
         donor = queue[heavy]
         spare = masses[donor]
         while spare >= capacity and light < heavy:

@@ -1,15 +1,4 @@
 """Turns a `seed` argument into the 128-bit key from which a call derives all its streams."""
-from cpython.object cimport PyObject
-from cpython.pycapsule cimport PyCapsule_GetPointer
-from libc.stdint cimport uint32_t, uint64_t
-from libc.string cimport memcpy
-
-from cyops._loops.base.xoroshiro cimport Stream
-
-from os import urandom
-
-import numpy as np
-
 
 cdef extern from "numpy/random/bitgen.h":
     ctypedef struct bitgen_t:

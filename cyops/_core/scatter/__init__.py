@@ -1,6 +1,6 @@
 """The scatters. Pickles of release 0.1.0 name them by this package."""
 
-from cyops._core.scatter.api import (
+from cyops._core.scatter.ext import (
     scatter_add,
     scatter_div,
     scatter_max,

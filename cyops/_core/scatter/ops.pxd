@@ -1,9 +1,3 @@
-cimport cython
-cimport numpy as cnp
-
-from cyops._loops.base.table cimport Kind, Op
-
-
 @cython.final
 cdef class OpRules:
     cdef Op code
@@ -18,6 +12,7 @@ cdef class OpRules:
 
     cdef const char* identity_bits(self, Kind kind) except NULL
     cdef bint takes(self, Kind kind) noexcept
+
 
 cdef OpRules rules_of(Op op)
 cdef OpRules rules_for(object ufunc)

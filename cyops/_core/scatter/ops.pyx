@@ -1,21 +1,10 @@
 """One record for each scatter op. Whatever depends on the op, but its arithmetic, is read here."""
-cimport cython
-cimport numpy as cnp
-from libc.stdint cimport INT64_MAX
 
-from cyops._core.base.dtypes cimport dtype_of, is_inexact, is_time, kind_of, traits
-from cyops._loops.base cimport table
-from cyops._loops.base.table cimport Kind, Op
-
-import numpy as np
-
-cnp.import_array()
-
-cdef list by_code = [None] * table.OPS
+cdef list by_code = [None] * OPS
 cdef dict by_ufunc = {}
 cdef dict CELLS = {
-    kind: dtype_of(kind) for kind in range(table.KINDS) if dtype_of(kind) is not None}
-CELLS[table.TIME] = np.dtype("m8[s]")
+    kind: dtype_of(kind) for kind in range(KINDS) if dtype_of(kind) is not None}
+CELLS[Kind.TIME] = np.dtype("m8[s]")
 
 
 @cython.final
@@ -86,17 +75,17 @@ def _lowest(cnp.dtype dtype):
     return False if dtype.kind == c"b" else np.iinfo(dtype).min
 
 
-OpRules(table.ADD, "add", ufunc=np.add, letters=b"biufcM", needs="bool, numbers or times",
-        identity=_zero, merge=table.ADD, scaled=table.ADD_SCALED, picks=False, linear=True)
-OpRules(table.SUB, "sub", ufunc=np.subtract, letters=b"iufcM", needs="numbers or times",
-        identity=_zero, merge=table.ADD, scaled=table.SUB_SCALED, picks=False, linear=True)
-OpRules(table.MUL, "mul", ufunc=np.multiply, letters=b"biufc", needs="bool or a numeric dtype",
-        identity=_one, merge=table.MUL, scaled=table.NO_OP, picks=False, linear=False)
-OpRules(table.DIV, "div", ufunc=np.divide, letters=b"fc", needs="a float or complex dtype",
-        identity=None, merge=table.NO_OP, scaled=table.NO_OP, picks=False, linear=False)
-OpRules(table.MIN, "min", ufunc=np.minimum, letters=b"biufM", needs="real numbers or times",
-        identity=_highest, merge=table.MIN, scaled=table.NO_OP, picks=True, linear=False)
-OpRules(table.MAX, "max", ufunc=np.maximum, letters=b"biufM", needs="real numbers or times",
-        identity=_lowest, merge=table.MAX, scaled=table.NO_OP, picks=True, linear=False)
-OpRules(table.ASSIGN, "update", ufunc=None, letters=b"biufcV", needs="a fixed-width dtype",
-        identity=None, merge=table.NO_OP, scaled=table.NO_OP, picks=True, linear=False)
+OpRules(Op.ADD, "add", ufunc=np.add, letters=b"biufcM", needs="bool, numbers or times",
+        identity=_zero, merge=Op.ADD, scaled=Op.ADD_SCALED, picks=False, linear=True)
+OpRules(Op.SUB, "sub", ufunc=np.subtract, letters=b"iufcM", needs="numbers or times",
+        identity=_zero, merge=Op.ADD, scaled=Op.SUB_SCALED, picks=False, linear=True)
+OpRules(Op.MUL, "mul", ufunc=np.multiply, letters=b"biufc", needs="bool or a numeric dtype",
+        identity=_one, merge=Op.MUL, scaled=Op.NO_OP, picks=False, linear=False)
+OpRules(Op.DIV, "div", ufunc=np.divide, letters=b"fc", needs="a float or complex dtype",
+        identity=None, merge=Op.NO_OP, scaled=Op.NO_OP, picks=False, linear=False)
+OpRules(Op.MIN, "min", ufunc=np.minimum, letters=b"biufM", needs="real numbers or times",
+        identity=_highest, merge=Op.MIN, scaled=Op.NO_OP, picks=True, linear=False)
+OpRules(Op.MAX, "max", ufunc=np.maximum, letters=b"biufM", needs="real numbers or times",
+        identity=_lowest, merge=Op.MAX, scaled=Op.NO_OP, picks=True, linear=False)
+OpRules(Op.ASSIGN, "update", ufunc=None, letters=b"biufcV", needs="a fixed-width dtype",
+        identity=None, merge=Op.NO_OP, scaled=Op.NO_OP, picks=True, linear=False)

@@ -1,22 +1,24 @@
-cimport numpy as cnp
+cdef enum:
+    MAX_OWNERS = 32  # each scans every index, so more would gain nothing
 
-from cyops._core.base.decoding cimport Indices
-from cyops._core.scatter.stages cimport Plan, Recipe
-from cyops._loops.base.support cimport intp
-from cyops._loops.base.table cimport Kind, Op, apply_loop
+# How the threads divide a walk. The entries are divided between targets: the caller's, and private
+# copies that are merged into it. The work on each is split into parts. A task is one such part.
+cdef struct Sharing:
+    double cost
+    int threads
+    intp size  # the bytes of a target
+    intp targets
+    Path split  # by planes, columns, owners or queues
+    intp parts
+    intp first_slots[MAX_OWNERS + 1]  # of each owner
 
-
-cdef object attach_all(
-    Plan* plan, cnp.ndarray target, int axis, Indices indices, cnp.ndarray source,
-    str source_name, cnp.ndarray scale, cnp.ndarray sink)
-cdef void take_row(Plan* plan, int first_axis) noexcept
-cdef void group_planes(Plan* plan) noexcept
-cdef void find_far_source(Plan* plan) noexcept
-cdef bint lies_ready(const Plan* plan, Kind loaded) noexcept
-cdef bint scales_rows(const Plan* plan, Op scaled, Kind cell) noexcept
-cdef intp source_lead(const Plan* plan) noexcept
-cdef int require_stages(const Plan* plan, Kind product, Kind loaded) except -1
-cdef object make_plan(
-    Plan* plan, const Recipe* recipe, cnp.ndarray target, int axis, Indices indices,
-    cnp.ndarray source, str source_name, cnp.ndarray scale)
-cdef apply_loop find_apply(Op op, Kind cell, Kind update) except NULL
+cdef LoopChoice grouped_planes(const Walk* walk) noexcept
+cdef bint is_source_far(const Walk* walk) noexcept
+cdef intp prefetch_distance_for(const Walk* walk, const LoopChoice* loop) noexcept
+cdef bint lies_ready(const Walk* walk, Kind loaded) noexcept
+cdef bint scales_rows(const Walk* walk, Op scaled, Kind cell) noexcept
+cdef double entry_cost(const Walk* walk, const LoopChoice* loop) noexcept
+cdef Sharing unshared(const Walk* walk, const LoopChoice* loop, intp size) noexcept
+cdef intp count_targets(const Walk* walk, const Sharing* sharing, intp cells, bint exact) noexcept
+cdef Sharing with_split(const Walk* walk, const LoopChoice* loop, Sharing sharing) except *
+cdef str sharing_text(const Sharing* sharing)

@@ -1,133 +1,62 @@
-"""Lays a scatter's arrays over one frame, finds its rows and planes, and picks its loops."""
-cimport numpy as cnp
+"""Chooses a scatter's loop, its guard against bad indices, and how the threads divide it.
 
-from cyops._core.base.arguments cimport shape_of
-from cyops._core.base.cyops_pool cimport BY_CROSSING, FREE, note, tuning
-from cyops._core.base.decoding cimport (
-    Coordinate,
-    Decoder,
-    Indices,
-    frame_around,
-    is_ignored_inside,
-    prepare_decoder,
-)
-from cyops._core.base.dtypes cimport (
-    array_kind,
-    found,
-    kind_for,
-    require_conversion,
-    size_of,
-    working_kind,
-)
-from cyops._core.base.walking cimport (
-    Frame,
-    Operand,
-    attach,
-    attach_strides,
-    coalesce,
-    count_of,
-    is_packed,
-)
-from cyops._core.scatter.ops cimport rules_of
-from cyops._core.scatter.stages cimport Plan, Recipe, apply_block, entry_step_of
-from cyops._loops.base cimport table
-from cyops._loops.base.fetching cimport LINE, STREAM_AHEAD
-from cyops._loops.base.support cimport intp, magnitude
-from cyops._loops.base.table cimport (
-    BLOCK,
-    MAX_DIMS,
-    WIDEST_DIRECT,
-    Kind,
-    Layout,
-    Op,
-    apply_loop,
-    loops,
-)
+`plan_scatter`, at the end, makes the whole choice. No cell ever has two writers, so none of it
+changes the bits of a scatter.
+"""
 
-from cyops._core.base.shapes import FULL_RANK, refuse_shape
-
-cnp.import_array()
-
+# Sizes of caches.
 cdef enum:
     GROUP_BYTES = 256 << 10  # of the target, for a group of planes: half of a small L2
     FAR_BYTES = 1 << 20  # beyond this, prefetching a target's rows pays
     CACHED_PLANES = 32  # of GROUP_BYTES each; a larger source is read from memory
+    CACHED_TARGET_BYTES = 6 << 20  # of a larger one, other programs evict much from a shared L3
+    DIRECT_BYTES = 8 << 20  # of the target; up to here one pass beats two owners
+    QUEUED_BYTES = 1 << 20  # a smaller target stays in the cache without queues
+
+# Amounts of work that repay a start.
+cdef enum:
+    FEWEST_PREFETCHED = BLOCK // 16  # entries
     FEWEST_CROSSED = 16  # planes; to start on one costs about as much as so many cells
+    FEWEST_QUEUED = 1 << 14  # entries for each thread
+    ENTRIES_FOR_A_COUNT = 8  # that land on the mean cell
+    COLUMN_BYTES = 1024  # of a row, for each thread that takes some of its columns
+    SMALLEST_OWNED = 16 << 10  # bytes of a target; in less, owners would write to the same lines
+
+# Bounds on the scratch.
+cdef enum:
+    COPY_BYTES = 8 << 20  # for one thread's private copy, or for a backup
+    MOST_COUNTED_CELLS = 1 << 18  # 2 MB of counts
+
+# These set the order of a reduction's additions, so a change alters its bits.
+cdef enum:
+    MOST_ORDER_FREE_TARGETS = 64
+    UPDATES_FOR_A_COPIED_CELL = 64
+
+cdef double LIGHT_ENTRY = 3.45  # nanoseconds; a lighter entry is applied sooner than picked out
+cdef double SLOW_SCAN = 2  # nanoseconds to decode an entry, beyond which owners repeat too much
+cdef double SOME_COLD = 0.25, MOST_COLD = 0.5  # fractions of a sample that miss the cache
+
+# What keeps the target unchanged if an index is bad.
+cdef enum Guard:
+    UNGUARDED  # the target is the call's own
+    CHECK_FIRST
+    BACKUP  # a copy is put back
+
+cdef struct ScatterPlan:
+    bint counting  # the entries are counted, and each count is then added; the rest is unused
+    LoopChoice loop
+    Guard guard
+    Sharing sharing
 
 
-cdef int refuse(str name, cnp.ndarray array, const Frame* frame, str demand) except -1:
-    cdef int d
-    refuse_shape(name, shape_of(array), demand, [frame.shape[d] for d in range(frame.ndim)])
-    return 0
-
-
-cdef bint attach_around(
-    Operand* operand, const Frame* frame, cnp.ndarray array, int axis, int axes
-) noexcept:
-    """Attach an array whose `axes` axes from `axis` are addressed by index, not by entry."""
-    cdef intp[2 * MAX_DIMS] shape, strides
-    cdef int d, own, ndim = array.ndim - axes + frame.last - frame.first
-    cdef int resume = axis + frame.last - frame.first
-    for d in range(ndim):
-        own = d if d < axis else d - resume + axis + axes
-        shape[d] = 1 if axis <= d < resume else array.shape[own]
-        strides[d] = 0 if axis <= d < resume else array.strides[own]
-    operand.data = array.data
-    operand.kind = array_kind(array)
-    operand.size = cnp.PyArray_ITEMSIZE(array)
-    return attach_strides(operand, frame, frame.ndim, ndim, shape, strides)
-
-
-cdef void move_as_integers(Plan* plan) noexcept:
-    """Assigning like to like only moves bytes: as one integer, or as a row of them."""
-    cdef intp size = plan.target.size
-    cdef intp unit = min(size & -size, 8)
-    cdef Operand* operand
-    cdef int i
-    plan.recipe.loaded = kind_for(c"u", unit)
-    for i in range(2):
-        operand = &plan.source if i else &plan.target
-        operand.kind, operand.size = plan.recipe.loaded, unit
-        operand.planes.shape[operand.planes.ndim] = size // unit
-        operand.planes.strides[operand.planes.ndim] = unit
-        operand.planes.ndim += 1
-
-
-cdef void take_row(Plan* plan, int first_axis) noexcept:
-    """Make a row of the axes along which the target is contiguous and all others keep step.
-
-    The planes' axes before `first_axis` are left out.
-    """
-    cdef Layout* axes = &plan.target.planes
-    cdef bint grown = not plan.decoder.batched
-    cdef Operand* operands[4]
-    cdef int d, k, count = 2
-    operands[0], operands[1] = &plan.target, &plan.source
-    if plan.scale.data:
-        operands[count] = &plan.scale
-        count += 1
-    if plan.sink.data:
-        operands[count] = &plan.sink
-        count += 1
-    plan.width = 1
-    while grown:
-        grown = False
-        for d in range(first_axis, axes.ndim):
-            if axes.shape[d] <= 1 or axes.strides[d] != plan.width * plan.target.size:
-                continue
-            grown = True
-            for k in range(count):
-                if plan.width == 1:
-                    operands[k].column_step = operands[k].planes.strides[d]
-                grown &= operands[k].planes.strides[d] == plan.width * operands[k].column_step
-            if grown:
-                plan.width *= axes.shape[d]
-                for k in range(count):
-                    operands[k].planes.shape[d] = 1
-            break
-    for k in range(count):
-        coalesce(&operands[k].planes)
-    plan.planes = count_of(axes)
+cdef bint is_counting(const Walk* walk, cnp.ndarray target, cnp.ndarray source) except -1:
+    """Whether one integer is added so often that counting its entries first is faster."""
+    cdef intp cells = cnp.PyArray_SIZE(target)
+    return (source.ndim == 0 and not (walk.recipe.fresh or walk.scale.data)
+            and is_integer(array_kind(target)) and rules_of(walk.recipe.op).linear
+            and walk.decoder.axes == target.ndim and not walk.decoder.gathering
+            and cells <= MOST_COUNTED_CELLS
+            and walk.decoder.count >= ENTRIES_FOR_A_COUNT * cells + tuning.grain)
 
 
 cdef inline intp plane_step(const Operand* operand) noexcept:
@@ -139,97 +68,72 @@ cdef intp planes_in_a_line(const Operand* operand) noexcept:
     return LINE // step if 0 < step < LINE else 1
 
 
-cdef void group_planes(Plan* plan) noexcept:
-    """Work on as many planes at once as fit the cache, or as share its lines."""
-    cdef Layout* planes = &plan.target.planes
-    cdef intp plane_bytes = max(plan.decoder.slots * plan.width * plan.target.size, 1)
-    plan.group = 1
-    if plan.planes > 1:
-        plan.group = max(
-            GROUP_BYTES // plane_bytes, planes_in_a_line(&plan.source),
-            planes_in_a_line(&plan.decoder.coordinates.index))
-        if plane_step(&plan.target) < magnitude(plan.decoder.unit):
-            plan.group = max(plan.group, planes.shape[planes.ndim - 1])
-        plan.group = min(plan.group, plan.planes)
-    plan.far = plane_bytes * <double>plan.group > FAR_BYTES and plan.decoder.count > BLOCK // 16
+cdef LoopChoice grouped_planes(const Walk* walk) noexcept:
+    """The walk's loop, on as many planes at once as fit the cache, or as lie on the same lines."""
+    cdef LoopChoice loop = walk.loop
+    cdef const Layout* planes = &walk.target.planes
+    cdef intp plane_bytes = max(walk.decoder.slots * walk.width * walk.target.size, 1)
+    loop.group = 1
+    if walk.planes > 1:
+        loop.group = max(
+            GROUP_BYTES // plane_bytes, planes_in_a_line(&walk.source),
+            planes_in_a_line(&walk.decoder.coordinates.index))
+        if plane_step(&walk.target) < magnitude(walk.decoder.unit):
+            loop.group = max(loop.group, planes.shape[planes.ndim - 1])
+        loop.group = min(loop.group, walk.planes)
+    loop.far = (
+        plane_bytes * <double>loop.group > FAR_BYTES and walk.decoder.count > FEWEST_PREFETCHED)
+    return loop
 
 
-cdef void find_far_source(Plan* plan) noexcept:
-    cdef double row_bytes = plan.width * plan.source.size
-    if plan.decoder.gathering:  # the misses of lone cells overlap by themselves
-        plan.far_source = plan.width > 1 and (
-            plan.decoder.gather.bounds.size * row_bytes * max(plan.planes // CACHED_PLANES, 1)
-            > GROUP_BYTES)
-    else:  # in Fortran order, the next rows are on the same lines
-        plan.far_source = row_bytes > LINE and plan.decoder.count * row_bytes > FAR_BYTES and (
-            entry_step_of(plan) != plan.source.size)
-    plan.far_source &= plan.decoder.count > BLOCK // 16
-
-
-cdef bint crossing_pays(const Plan* plan) noexcept:
-    """Whether the planes belong innermost: the entries are few, or lie further apart than they."""
-    cdef intp entry_step = entry_step_of(plan)
-    if plan.decoder.batched or plan.planes == 1:
+cdef bint is_source_far(const Walk* walk) noexcept:
+    cdef double row_bytes = walk.width * walk.source.size
+    if walk.decoder.count <= FEWEST_PREFETCHED:
         return False
-    if tuning.strategy != FREE:
-        return tuning.strategy == BY_CROSSING
-    if plan.planes < FEWEST_CROSSED or plan.width * plan.target.size > 4 * LINE:
-        return False
-    return plan.decoder.count < min(plan.planes, <intp>FEWEST_CROSSED) or (
-        plan.width <= 4 and plane_step(&plan.target) < magnitude(plan.decoder.unit)
-        and plane_step(&plan.source) <= entry_step)
+    if walk.decoder.gathering:  # the misses of lone cells overlap by themselves
+        row_bytes *= max(walk.planes // CACHED_PLANES, 1)
+        return walk.width > 1 and walk.decoder.gather.bounds.size * row_bytes > GROUP_BYTES
+    # In Fortran order, the next rows are on the same lines.
+    return (row_bytes > LINE and walk.decoder.count * row_bytes > FAR_BYTES
+            and entry_step_of(walk) != walk.source.size)
 
 
-cdef apply_loop find_apply(Op op, Kind cell, Kind update) except NULL:
-    return <apply_loop>found(<void*>loops.apply[<int>op][<int>cell][<int>update], update, cell)
+cdef intp prefetch_distance_for(const Walk* walk, const LoopChoice* loop) noexcept:
+    """The hardware's prefetcher loses a stream of narrow rows each time a block is decoded."""
+    cdef intp step = walk.source.entries.strides[0]
+    if (loop.far_source or not loop.unstaged or walk.source.entries.ndim != 1 or step == 0
+            or walk.decoder.count < BLOCK):
+        return 0
+    return step * (STREAM_AHEAD // min(magnitude(step), <intp>LINE))
 
 
-cdef int require_stages(const Plan* plan, Kind product, Kind loaded) except -1:
-    """The stages run without the GIL, so any loop that they lack must be missed here."""
-    cdef Kind source = plan.source.kind, working
-    if product != table.OPAQUE:
-        working = working_kind(product)
-        require_conversion(source, working)
-        require_conversion(plan.scale.kind, working)
-        find_apply(table.MUL, working, working)
-        source = working
-    return require_conversion(source, loaded)
-
-
-cdef bint lies_ready(const Plan* plan, Kind loaded) noexcept:
+cdef bint lies_ready(const Walk* walk, Kind loaded) noexcept:
     """Whether a loop should read the source's rows where they lie.
 
     Lone cells are gathered first, in a loop so short that many misses overlap.
     """
-    return tuning.direct and plan.source.kind == loaded and (
-        not plan.decoder.gathering if plan.width == 1
-        else plan.source.column_step == plan.source.size)
+    return tuning.direct and walk.source.kind == loaded and (
+        not walk.decoder.gathering if walk.width == 1
+        else walk.source.column_step == walk.source.size)
 
 
-cdef bint scales_rows(const Plan* plan, Op scaled, Kind cell) noexcept:
+cdef bint scales_rows(const Walk* walk, Op scaled, Kind cell) noexcept:
     """Whether that op can multiply each row by its factor on the way."""
-    return (plan.scale.kind == plan.source.kind and plan.scale.column_step == 0
-            and loops.apply[<int>scaled][<int>cell][<int>plan.source.kind] != NULL)
+    return (walk.scale.kind == walk.source.kind and walk.scale.column_step == 0
+            and loops.apply[<int>scaled][<int>cell][<int>walk.source.kind] != NULL)
 
 
-cdef int choose_loops(Plan* plan, bint constant) except -1:
-    cdef Recipe* recipe = &plan.recipe
-    cdef Operand* source = &plan.source
-    cdef Op scaled, op = recipe.op
-    cdef Kind cell = plan.target.kind
-    require_stages(plan, recipe.product if plan.scale.data else table.OPAQUE, recipe.loaded)
-    if constant and source.kind != recipe.loaded and not plan.scale.data:
-        loops.convert[<int>source.kind][<int>recipe.loaded](plan.constant, source.data, 1)
-        source.data, source.kind = <char*>plan.constant, recipe.loaded
-        source.size = size_of(source.kind)
-    plan.unstaged = lies_ready(plan, recipe.loaded)
-    if plan.unstaged and plan.scale.data:
-        scaled = rules_of(op).scaled
-        plan.unstaged = scales_rows(plan, scaled, cell)
-        op = scaled if plan.unstaged else op
-    plan.apply = find_apply(op, cell, recipe.loaded)
-    choose_direct(plan, op, cell)
-    return 0
+cdef bint crossing_pays(const Walk* walk) noexcept:
+    """Whether the planes belong innermost: the entries are few, or lie further apart than they."""
+    if walk.decoder.batched or walk.planes == 1:
+        return False
+    if tuning.strategy != FREE:
+        return tuning.strategy == BY_CROSSING
+    if walk.planes < FEWEST_CROSSED or walk.width * walk.target.size > 4 * LINE:
+        return False
+    return walk.decoder.count < FEWEST_CROSSED or (
+        walk.width <= WIDEST_DIRECT and plane_step(&walk.target) < magnitude(walk.decoder.unit)
+        and plane_step(&walk.source) <= entry_step_of(walk))
 
 
 cdef bint is_grid(const Decoder* decoder) noexcept:
@@ -239,83 +143,226 @@ cdef bint is_grid(const Decoder* decoder) noexcept:
             and not is_ignored_inside(&axes[1]))
 
 
-cdef void choose_direct(Plan* plan, int op, int cell) noexcept:
-    cdef Coordinate* axis = plan.decoder.coordinates
-    cdef int loaded = plan.recipe.loaded, wide = axis.index.size == 8
-    cdef bint convertible = tuning.direct and is_packed(&plan.source) and not plan.scale.data
-    plan.direct, plan.far_direct = NULL, False
-    plan.decodes_first = (plan.decoder.axes > 1 or axis.index.size < 4
+cdef bint suits_direct_loop(const Walk* walk, bint unstaged) noexcept:
+    """Whether the updates are one stream, which the hardware prefetches."""
+    cdef double step = magnitude(walk.source.entries.strides[0])
+    return (tuning.direct and not (walk.scale.data or walk.decoder.gathering)
+            and (unstaged or is_packed(&walk.source)) and walk.source.entries.ndim == 1
+            and not is_ignored_inside(walk.decoder.coordinates)
+            and (step <= 4 * LINE or step * walk.decoder.count <= 8 * FAR_BYTES))
+
+
+cdef LoopChoice with_direct_loop(const Walk* walk, LoopChoice loop) noexcept:
+    cdef const Coordinate* axis = walk.decoder.coordinates
+    cdef int op = walk.recipe.op, cell = walk.target.kind, loaded = walk.recipe.loaded
+    cdef int wide = axis.index.size == 8
+    if walk.width == 1 and is_grid(&walk.decoder) and direct_loops.grid[op][cell][loaded][wide]:
+        loop.direct = direct_loops.grid[op][cell][loaded][wide]
+        return loop
+    loop.decodes_first = (walk.decoder.axes > 1 or axis.index.size < 4
                           or axis.index.entries.ndim > 1 or axis.binning != NULL)
-    if (not (plan.unstaged or convertible) or plan.source.entries.ndim > 1
-            or plan.decoder.gathering or is_ignored_inside(axis)):
-        return
-    cdef double step = magnitude(plan.source.entries.strides[0])
-    if step > 4 * LINE and step * plan.decoder.count > 8 * FAR_BYTES:  # it needs prefetches
-        return
-    if plan.width > 1:
-        if op == table.ADD and plan.width <= WIDEST_DIRECT and plan.unstaged:
-            plan.direct = loops.direct_sums[plan.width][cell][loaded][plan.decodes_first or wide]
-    elif is_grid(&plan.decoder) and loops.direct_grid[op][cell][loaded][wide]:
-        plan.direct, plan.decodes_first = loops.direct_grid[op][cell][loaded][wide], False
-    else:
-        plan.direct = loops.direct[op][cell][loaded][plan.decodes_first or wide]
+    wide |= loop.decodes_first
+    if walk.width == 1:
+        loop.direct = direct_loops.flat[op][cell][loaded][wide]
+    elif op == Op.ADD and walk.width <= WIDEST_DIRECT and loop.unstaged:
+        loop.direct = direct_loops.row_sums[walk.width][cell][loaded][wide]
+    return loop
 
 
-cdef intp source_lead(const Plan* plan) noexcept:
-    """The hardware's prefetcher loses a stream of narrow rows each time a block is decoded."""
-    cdef intp step = plan.source.entries.strides[0]
-    if (plan.far_source or not plan.unstaged or plan.source.entries.ndim != 1 or step == 0
-            or plan.decoder.count < BLOCK):
-        return 0
-    return step * (STREAM_AHEAD // min(magnitude(step), <intp>LINE))
+cdef LoopChoice for_far_target(const Walk* walk, LoopChoice loop) except *:
+    """A cold target needs prefetching, and a large one the stages, which owners can divide."""
+    cdef double span = <double>walk.decoder.slots * max(
+        magnitude(walk.decoder.unit), walk.target.size * loop.group)
+    cdef bint cold = span > CACHED_TARGET_BYTES and (
+        walk.decoder.count < BLOCK or cold_fraction(&walk.decoder) > SOME_COLD)
+    cdef bint owned = span > DIRECT_BYTES and walk.decoder.count > (
+        32 * BLOCK if span > 2 * DIRECT_BYTES else walk.decoder.slots // 4)
+    if cold and (owned or walk.width > 1):  # the direct loop prefetches no rows
+        loop.direct = NULL
+    else:  # prefetches cost a fifth while the target stays in L3, and save up to 4x once it leaves
+        loop.far, loop.far_direct = False, cold
+    return loop
 
 
-cdef object attach_all(
-    Plan* plan, cnp.ndarray target, int axis, Indices indices, cnp.ndarray source,
-    str source_name, cnp.ndarray scale, cnp.ndarray sink
-):
-    """Checks the shapes. Returns what the caller must keep alive while it uses the plan."""
-    cdef Frame frame
-    cdef int gathered
-    frame_around(&frame, indices, target, axis)
-    attach_around(&plan.target, &frame, target, axis, <int>len(indices.arrays))
-    if indices.gather is not None:
-        gathered = source.ndim - 1 - (frame.ndim - frame.last)
-        if gathered < 0 or not attach_around(&plan.source, &frame, source, gathered, 1):
-            refuse(source_name, source, &frame, "after gather broadcast to")
-        plan.gather_step = source.strides[gathered]
-    elif not attach(&plan.source, &frame, frame.ndim, source):
-        refuse(source_name, source, &frame, "broadcast to")
-    plan.scale.data = plan.sink.data = NULL
-    plan.unscreened = plan.crossing = False
-    plan.recipe.watch = NULL
-    if scale is not None and not (
-            scale.ndim in (0, frame.ndim) and attach(&plan.scale, &frame, frame.ndim, scale)):
-        refuse("scale", scale, &frame, FULL_RANK)
-    if sink is not None:
-        attach(&plan.sink, &frame, frame.ndim, sink)
-    return prepare_decoder(
-        &plan.decoder, indices, &frame, <intp*>target.shape + axis, <intp*>target.strides + axis)
+cdef LoopChoice choose_loop(const Walk* walk) except *:
+    cdef LoopChoice loop = grouped_planes(walk)
+    cdef Op op = walk.recipe.op
+    loop.unstaged = lies_ready(walk, walk.recipe.loaded)
+    if loop.unstaged and walk.scale.data:
+        loop.unstaged = scales_rows(walk, rules_of(op).scaled, walk.target.kind)
+        op = rules_of(op).scaled if loop.unstaged else op
+    loop.apply = find_apply(op, walk.target.kind, walk.recipe.loaded)
+    if crossing_pays(walk):
+        loop.crossing, loop.far = True, False
+        return loop
+    loop.far_source = is_source_far(walk)
+    loop.prefetch_distance = prefetch_distance_for(walk, &loop)
+    if suits_direct_loop(walk, loop.unstaged):
+        loop = with_direct_loop(walk, loop)
+    return for_far_target(walk, loop) if loop.direct and loop.far else loop
 
 
-cdef object make_plan(
-    Plan* plan, const Recipe* recipe, cnp.ndarray target, int axis, Indices indices,
-    cnp.ndarray source, str source_name, cnp.ndarray scale
-):
-    """Returns what the caller must keep alive."""
-    storage = attach_all(plan, target, axis, indices, source, source_name, scale, None)
-    plan.recipe, plan.consume = recipe[0], apply_block
-    if recipe.loaded == table.TIME:
-        plan.target.kind = plan.source.kind = table.TIME
-    elif recipe.op == Op.ASSIGN and plan.source.kind == plan.target.kind != table.C128:
-        move_as_integers(plan)
-    take_row(plan, 0)
-    group_planes(plan)
-    find_far_source(plan)
-    choose_loops(plan, cnp.PyArray_SIZE(source) == 1)
-    plan.lead = source_lead(plan)
-    if crossing_pays(plan):
-        plan.crossing, plan.far, plan.far_source, plan.lead = True, False, False, 0
-        plan.direct = NULL
-        note(BY_CROSSING)
-    return storage
+cdef Guard choose_guard(const Walk* walk, Indices indices, intp size) noexcept:
+    """To copy a small target is quicker than to read many indices twice."""
+    cdef bint fallible = walk.decoder.gathering
+    cdef intp axis, index_bytes = 0
+    if walk.recipe.fresh:
+        return UNGUARDED
+    for axis in range(walk.decoder.axes):
+        fallible |= can_fail(indices.mode, walk.decoder.coordinates[axis].bounds.size)
+        index_bytes += cnp.PyArray_NBYTES(<cnp.ndarray>indices.arrays[axis])
+    if (fallible and tuning.backups and size <= COPY_BYTES
+            and 4 * size + tuning.grain <= index_bytes):
+        return BACKUP
+    return CHECK_FIRST
+
+
+cdef double entry_cost(const Walk* walk, const LoopChoice* loop) noexcept:
+    """Nanoseconds to apply one entry in one plane: a step, its bytes at 33 GB/s, and misses."""
+    cdef double cost = 0.6 + 0.03 * walk.width * (walk.target.size + walk.source.size)
+    if not loop.unstaged:
+        cost += walk.width * (1.5 if is_half(walk.target.kind) else 0.3)
+    return cost + 2 * loop.far + 2 * walk.decoder.gathering
+
+
+cdef double scan_cost(const Walk* walk) noexcept:
+    """Nanoseconds to decode one entry, which every owner pays: 0.3 for a pass over 8 bytes."""
+    cdef const Coordinate* axes = walk.decoder.coordinates
+    cdef double cost = 0.3 + 0.3 * walk.decoder.gathering
+    cdef intp axis
+    for axis in range(walk.decoder.axes):
+        cost += 0.3 if is_packed(&axes[axis].index) else 1
+        cost += 0.5 if axes[axis].binning else 0
+    return cost
+
+
+cdef Sharing unshared(const Walk* walk, const LoopChoice* loop, intp size) noexcept:
+    """The cost and the threads that it is worth, with one target of `size` bytes in one part."""
+    cdef Sharing sharing
+    sharing.cost = walk.decoder.count * (entry_cost(walk, loop) * walk.planes)
+    if not loop.direct or loop.decodes_first:
+        sharing.cost += walk.decoder.count * scan_cost(walk)
+    sharing.threads, sharing.size = threads_for(sharing.cost), size
+    sharing.targets, sharing.split, sharing.parts = 1, BY_PLANES, 1
+    return sharing
+
+
+cdef intp count_targets(const Walk* walk, const Sharing* sharing, intp cells, bint exact) noexcept:
+    """If the op is `exact` in any grouping, the thread count may decide. Else only shapes may."""
+    cdef double work = <double>walk.decoder.count * walk.planes * walk.width
+    cdef intp targets = 1
+    if exact and tuning.strategy != FREE:
+        return sharing.threads if tuning.strategy == BY_COPIES else 1
+    if exact:  # each copy is cleared and merged, which takes as long as four updates of each cell
+        return 1 if sharing.size > COPY_BYTES else <intp>min(
+            <double>sharing.threads, 1 + work / (4 * cells))
+    if walk.decoder.coordinates.binning:  # which owners would each do again
+        work *= 8
+    work = min(work, <double>walk.decoder.count * BLOCK)
+    while (targets < MOST_ORDER_FREE_TARGETS and targets * sharing.size <= COPY_BYTES
+           and targets * (cells + BLOCK) * UPDATES_FOR_A_COPIED_CELL <= work):
+        targets *= 2
+    return targets
+
+
+cdef intp targets_for_op(const Walk* walk, const Sharing* sharing, cnp.ndarray target) except -1:
+    cdef OpRules rules = rules_of(walk.recipe.op)
+    cdef bint exact = is_integer(walk.target.kind) or walk.target.kind == Kind.BOOL or (
+        rules.picks and size_of(walk.recipe.loaded) <= walk.target.size)
+    if (rules.merge == Op.NO_OP or is_half(walk.target.kind) or walk.recipe.ordered and not exact
+            or not cnp.PyArray_ISONESEGMENT(target)):
+        return 1
+    return count_targets(walk, sharing, cnp.PyArray_SIZE(target), exact)
+
+
+cdef bint queues_pay(const Walk* walk, int threads) except -1:
+    """Queues double the work, but divide all of it between the threads."""
+    cdef intp span = walk.decoder.slots * magnitude(walk.decoder.unit)
+    if tuning.strategy != FREE:
+        return tuning.strategy == BY_QUEUES
+    if threads <= 2 or walk.decoder.count < FEWEST_QUEUED * threads:
+        return False
+    return scan_cost(walk) > SLOW_SCAN or (
+        threads >= 4 and span > QUEUED_BYTES and cold_fraction(&walk.decoder) > MOST_COLD)
+
+
+cdef double useful_owners(const Walk* walk, const LoopChoice* loop) noexcept:
+    """Every owner scans all the indices, so more gain nothing once that outweighs their part."""
+    return entry_cost(walk, loop) * (1 if walk.decoder.batched else walk.planes) / scan_cost(walk)
+
+
+cdef bint planes_pay(const Walk* walk, const LoopChoice* loop, int threads) noexcept:
+    """Whether there are enough of them, on cache lines of their own."""
+    if walk.decoder.batched and walk.planes * walk.target.size >= 4 * LINE * threads:
+        return True
+    return (magnitude(walk.target.planes.strides[0]) > magnitude(walk.decoder.unit)
+            and walk.planes > 1
+            and 2 * walk.planes > min(<double>threads, useful_owners(walk, loop)) + 1)
+
+
+cdef bint owners_pay(const Walk* walk, const LoopChoice* loop, int threads, intp size) noexcept:
+    cdef intp planes = 1 if walk.decoder.batched else walk.planes  # that one scan serves
+    cdef bint light = entry_cost(walk, loop) * planes < LIGHT_ENTRY
+    # One pass that updates a lone cell, or a small state straight from the ids, beats a few owners.
+    if planes == walk.width == 1 and walk.target.size <= 16 and (light or walk.unscreened):
+        if threads < 4 and size <= DIRECT_BYTES:
+            return False
+    return useful_owners(walk, loop) >= 2 and size >= SMALLEST_OWNED and (loop.far or not light)
+
+
+cdef Sharing with_split(const Walk* walk, const LoopChoice* loop, Sharing sharing) except *:
+    """Divide the work on each target between the threads that are left for it."""
+    cdef int threads = sharing.threads // sharing.targets
+    cdef Path forced = tuning.strategy
+    cdef intp owners
+    if sharing.targets == 1 and can_queue(walk) and queues_pay(walk, threads):
+        sharing.split = BY_QUEUES
+    elif threads <= 1:
+        pass
+    elif forced == BY_PLANES or forced == FREE and planes_pay(walk, loop, threads):
+        sharing.parts = min(walk.planes, threads)
+    elif forced == BY_COLUMNS or (
+            forced == FREE and walk.width * walk.target.size >= COLUMN_BYTES * threads):
+        sharing.split, sharing.parts = BY_COLUMNS, min(walk.width, threads)
+    elif forced == BY_OWNERS or owners_pay(walk, loop, threads, sharing.size):
+        owners = min(threads, <int>MAX_OWNERS)
+        if forced != BY_OWNERS:
+            owners = <intp>min(<double>owners, 2 * useful_owners(walk, loop))
+        if cut_evenly(&walk.decoder, sharing.first_slots, owners) or forced == BY_OWNERS:
+            sharing.split, sharing.parts = BY_OWNERS, owners
+    return sharing
+
+
+cdef ScatterPlan plan_scatter(
+    const Walk* walk, Indices indices, cnp.ndarray target, cnp.ndarray source
+) except *:
+    cdef ScatterPlan plan
+    plan.counting = is_counting(walk, target, source)
+    if plan.counting:
+        return plan
+    plan.loop = choose_loop(walk)
+    plan.guard = choose_guard(walk, indices, cnp.PyArray_NBYTES(target))
+    plan.sharing = unshared(walk, &plan.loop, cnp.PyArray_NBYTES(target))
+    plan.sharing.targets = targets_for_op(walk, &plan.sharing, target)
+    plan.sharing = with_split(walk, &plan.loop, plan.sharing)
+    if plan.sharing.split == BY_QUEUES:  # they take the finished updates, in the stages' buffers
+        plan.loop.far, plan.loop.direct = False, NULL
+        plan.loop.unstaged &= not (walk.scale.data or walk.decoder.gathering)
+    return plan
+
+
+cdef str sharing_text(const Sharing* sharing):
+    text = f"; the entries in {sharing.targets} parts" * (sharing.targets > 1)
+    if sharing.split == BY_QUEUES:
+        return text + f"; queues on {sharing.threads} threads"
+    split = {BY_PLANES: "planes", BY_COLUMNS: "columns", BY_OWNERS: "owners"}[sharing.split]
+    return text + f"; {sharing.parts} parts, by {split}" * (sharing.parts > 1)
+
+
+cdef str plan_text(const Walk* walk, const ScatterPlan* plan):
+    if plan.counting:
+        return "counting"
+    loop = "direct loop" if plan.loop.direct else "crossing" if plan.loop.crossing else "stages"
+    guard = {UNGUARDED: "", CHECK_FIRST: "; indices checked first", BACKUP: "; backup"}[plan.guard]
+    return (f"{loop}; {walk.decoder.count} entries, rows of {walk.width}, {walk.planes} planes"
+            + guard + sharing_text(&plan.sharing))

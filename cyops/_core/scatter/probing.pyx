@@ -1,15 +1,4 @@
 """Learns from a small sample of the indices where they land. No result depends on it."""
-cimport numpy as cnp
-from libc.stdint cimport INT64_MAX
-from libc.string cimport memset
-
-from cyops._core.base.arguments cimport scratch
-from cyops._core.base.cyops_pool cimport cut
-from cyops._core.base.decoding cimport Decoder, decode
-from cyops._loops.base.support cimport bit_length, intp, magnitude
-from cyops._loops.base.table cimport loops
-
-cnp.import_array()
 
 cdef enum:
     SPOTS = 128  # of a run each: at most 1 in 256 entries of a long input is sampled
@@ -31,7 +20,7 @@ cdef intp sample_slots(const Decoder* decoder, intp* sample) noexcept:
 
 cdef bint cut_evenly(const Decoder* decoder, intp* first_slots, intp parts) except -1:
     """Cut the slots at the sample's quantiles. False if one part gets most entries anyway."""
-    cdef cnp.ndarray storage = scratch(SPOTS * RUN * sizeof(intp), False)
+    cdef cnp.ndarray storage = new_scratch(SPOTS * RUN * sizeof(intp), False)
     cdef intp* sample = <intp*>storage.data
     cdef int[SAMPLE_BUCKETS] hits
     cdef intp i, low = INT64_MAX, high = 0, count = sample_slots(decoder, sample)
@@ -54,9 +43,9 @@ cdef bint cut_evenly(const Decoder* decoder, intp* first_slots, intp parts) exce
     return 4 * max(heaviest, count - passed) < 3 * count
 
 
-cdef double cold_share(const Decoder* decoder) except -1:
-    """The share of the sample that neither repeats a slot nor lands near the entry before."""
-    cdef cnp.ndarray storage = scratch(SPOTS * RUN * sizeof(intp), False)
+cdef double cold_fraction(const Decoder* decoder) except -1:
+    """The fraction of the sample that neither repeats a slot nor lands near the entry before."""
+    cdef cnp.ndarray storage = new_scratch(SPOTS * RUN * sizeof(intp), False)
     cdef intp* sample = <intp*>storage.data
     cdef intp[SAMPLE_BUCKETS] seen
     cdef intp i, cold = 0, count = sample_slots(decoder, sample)

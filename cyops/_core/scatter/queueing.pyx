@@ -4,30 +4,6 @@ In each round, every thread sorts its share of the entries into queues of its ow
 takes its queues in the threads' order, which is the input's. So an index is decoded only once, and
 a stretch stays in the cache while it is written.
 """
-cimport numpy as cnp
-from libc.stdint cimport UINT32_MAX, uint32_t
-from libc.string cimport memcpy
-
-from cyops._core.base.arguments cimport scratch
-from cyops._core.base.cyops_pool cimport Turn, cut, run, spread, stopped
-from cyops._core.base.dtypes cimport size_of
-from cyops._core.scatter.planning cimport find_apply
-from cyops._core.scatter.stages cimport Plan, Share, apply_block, run_share
-from cyops._loops.base cimport table
-from cyops._loops.base.fetching cimport LINE
-from cyops._loops.base.support cimport bit_length, ceil_div, intp, magnitude
-from cyops._loops.base.table cimport (
-    BLOCK,
-    Batch,
-    Queues,
-    Rows,
-    Tail,
-    counting_numbers,
-    loops,
-    plain_batch,
-)
-
-cnp.import_array()
 
 cdef enum:
     WIDEST_ROW = 32  # bytes; wider rows cost more to copy than their misses do
@@ -39,8 +15,8 @@ cdef enum:
     FEWEST_ROUNDS = 4  # so that the queues stay well below the size of the input
 
 cdef struct Rounds:
-    const Plan* plan
-    table.apply_loop apply  # the plan's own may expect factors
+    const Walk* walk
+    apply_loop apply  # the walk's own may expect factors
     Queues shape  # all but the pointers
     intp stretches
     int threads
@@ -51,15 +27,15 @@ cdef struct Rounds:
     intp start, end
 
 
-cdef bint can_queue(const Plan* plan) noexcept:
-    return (plan.consume == apply_block and plan.planes == 1
-            and plan.width * size_of(plan.recipe.loaded) <= WIDEST_ROW
-            and 0 < plan.decoder.slots <= UINT32_MAX)
+cdef bint can_queue(const Walk* walk) noexcept:
+    return (walk.consume == apply_block and walk.planes == 1
+            and walk.width * size_of(walk.recipe.loaded) <= WIDEST_ROW
+            and 0 < walk.decoder.slots <= UINT32_MAX)
 
 
-cdef void fill_queues(void* context, intp part, Turn* turn) noexcept nogil:
+cdef void fill_queues(void* context, intp part, Worker* worker) noexcept nogil:
     cdef Rounds* rounds = <Rounds*>context
-    cdef const Plan* plan = rounds.plan
+    cdef const Walk* walk = rounds.walk
     cdef Queues queues = rounds.shape
     cdef intp stretch, count = rounds.end - rounds.start
     queues.tails = <Tail*>(rounds.memory + part * rounds.memory_step)
@@ -68,15 +44,15 @@ cdef void fill_queues(void* context, intp part, Turn* turn) noexcept nogil:
         queues.tails[stretch] = Tail(
             queues.unused, queues.unused + queues.chunk_records * queues.record_size)
         queues.unused += queues.chunk_step
-    cdef Share share = Share(
-        plan.target.data, rounds.start + cut(count, part, rounds.threads),
-        rounds.start + cut(count, part + 1, rounds.threads), 0, 1, 0, plan.width,
-        0, plan.decoder.slots, &queues, NULL)
-    run_share(plan, &share, turn)
+    cdef Partition partition = Partition(
+        walk.target.data, rounds.start + cut(count, part, rounds.threads),
+        rounds.start + cut(count, part + 1, rounds.threads), 0, 1, 0, walk.width,
+        0, walk.decoder.slots, &queues, NULL)
+    run_partition(walk, &partition, worker)
 
 
 cdef void apply_chunk(const Rounds* rounds, char* chunk, intp count) noexcept nogil:
-    cdef const Plan* plan = rounds.plan
+    cdef const Walk* walk = rounds.walk
     cdef intp[BLOCK] slots
     cdef intp i, record_size = rounds.shape.record_size
     cdef uint32_t slot
@@ -84,13 +60,13 @@ cdef void apply_chunk(const Rounds* rounds, char* chunk, intp count) noexcept no
         memcpy(&slot, chunk + i * record_size, sizeof(slot))
         slots[i] = slot
     cdef Batch batch = plain_batch(
-        Rows(plan.target.data + plan.decoder.origin, &slots[0], plan.decoder.unit, count),
-        Rows(chunk + rounds.shape.row_offset, counting_numbers, record_size, 0), count, plan.width)
-    loops.fetch_first(&batch.target, plan.width * plan.target.size)
+        Rows(walk.target.data + walk.decoder.origin, &slots[0], walk.decoder.unit, count),
+        Rows(chunk + rounds.shape.row_offset, counting_numbers, record_size, 0), count, walk.width)
+    loops.fetch_first(&batch.target, walk.width * walk.target.size)
     rounds.apply(NULL, NULL, &batch)
 
 
-cdef void empty_queues(void* context, intp stretch, Turn* turn) noexcept nogil:
+cdef void empty_queues(void* context, intp stretch, Worker* worker) noexcept nogil:
     cdef Rounds* rounds = <Rounds*>context
     cdef const Queues* shape = &rounds.shape
     cdef intp part, full = shape.chunk_records * shape.record_size
@@ -106,14 +82,14 @@ cdef void empty_queues(void* context, intp stretch, Turn* turn) noexcept nogil:
         apply_chunk(rounds, chunk, (tail.next - chunk) // shape.record_size)
 
 
-cdef void run_rounds(void* context, intp task, Turn* turn) noexcept nogil:
+cdef void run_rounds(void* context, intp task, Worker* worker) noexcept nogil:
     cdef Rounds* rounds = <Rounds*>context
-    cdef intp count = rounds.plan.decoder.count
+    cdef intp count = rounds.walk.decoder.count
     rounds.end = 0
-    while rounds.end < count and not stopped(turn, 0):
+    while rounds.end < count and not stopped(worker, 0):
         rounds.start, rounds.end = rounds.end, min(rounds.end + rounds.entries, count)
-        spread(fill_queues, rounds, rounds.threads, rounds.threads, turn)
-        spread(empty_queues, rounds, rounds.stretches, rounds.threads, turn)
+        spread(fill_queues, rounds, rounds.threads, rounds.threads, worker)
+        spread(empty_queues, rounds, rounds.stretches, rounds.threads, worker)
 
 
 cdef void shape_records(Queues* shape, intp item_size, intp width) noexcept:
@@ -127,34 +103,32 @@ cdef void shape_records(Queues* shape, intp item_size, intp width) noexcept:
 
 
 cdef void size_rounds(Rounds* rounds) noexcept:
-    cdef const Plan* plan = rounds.plan
+    cdef const Walk* walk = rounds.walk
     cdef Queues* shape = &rounds.shape
-    cdef intp threads = rounds.threads, count = plan.decoder.count
-    cdef intp span = plan.decoder.slots * magnitude(plan.decoder.unit)
+    cdef intp threads = rounds.threads, count = walk.decoder.count
+    cdef intp span = walk.decoder.slots * magnitude(walk.decoder.unit)
     # Each round fetches the whole target again, so a larger target needs longer rounds.
-    cdef intp room = min(max(span // (2 * threads), <intp>LEAST_ROUND_BYTES),
-                         <intp>MOST_ROUND_BYTES) // shape.record_size
-    cdef intp each = ceil_div(count, threads * max(ceil_div(count, room * threads),
+    cdef intp capacity = min(max(span // (2 * threads), <intp>LEAST_ROUND_BYTES),
+                             <intp>MOST_ROUND_BYTES) // shape.record_size
+    cdef intp each = ceil_div(count, threads * max(ceil_div(count, capacity * threads),
                                                    <intp>FEWEST_ROUNDS))
     cdef intp chunks = each // shape.chunk_records
     cdef intp stretches = min(
         max(span // STRETCH_BYTES, 4 * threads), 4 * threads + chunks // 2, <intp>MOST_STRETCHES)
-    shape.shift = bit_length((plan.decoder.slots - 1) // stretches)
+    shape.shift = bit_length((walk.decoder.slots - 1) // stretches)
     rounds.entries = each * threads
-    rounds.stretches = ((plan.decoder.slots - 1) >> shape.shift) + 1
+    rounds.stretches = ((walk.decoder.slots - 1) >> shape.shift) + 1
     rounds.chunks_offset = ceil_div(rounds.stretches * sizeof(Tail), LINE) * LINE
     rounds.memory_step = rounds.chunks_offset + (rounds.stretches + chunks) * shape.chunk_step
 
 
-cdef int run_queued(Plan* plan, int threads, double cost) except -1:
+cdef int run_queued(const Walk* walk, int threads, double cost) except -1:
     """Returns 1 if a bad index ended the call."""
     cdef Rounds rounds
-    plan.far, plan.direct = False, NULL
-    plan.unstaged &= not (plan.scale.data or plan.decoder.gathering)
-    rounds.plan, rounds.threads = plan, threads
-    rounds.apply = find_apply(plan.recipe.op, plan.target.kind, plan.recipe.loaded)
-    shape_records(&rounds.shape, size_of(plan.recipe.loaded), plan.width)
+    rounds.walk, rounds.threads = walk, threads
+    rounds.apply = find_apply(walk.recipe.op, walk.target.kind, walk.recipe.loaded)
+    shape_records(&rounds.shape, size_of(walk.recipe.loaded), walk.width)
     size_rounds(&rounds)
-    cdef cnp.ndarray memory = scratch(threads * rounds.memory_step + LINE, False)
+    cdef cnp.ndarray memory = new_scratch(threads * rounds.memory_step + LINE, False)
     rounds.memory = memory.data + -<size_t>memory.data % LINE
     return run(run_rounds, &rounds, 1, 1, cost)

@@ -1,21 +1,3 @@
-from cyops._core.base.cyops_pool cimport Turn
-from cyops._core.base.decoding cimport Decoder
-from cyops._core.base.overflow cimport Watch
-from cyops._core.base.walking cimport Operand, offset_of
-from cyops._loops.base.fetching cimport FAR_ROWS
-from cyops._loops.base.support cimport intp, magnitude
-from cyops._loops.base.table cimport (
-    BLOCK,
-    Kind,
-    Op,
-    Queues,
-    Rows,
-    apply_loop,
-    counting_numbers,
-    direct_loop,
-)
-
-
 cdef enum:
     STAGED = 512  # elements of 16 bytes that a buffer holds
 
@@ -26,9 +8,23 @@ cdef struct Recipe:
     Kind loaded
     bint ordered  # float sums must follow the input order
     bint fresh  # the target is the call's own, so an error may leave it half done
-    Watch* watch  # if set, it sees every value that is loaded
+    OverflowCheck* overflow  # if set, it sees every value that is loaded
 
-cdef struct Plan:
+# How each thread goes through its entries.
+cdef struct LoopChoice:
+    direct_loop direct  # checks and applies in one pass; NULL if the stages do
+    bint decodes_first  # `direct` takes decoded slots, as it cannot read these indices
+    apply_loop apply  # the last of the stages
+    bint unstaged  # `apply` reads the source, and any factors, where they lie
+    bint crossing  # an entry goes through a run of planes, and not a block through each plane
+    intp group  # planes that one decoded block serves
+    bint far  # the target's rows are worth prefetching
+    bint far_direct  # the same for the direct loop, which then stays on one thread
+    bint far_source
+    intp prefetch_distance  # see Batch
+
+# A call's arrays, seen as entries, rows and planes. It is all that the threads read.
+cdef struct Walk:
     Recipe recipe
     Decoder decoder
     Operand target
@@ -37,25 +33,16 @@ cdef struct Plan:
     Operand sink  # if set, it gets a result for each entry
     intp gather_step
     intp planes
-    intp group  # planes that share each decoded block
-    intp width
-    bint crossing  # an entry goes through a run of planes, and not a block through each plane
-    bint far  # the target's rows are worth prefetching
-    bint far_source
-    intp lead  # see Batch
-    bint unstaged  # `apply` reads the source, and any factors, where they lie
+    intp width  # cells in a row
+    LoopChoice loop
     bint unscreened  # `consume` checks each slot as it reads it, so indices can serve as slots
     # What takes each decoded block, in each plane. A scatter has `apply_block`.
-    void (*consume)(const Plan*, const Share*, Block*, intp, Turn*) noexcept nogil
-    const void* consumer  # what `consume` needs beyond the plan
-    apply_loop apply
-    direct_loop direct
-    bint far_direct  # as `far`, for the direct loop, which then stays on one thread
-    bint decodes_first  # `direct` takes decoded slots, as it cannot read these indices
-    double constant[2]
+    void (*consume)(const Walk*, const Partition*, Block*, intp, Worker*) noexcept nogil
+    const void* consumer  # what `consume` needs beyond the walk
+    double constant[2]  # a lone update, once it is converted
 
-# The part of a plan that one task carries out.
-cdef struct Share:
+# The part of a walk that one task carries out.
+cdef struct Partition:
     char* target
     intp first_entry, end_entry
     intp first_plane, end_plane
@@ -91,25 +78,17 @@ cdef struct Patch:
     intp first, count
     intp column, width
 
-cdef void pick_operands(const Plan* plan, Block* block) noexcept nogil
+cdef void pick_operands(const Walk* walk, Block* block) noexcept nogil
 cdef const char* load(
     const Operand* operand, const Picked* picked, const Patch* patch, Kind kind,
     void* buffer, void* spare, bint writable) noexcept nogil
 cdef const char* load_product(
-    const Plan* plan, Block* block, const Patch* patch, Kind product, Kind loaded) noexcept nogil
-cdef void apply_block(
-    const Plan* plan, const Share* share, Block* block, intp plane, Turn* turn) noexcept nogil
-cdef void run_share(const Plan* plan, const Share* share, Turn* turn) noexcept nogil
+    const Walk* walk, Block* block, const Patch* patch, Kind product, Kind loaded) noexcept nogil
+cdef void run_partition(const Walk* walk, const Partition* partition, Worker* worker) noexcept nogil
 
 
 cdef inline Recipe plain_recipe(Op op, Kind loaded, bint ordered, bint fresh) noexcept:
     return Recipe(op, loaded, loaded, ordered, fresh, NULL)
-
-
-cdef inline intp entry_step_of(const Plan* plan) noexcept nogil:
-    """The bytes between neighbouring rows of the source, in either direction."""
-    return magnitude(plan.gather_step if plan.decoder.gathering
-                     else plan.source.entries.strides[plan.source.entries.ndim - 1])
 
 
 cdef inline Rows rows_of(const Operand* operand, Rows rows, const Patch* patch) noexcept nogil:

@@ -1,29 +1,4 @@
 """One thread's work in a scatter: decode a block of indices, load its updates, apply them."""
-from cyops._core.base.cyops_pool cimport Turn, abandon, room_for, stopped
-from cyops._core.base.decoding cimport ALL_KEPT, SOME_BAD, Coordinate, Decoded, decode
-from cyops._core.base.dtypes cimport size_of, working_kind
-from cyops._core.base.overflow cimport watch_rows
-from cyops._core.base.walking cimport (
-    Operand,
-    collect_entries,
-    locate,
-    offset_of,
-    read_block,
-)
-from cyops._loops.base cimport table
-from cyops._loops.base.support cimport intp
-from cyops._loops.base.table cimport (
-    BLOCK,
-    Batch,
-    GridRun,
-    Kind,
-    Rows,
-    Run,
-    counting_numbers,
-    loops,
-    plain_batch,
-    row_at,
-)
 
 cdef enum:
     DIRECT_BLOCK = 16 * BLOCK  # it needs no buffers, so only the look for Ctrl-C bounds it
@@ -32,8 +7,14 @@ cdef enum:
     CROSSED_PLANES = 512  # their lines stay in the cache from one entry to the next
 
 
-cdef inline bint owns_all(const Plan* plan, const Share* share) noexcept nogil:
-    return share.end_slot - share.first_slot == plan.decoder.slots
+cdef inline intp entry_step_of(const Walk* walk) noexcept nogil:
+    """The bytes between neighbouring rows of the source, in either direction."""
+    return magnitude(walk.gather_step if walk.decoder.gathering
+                     else walk.source.entries.strides[walk.source.entries.ndim - 1])
+
+
+cdef inline bint owns_all(const Walk* walk, const Partition* partition) noexcept nogil:
+    return partition.end_slot - partition.first_slot == walk.decoder.slots
 
 
 cdef void keep_only(intp* values, const Block* block) noexcept nogil:
@@ -71,42 +52,42 @@ cdef void find_upcoming(Block* block, const Coordinate* axis, intp plane) noexce
 
 
 cdef bint decode_block(
-    const Plan* plan, const Share* share, Block* block, intp plane
+    const Walk* walk, const Partition* partition, Block* block, intp plane
 ) noexcept nogil:
     cdef Decoded found = ALL_KEPT
     block.count, block.kept, block.picks = block.size, counting_numbers, block.slots
-    if plan.unscreened and owns_all(plan, share):
+    if walk.unscreened and owns_all(walk, partition):
         block.picks = <const intp*>read_block(
-            &plan.decoder.coordinates.index, 0, block.start, block.size, table.I64, block.slots)
+            &walk.decoder.coordinates.index, 0, block.start, block.size, Kind.I64, block.slots)
     else:
         found = decode(
-            &plan.decoder, plane, block.start, block.size, block.slots, block.source.offsets)
+            &walk.decoder, plane, block.start, block.size, block.slots, block.source.offsets)
     if found == SOME_BAD:
         return False
-    if found != ALL_KEPT or not owns_all(plan, share):
+    if found != ALL_KEPT or not owns_all(walk, partition):
         block.kept = block.positions
         block.count = loops.compact(block.slots, block.positions, block.size,
-                                    share.first_slot, share.end_slot - share.first_slot)
-    block.target = Rows(share.target + plan.decoder.origin, &block.slots[0], plan.decoder.unit,
-                        plan.far * block.count)
-    find_upcoming(block, plan.decoder.coordinates, plane)
-    pick_operands(plan, block)
+                                    partition.first_slot, partition.end_slot - partition.first_slot)
+    block.target = Rows(partition.target + walk.decoder.origin, &block.slots[0], walk.decoder.unit,
+                        walk.loop.far * block.count)
+    find_upcoming(block, walk.decoder.coordinates, plane)
+    pick_operands(walk, block)
     return True
 
 
-cdef void pick_operands(const Plan* plan, Block* block) noexcept nogil:
+cdef void pick_operands(const Walk* walk, Block* block) noexcept nogil:
     """What the block gathers must be in the offsets of its source."""
-    if plan.decoder.gathering:
+    if walk.decoder.gathering:
         keep_only(block.source.offsets, block)
-        block.source.rows = Rows(plan.source.data, &block.source.offsets[0], plan.gather_step, 0)
+        block.source.rows = Rows(walk.source.data, &block.source.offsets[0], walk.gather_step, 0)
         block.source.consecutive, block.source.start = False, -1
     else:
-        pick(&block.source, &plan.source, block)
-    block.source.rows.reach = block.count if plan.far_source else 0
-    if plan.scale.data:
-        pick(&block.scale, &plan.scale, block)
-    if plan.sink.data:
-        pick(&block.sink, &plan.sink, block)
+        pick(&block.source, &walk.source, block)
+    block.source.rows.reach = block.count if walk.loop.far_source else 0
+    if walk.scale.data:
+        pick(&block.scale, &walk.scale, block)
+    if walk.sink.data:
+        pick(&block.sink, &walk.sink, block)
 
 
 cdef const char* load(
@@ -130,12 +111,13 @@ cdef const char* load(
                 packed, &rows, patch.count, patch.width, operand.column_step)
     if kind == operand.kind:
         return packed
+    c_assert(patch.count * patch.width * size_of(kind) <= 16 * STAGED)
     loops.convert[<int>operand.kind][<int>kind](buffer, packed, patch.count * patch.width)
     return <char*>buffer
 
 
 cdef const char* load_product(
-    const Plan* plan, Block* block, const Patch* patch, Kind product, Kind loaded
+    const Walk* walk, Block* block, const Patch* patch, Kind product, Kind loaded
 ) noexcept nogil:
     """source * scale, rounded as NumPy's product is. The result is in buffer 0."""
     cdef Kind working = working_kind(product)
@@ -144,10 +126,10 @@ cdef const char* load_product(
     cdef void* spare = block.buffers[2]
     cdef void* values = result if working == loaded else <void*>block.buffers[1]
     cdef void* factors = <void*>block.buffers[1] if working == loaded else result
-    load(&plan.source, &block.source, patch, working, values, spare, True)
-    factors = <void*>load(&plan.scale, &block.scale, patch, working, factors, spare, False)
+    load(&walk.source, &block.source, patch, working, values, spare, True)
+    factors = <void*>load(&walk.scale, &block.scale, patch, working, factors, spare, False)
     cdef Batch batch = plain_batch(packed_rows(values, 0), packed_rows(factors, 0), 1, n)
-    loops.apply[<int>table.MUL][<int>working][<int>working](NULL, NULL, &batch)
+    loops.apply[<int>Op.MUL][<int>working][<int>working](NULL, NULL, &batch)
     if working != product:
         loops.convert[<int>working][<int>product](spare, values, n)
         loops.convert[<int>product][<int>working](values, spare, n)
@@ -156,69 +138,70 @@ cdef const char* load_product(
     return <char*>result
 
 
-cdef inline bint repeats_one_row(const Plan* plan, const Block* block) noexcept nogil:
-    return block.source.rows.step == 0 and not plan.scale.data
+cdef inline bint repeats_one_row(const Walk* walk, const Block* block) noexcept nogil:
+    return block.source.rows.step == 0 and not walk.scale.data
 
 
 cdef void apply_patch(
-    const Plan* plan, const Share* share, Block* block, const Patch* patch
+    const Walk* walk, const Partition* partition, Block* block, const Patch* patch
 ) noexcept nogil:
     cdef Batch batch
     cdef Patch distinct = patch[0]
     cdef const char* values
-    batch.count, batch.width, batch.lead = patch.count, patch.width, plan.lead
+    batch.count, batch.width, batch.prefetch_distance = (patch.count, patch.width,
+                                                         walk.loop.prefetch_distance)
     batch.upcoming_step = block.upcoming_step
     batch.upcoming = block.upcoming + patch.first * block.upcoming_step
-    batch.target = rows_of(&plan.target, block.target, patch)
-    if plan.unstaged:
-        batch.source = rows_of(&plan.source, block.source.rows, patch)
-        if plan.scale.data:
-            batch.factors = rows_of(&plan.scale, block.scale.rows, patch)
+    batch.target = rows_of(&walk.target, block.target, patch)
+    if walk.loop.unstaged:
+        batch.source = rows_of(&walk.source, block.source.rows, patch)
+        if walk.scale.data:
+            batch.factors = rows_of(&walk.scale, block.scale.rows, patch)
     else:
-        if repeats_one_row(plan, block):
+        if repeats_one_row(walk, block):
             distinct.count = 1
-        if plan.scale.data:
-            values = load_product(plan, block, patch, plan.recipe.product, plan.recipe.loaded)
+        if walk.scale.data:
+            values = load_product(walk, block, patch, walk.recipe.product, walk.recipe.loaded)
         else:
-            values = load(&plan.source, &block.source, &distinct, plan.recipe.loaded,
+            values = load(&walk.source, &block.source, &distinct, walk.recipe.loaded,
                           block.buffers[0], block.buffers[2], False)
         batch.source = packed_rows(
-            values, (distinct.count > 1) * patch.width * size_of(plan.recipe.loaded))
-    if share.queues:
-        loops.enqueue(share.queues, &batch)
+            values, (distinct.count > 1) * patch.width * size_of(walk.recipe.loaded))
+    if partition.queues:
+        scatter_loops().enqueue(partition.queues, &batch)
     else:
-        plan.apply(NULL, NULL, &batch)
-    if plan.recipe.watch:
-        watch_rows(plan.recipe.watch, batch.source, batch.count, batch.width)
+        walk.loop.apply(NULL, NULL, &batch)
+    if walk.recipe.overflow:
+        check_terms(walk.recipe.overflow, batch.source, batch.count, batch.width)
 
 
 cdef void apply_block(
-    const Plan* plan, const Share* share, Block* block, intp plane, Turn* turn
+    const Walk* walk, const Partition* partition, Block* block, intp plane, Worker* worker
 ) noexcept nogil:
     # Unstaged patches are bounded too, so that Ctrl-C is seen however wide the rows are.
-    cdef intp room = 1 << 20 if plan.unstaged else STAGED
-    cdef intp width = min(share.end_column - share.first_column, room)
+    cdef intp capacity = 1 << 20 if walk.loop.unstaged else STAGED
+    cdef intp width = min(partition.end_column - partition.first_column, capacity)
     cdef intp height = block.count
-    if not plan.unstaged and height >= 8 and block.source.rows.step == plan.source.size and (
-            block.source.consecutive and plan.source.size in (4, 8) and plan.source.column_step):
+    if not walk.loop.unstaged and height >= 8 and block.source.rows.step == walk.source.size and (
+            block.source.consecutive and walk.source.size in (4, 8) and walk.source.column_step):
         width = min(width, <intp>TRANSPOSED_COLUMNS)
-    if height * width > room and (plan.unstaged or not repeats_one_row(plan, block)):
-        height = room // width
-    cdef Patch patch = Patch(plane, 0, 0, share.first_column, 0)
+    if height * width > capacity and (walk.loop.unstaged or not repeats_one_row(walk, block)):
+        height = capacity // width
+    cdef Patch patch = Patch(plane, 0, 0, partition.first_column, 0)
     cdef Rows rows
-    if plan.far:
-        rows = rows_of(&plan.target, block.target, &patch)
-        loops.fetch_first(&rows, width * plan.target.size)
-    if plan.far_source:
-        rows = rows_of(&plan.source, block.source.rows, &patch)
-        loops.fetch_first(&rows, width * plan.source.size)
+    if walk.loop.far:
+        rows = rows_of(&walk.target, block.target, &patch)
+        loops.fetch_first(&rows, width * walk.target.size)
+    if walk.loop.far_source:
+        rows = rows_of(&walk.source, block.source.rows, &patch)
+        loops.fetch_first(&rows, width * walk.source.size)
     while patch.first < block.count:
         patch.count = min(height, block.count - patch.first)
-        patch.column = share.first_column
-        while patch.column < share.end_column:
-            patch.width = min(width, share.end_column - patch.column)
-            apply_patch(plan, share, block, &patch)
-            if stopped(turn, patch.count * patch.width):
+        patch.column = partition.first_column
+        while patch.column < partition.end_column:
+            patch.width = min(width, partition.end_column - patch.column)
+            apply_patch(walk, partition, block, &patch)
+            if stopped(worker, patch.count * patch.width):
                 return
             patch.column += width
         patch.first += height
@@ -226,65 +209,67 @@ cdef void apply_block(
 
 cdef inline intp unsigned_bound(const Coordinate* axis) noexcept nogil:
     """Read as unsigned, a negative index must stay outside."""
-    return min(axis.bounds.size, 1LL << 31) if axis.index.kind == table.I32 else axis.bounds.size
+    return min(axis.bounds.size, 1LL << 31) if axis.index.kind == Kind.I32 else axis.bounds.size
 
 
 cdef intp apply_direct(
-    const Plan* plan, const Share* share, Block* block, intp plane, intp start, intp count
+    const Walk* walk, const Partition* partition, Block* block, intp plane, intp start, intp count
 ) noexcept nogil:
     cdef void* buffer = block.buffers
-    cdef const Coordinate* axes = plan.decoder.coordinates
-    cdef GridRun grid
-    cdef Run* run = &grid.first
-    run.target, run.target_step = share.target, plan.decoder.unit
-    run.target += offset_of(&plan.target.planes, plane)
-    if plan.decodes_first:
-        run.target += plan.decoder.origin
-        run.indices, run.index_step, run.size = <char*>block.slots, sizeof(intp), plan.decoder.slots
+    cdef const Coordinate* axes = walk.decoder.coordinates
+    cdef Run run
+    run.target, run.target_step = partition.target, walk.decoder.unit
+    run.target += offset_of(&walk.target.planes, plane)
+    if walk.loop.decodes_first:
+        run.target += walk.decoder.origin
+        run.indices, run.index_step, run.size = <char*>block.slots, sizeof(intp), walk.decoder.slots
     else:
         run.indices, run.size = indices_from(&axes[0], plane, start), unsigned_bound(&axes[0])
         run.index_step = axes[0].index.entries.strides[0]
-        if plan.decoder.axes == 2:
+        if walk.decoder.axes == 2:
             run.target_step *= axes[0].factor
-            grid.column_step = axes[1].factor * plan.decoder.unit
-            grid.columns = indices_from(&axes[1], plane, start)
-            grid.column_count = unsigned_bound(&axes[1])
-    run.source_step = plan.source.entries.strides[0]
-    run.source = plan.source.data + offset_of(&plan.source.planes, plane) + start * run.source_step
-    run.count, run.far = count, plan.far_direct
-    if not plan.unstaged:
-        loops.convert[<int>plan.source.kind][<int>plan.recipe.loaded](buffer, run.source, count)
-        run.source, run.source_step = <char*>buffer, size_of(plan.recipe.loaded)
-    cdef intp done = plan.direct(NULL, NULL, NULL, run)
-    if plan.recipe.watch:
-        watch_rows(plan.recipe.watch, packed_rows(run.source, run.source_step), done, plan.width)
+            run.column_step = axes[1].factor * walk.decoder.unit
+            run.columns = indices_from(&axes[1], plane, start)
+            run.column_count = unsigned_bound(&axes[1])
+    run.source_step = walk.source.entries.strides[0]
+    run.source = walk.source.data + offset_of(&walk.source.planes, plane) + start * run.source_step
+    run.count, run.far = count, walk.loop.far_direct
+    if not walk.loop.unstaged:
+        loops.convert[<int>walk.source.kind][<int>walk.recipe.loaded](buffer, run.source, count)
+        run.source, run.source_step = <char*>buffer, size_of(walk.recipe.loaded)
+    cdef intp done = walk.loop.direct(NULL, NULL, NULL, &run)
+    if walk.recipe.overflow:
+        check_terms(
+            walk.recipe.overflow, packed_rows(run.source, run.source_step), done, walk.width)
     return done
 
 
 cdef bint run_entries(
-    const Plan* plan, const Share* share, Block* block, intp plane, intp start, intp end, Turn* turn
+    const Walk* walk, const Partition* partition, Block* block, intp plane, intp start, intp end,
+    Worker* worker
 ) noexcept nogil:
     cdef intp done, size
-    cdef bint direct = plan.direct and share.end_column - share.first_column == plan.width
+    cdef bint direct = (walk.loop.direct
+                        and partition.end_column - partition.first_column == walk.width)
     while start < end:
-        if direct and not plan.decodes_first and owns_all(plan, share):
-            done = apply_direct(plan, share, block, plane, start, end - start)
+        if direct and not walk.loop.decodes_first and owns_all(walk, partition):
+            done = apply_direct(walk, partition, block, plane, start, end - start)
             start += done
             if start == end:
-                return not stopped(turn, done)
+                return not stopped(worker, done)
         size = min(<intp>BLOCK, end - start)
-        if plan.decoder.batched or block.start != start or block.size != size:
+        if walk.decoder.batched or block.start != start or block.size != size:
             block.start, block.size = start, size
-            if not decode_block(plan, share, block, plane):
-                abandon(turn)
+            if not decode_block(walk, partition, block, plane):
+                abandon(worker)
                 return False
-        if direct and plan.decodes_first and block.count == size:
-            if stopped(turn, apply_direct(plan, share, block, plane, start, size)):
+        if direct and walk.loop.decodes_first and block.count == size:
+            if stopped(worker, apply_direct(walk, partition, block, plane, start, size)):
                 return False
         else:
-            plan.consume(plan, share, block, plane, turn)
+            walk.consume(walk, partition, block, plane, worker)
         start += size
-    return not stopped(turn, BLOCK)
+    return not stopped(worker, BLOCK)
 
 
 cdef inline char* pick_planes(
@@ -297,76 +282,81 @@ cdef inline char* pick_planes(
 
 
 cdef bint cross_planes(
-    const Plan* plan, const Share* share, Block* block, Turn* turn
+    const Walk* walk, const Partition* partition, Block* block, Worker* worker
 ) noexcept nogil:
     """Take each entry of a short block in turn, with runs of planes in the place of the entries."""
     cdef intp[CROSSING_ENTRIES] cells, sources, factors
-    cdef intp i, entries = block.count, plane = share.first_plane
+    cdef intp i, entries = block.count, plane = partition.first_plane
     cdef char* target
     cdef char* source
     cdef char* scale = NULL
-    cdef bint lone_cells = plan.width == 1 and plan.unstaged and not (
-        plan.scale.data or plan.recipe.watch)
+    cdef bint lone_cells = walk.width == 1 and walk.loop.unstaged and not (
+        walk.scale.data or walk.recipe.overflow)
     cdef Batch batch
     for i in range(entries):
-        cells[i] = row_at(block.target, i) - share.target
-        sources[i] = row_at(block.source.rows, i) - plan.source.data
-        factors[i] = row_at(block.scale.rows, i) - plan.scale.data if plan.scale.data else 0
-    while entries and plane < share.end_plane:
-        block.count = min(share.end_plane - plane, <intp>CROSSED_PLANES)
-        target = pick_planes(&block.sink, &plan.target, share.target, plane, block.count)
-        source = pick_planes(&block.source, &plan.source, plan.source.data, plane, block.count)
-        if plan.scale.data:
-            scale = pick_planes(&block.scale, &plan.scale, plan.scale.data, plane, block.count)
+        cells[i] = row_at(block.target, i) - partition.target
+        sources[i] = row_at(block.source.rows, i) - walk.source.data
+        factors[i] = row_at(block.scale.rows, i) - walk.scale.data if walk.scale.data else 0
+    while entries and plane < partition.end_plane:
+        block.count = min(partition.end_plane - plane, <intp>CROSSED_PLANES)
+        target = pick_planes(&block.sink, &walk.target, partition.target, plane, block.count)
+        source = pick_planes(&block.source, &walk.source, walk.source.data, plane, block.count)
+        if walk.scale.data:
+            scale = pick_planes(&block.scale, &walk.scale, walk.scale.data, plane, block.count)
         block.target = block.sink.rows  # a scatter has no sink of its own
         batch = plain_batch(block.target, block.source.rows, block.count, 1)
         for i in range(entries if lone_cells else 0):  # they need no patches
             batch.target.data, batch.source.data = target + cells[i], source + sources[i]
-            plan.apply(NULL, NULL, &batch)
+            walk.loop.apply(NULL, NULL, &batch)
         for i in range(0 if lone_cells else entries):
             block.target.data, block.source.rows.data = target + cells[i], source + sources[i]
             block.scale.rows.data = scale + factors[i] if scale else NULL
-            apply_block(plan, share, block, 0, turn)
-        if stopped(turn, entries * block.count):
+            apply_block(walk, partition, block, 0, worker)
+        if stopped(worker, entries * block.count):
             return False
         plane += block.count
     return True
 
 
 cdef void run_crossing(
-    const Plan* plan, const Share* share, Block* block, Turn* turn
+    const Walk* walk, const Partition* partition, Block* block, Worker* worker
 ) noexcept nogil:
-    block.start = share.first_entry
-    while block.start < share.end_entry:
-        block.size = min(share.end_entry - block.start, <intp>CROSSING_ENTRIES)
-        if not decode_block(plan, share, block, 0):
-            abandon(turn)
+    block.start = partition.first_entry
+    while block.start < partition.end_entry:
+        block.size = min(partition.end_entry - block.start, <intp>CROSSING_ENTRIES)
+        if not decode_block(walk, partition, block, 0):
+            abandon(worker)
             return
-        if not cross_planes(plan, share, block, turn):
+        if not cross_planes(walk, partition, block, worker):
             return
         block.start += block.size
 
 
-cdef void run_share(const Plan* plan, const Share* share, Turn* turn) noexcept nogil:
+cdef void run_partition(
+    const Walk* walk, const Partition* partition, Worker* worker
+) noexcept nogil:
     """Abandons the call at a bad index, before any of its block is written."""
-    cdef Block* block = <Block*>room_for(turn, sizeof(Block))
-    if plan.crossing:
-        run_crossing(plan, share, block, turn)
+    cdef Block* block = <Block*>scratch_for(worker, sizeof(Block))
+    c_assert(0 <= partition.first_entry <= partition.end_entry <= walk.decoder.count)
+    c_assert(partition.end_plane <= walk.planes and partition.end_column <= walk.width)
+    if walk.loop.crossing:
+        run_crossing(walk, partition, block, worker)
         return
-    cdef intp stride = BLOCK  # which a watch still finds in L1
-    if plan.direct and plan.unstaged and plan.group == 1 and not plan.recipe.watch:
+    cdef intp stride = BLOCK  # which the check for overflow still finds in L1
+    if (walk.loop.direct and walk.loop.unstaged and walk.loop.group == 1
+            and not walk.recipe.overflow):
         stride = DIRECT_BLOCK
-    cdef intp plane, start, group_end, group = share.first_plane
+    cdef intp plane, start, group_end, group = partition.first_plane
     block.start = block.size = -1
-    while group < share.end_plane:
-        group_end = min(group + plan.group, share.end_plane)
-        start = share.first_entry
-        while start < share.end_entry:
+    while group < partition.end_plane:
+        group_end = min(group + walk.loop.group, partition.end_plane)
+        start = partition.first_entry
+        while start < partition.end_entry:
             for plane in range(group, group_end):
-                if not run_entries(plan, share, block, plane, start,
-                                   min(start + stride, share.end_entry), turn):
+                if not run_entries(walk, partition, block, plane, start,
+                                   min(start + stride, partition.end_entry), worker):
                     return
-                if block.start == start and block.count == 0 and not plan.decoder.batched:
+                if block.start == start and block.count == 0 and not walk.decoder.batched:
                     break  # every entry is skipped, in the other planes too
             start += stride
         group = group_end

@@ -1,56 +1,4 @@
 """Reductions, scans and softmax over segments, which are given as ids or as offsets."""
-cimport cython
-cimport numpy as cnp
-from libc.math cimport INFINITY
-
-from cyops._core.base.arguments cimport as_index_array, as_size, shape_of
-from cyops._core.base.cyops_pool cimport report, tuning
-from cyops._core.base.decoding cimport Indices
-from cyops._core.base.dtypes cimport is_complex
-from cyops._core.base.foreign cimport is_column
-from cyops._core.base.overflow cimport has_wrapped
-from cyops._core.segment.by_ids cimport close_table, walk_ids
-from cyops._core.segment.by_offsets cimport walk_offsets
-from cyops._core.segment.offsets cimport offsets_if_sorted
-from cyops._core.segment.planning cimport (
-    IN_SEGMENT_RUNS,
-    WITHOUT_STATES,
-    SegmentMethod,
-    axes_to_transpose,
-    method_for,
-    report_plan,
-)
-from cyops._core.segment.reducing cimport (
-    Reducer,
-    Wish,
-    check_fill_units,
-    new_reducer,
-    one_for_each,
-    read_ops,
-    reducer_for,
-)
-from cyops._core.segment.reductions cimport Reduction, reduction_for
-from cyops._core.segment.segments cimport Segments, read_segments
-from cyops._core.segment.sorting cimport sort_entries
-from cyops._core.segment.tracks cimport (
-    LOG_SHARING,
-    REDUCING,
-    SCANNING,
-    SHARING,
-    Purpose,
-    Records,
-    read_records,
-    start_records,
-)
-from cyops._loops.base.support cimport intp
-from cyops._loops.base.table cimport MAX_DIMS
-from cyops._loops.segment.table cimport MOST_FIELDS
-
-import numpy as np
-
-from cyops._core.base.errors import about_item
-
-cnp.import_array()
 
 cdef cnp.ndarray ONE = np.ones((), np.int64)
 cdef Reduction LOG_SUM = reduction_for("logsumexp", None, None)
@@ -61,9 +9,9 @@ cdef cnp.ndarray of_nothing(Reducer reducer):
     cdef double[MOST_FIELDS] state, buffer
     cdef Records records = Records(<char*>state, 1, 1, 0, 0)
     cdef cnp.ndarray value = np.empty((), reducer.dtypes[0])
-    start_records(reducer.tracks, records, 1, 1)
+    start_records(reducer.agg, records, 1, 1)
     read_records(
-        reducer.tracks, reducer.tracks.outputs, records, 1, 1, NULL, <char*>buffer, value.data)
+        reducer.agg, reducer.agg.outputs, records, 1, 1, NULL, <char*>buffer, value.data)
     return value
 
 
@@ -166,34 +114,35 @@ def segment_reduce(
     cdef Reducer reducer = reducer_for(
         segments, reductions, dtypes, fill_values, skipna, ddof, q, True)
     cdef intp k, count = len(reductions)
-    fills = [reducer.read_fill(reducer.wishes[k], fill_values[k]) for k in range(count)]
+    fills = [reducer.read_fill(reducer.aggregates[k], fill_values[k]) for k in range(count)]
     cdef cnp.ndarray quantiles = reducer.quantiles()
-    cdef SegmentMethod method = method_for(reducer.tracks, segments)
+    cdef SegmentMethod method = plan_reduction(reducer.agg, segments)
     report_plan("segment_reduce", method, segments, quantiles is not None)
-    cdef list arrays = [] if quantiles is not None and not reducer.dtypes else reducer.reduce(method)
+    cdef bint only_sorted = quantiles is not None and not reducer.dtypes
+    cdef list arrays = [] if only_sorted else reducer.reduce(method)
     results = [
-        reducer.deliver(reducer.wishes[k], arrays, quantiles, fills[k]) for k in range(count)]
+        reducer.deliver(reducer.aggregates[k], arrays, quantiles, fills[k]) for k in range(count)]
     return results[0] if isinstance(op, str) else tuple(results)
 
 
 cdef int walk_entries(Reducer reducer, str function) except -1:
     """Give each entry that is not skipped its result."""
     cdef Segments segments = reducer.segments
-    cdef Purpose purpose = reducer.tracks.purpose
-    cdef SegmentMethod method = method_for(reducer.tracks, segments)
+    cdef Purpose purpose = reducer.agg.purpose
+    cdef SegmentMethod method = plan_reduction(reducer.agg, segments)
     report_plan(function, method, segments, False)
     if method == WITHOUT_STATES:
         return segments.verify()
     if method == IN_SEGMENT_RUNS:
-        if walk_offsets(reducer.tracks, segments.offsets, segments.entries):
+        if walk_offsets(reducer.agg, segments.offsets, segments.entries):
             segments.explain_failure()
         return 0
     cdef Records records = reducer.start()
     if purpose != SCANNING:
-        walk_ids(reducer.tracks, segments, REDUCING, records)
-        reducer.tracks.purpose = purpose
-        close_table(reducer.tracks, records, reducer.tracks.rows)
-    return walk_ids(reducer.tracks, segments, purpose, records)
+        walk_ids(reducer.agg, segments, REDUCING, records)
+        reducer.agg.purpose = purpose
+        close_table(reducer.agg, records, reducer.agg.rows)
+    return walk_ids(reducer.agg, segments, purpose, records)
 
 
 @cython.binding(True)
@@ -230,8 +179,8 @@ def segment_softmax(
     segments.find_offsets()
     segments.drop_empty()
     segments.transpose(axes_to_transpose(segments, [LOG_SUM], False, False))
-    cdef Reducer reducer = new_reducer(segments, LOG_SHARING if log else SHARING, False, True, 1)
-    cdef cnp.ndarray out = segments.new_entries(reducer.add_wish(LOG_SUM, None, False).natural)
+    cdef Reducer reducer = new_reducer(segments, LOG_SOFTMAX if log else SOFTMAX, False, True, 1)
+    cdef cnp.ndarray out = segments.new_entries(reducer.add_aggregate(LOG_SUM, None, False).natural)
     reducer.bind(out)
     if segments.may_skip():
         out.fill(-np.inf if log else 0)
@@ -249,11 +198,13 @@ cdef cnp.ndarray scanned(Reducer reducer, cnp.dtype dtype):
     return out
 
 
-cdef int require_unwrapped(Reducer reducer, Wish wish, cnp.ndarray out, Indices ids) except -1:
+cdef int require_unwrapped(
+    Reducer reducer, Aggregate aggregate, cnp.ndarray out, Indices ids
+) except -1:
     """Scan again, for the guard of the result. The `ids` are those that the caller gave."""
     cdef Segments segments = reducer.segments
     cdef Reducer again = new_reducer(segments, SCANNING, reducer.needs.skipna, True, 1)
-    again.add_guard(wish.reduction)
+    again.add_guard(aggregate.reduction)
     guard = scanned(again, again.dtypes[0])
     lost = segments.transpose_back(guard if guard.dtype == bool else has_wrapped(out, guard))
     if not lost.any():
@@ -270,8 +221,8 @@ cdef int require_unwrapped(Reducer reducer, Wish wish, cnp.ndarray out, Indices 
         numbers = [np.broadcast_to(array, entries)[entry] for array in ids.arrays]
     raise about_item(
         OverflowError, "values", place,
-        f"takes the {'sum' if wish.reduction.name == 'sum' else 'product'} of segment "
-        f"{', '.join(map(str, numbers))} beyond {wish.natural}"
+        f"takes the {'sum' if aggregate.reduction.name == 'sum' else 'product'} of segment "
+        f"{', '.join(map(str, numbers))} beyond {aggregate.natural}"
         + "; pass values of dtype=float" * (guard.dtype != bool))
 
 
@@ -317,10 +268,10 @@ def segment_scan(
     segments.drop_empty()
     segments.transpose(axes_to_transpose(segments, [reduction], skipna, True))
     cdef Reducer reducer = new_reducer(segments, SCANNING, skipna, True, 1)
-    cdef Wish wish = reducer.add_wish(reduction, None, False)
-    cdef cnp.ndarray out = scanned(reducer, wish.natural)
-    if wish.may_wrap and reducer.is_in_doubt(wish):
-        require_unwrapped(reducer, wish, out, ids)
+    cdef Aggregate aggregate = reducer.add_aggregate(reduction, None, False)
+    cdef cnp.ndarray out = scanned(reducer, aggregate.natural)
+    if aggregate.may_wrap and reducer.is_in_doubt(aggregate):
+        require_unwrapped(reducer, aggregate, out, ids)
     return segments.transpose_back(out)
 
 

@@ -1,50 +1,4 @@
 """Drives the states by offsets: a few segments at a time, from their start to their results."""
-cimport numpy as cnp
-
-from cyops._core.base.arguments cimport scratch
-from cyops._core.base.cyops_pool cimport (
-    BY_OFFSETS,
-    BY_PIECES,
-    Turn,
-    abandon,
-    cut,
-    note,
-    room_for,
-    run,
-    stopped,
-    threads_for,
-)
-from cyops._core.base.decoding cimport decode_gather
-from cyops._core.base.walking cimport Operand, attach_flat, copy_integers, is_packed, offset_of
-from cyops._core.scatter.stages cimport STAGED, Block, Patch, Plan, pick_operands
-from cyops._core.scatter.strategy cimport entry_cost
-from cyops._core.segment.by_ids cimport new_table, records_of
-from cyops._core.segment.feeding cimport Runs, feed_block
-from cyops._core.segment.offsets cimport integer_at
-from cyops._core.segment.tracks cimport (
-    MOST_RECENTRINGS,
-    REDUCING,
-    SCANNING,
-    SHARING,
-    SHARING_AT_ONCE,
-    SUMMING_AT_ONCE,
-    Purpose,
-    Records,
-    Tracks,
-    close_totals,
-    finish_records,
-    merge_records,
-    moved,
-    padded,
-    recentre,
-    start_records,
-)
-from cyops._loops.base.fetching cimport FAR_ROWS, LINE, prefetch_span
-from cyops._loops.base.support cimport ceil_div, intp
-from cyops._loops.base.table cimport BLOCK, counting_numbers
-from cyops._loops.segment.table cimport segment_loops
-
-cnp.import_array()
 
 # These set the order of the additions, so none may depend on the machine.
 cdef enum:
@@ -63,8 +17,8 @@ cdef struct Stretch:
     intp piece  # its number among all the pieces, or -1
     intp leader  # the number of its segment's first piece
 
-cdef struct Walker:
-    const Tracks* tracks
+cdef struct OffsetsJob:
+    const Aggregation* agg
     Operand offsets
     Stretch* stretches
     intp count
@@ -75,49 +29,51 @@ cdef struct Walker:
     char* memory  # for each thread: a batch's offsets, its counts, and its records
     intp memory_step
     Records pieces
-    bint merged  # the pieces are, and now get their shares
+    bint merged  # the pieces have been merged, and their entries now get their softmax
 
 
 cdef inline intp weight_of(intp entries, intp segments) noexcept nogil:
     return entries + SEGMENT_WEIGHT * segments
 
 
-cdef intp last_within(const Walker* walker, intp first, intp start, intp weight) noexcept:
+cdef intp last_within(const OffsetsJob* job, intp first, intp start, intp weight) noexcept:
     """Where the segments from `first` on reach this weight. There is at least one."""
-    cdef intp middle, low = first + 1, high = walker.tracks.length
+    cdef intp middle, low = first + 1, high = job.agg.length
     while low < high:
         middle = high - (high - low) // 2
-        if integer_at(&walker.offsets, middle) <= start + weight - weight_of(0, middle - first):
+        if integer_at(&job.offsets, middle) <= start + weight - weight_of(0, middle - first):
             low = middle
         else:
             high = middle - 1
     return low
 
 
-cdef intp cut_stretches(Walker* walker, intp start, intp last, intp weight, intp room) noexcept:
+cdef intp cut_stretches(
+    OffsetsJob* job, intp start, intp last, intp weight, intp capacity
+) noexcept:
     """Returns the number of pieces, or -1 at a bad offset."""
-    cdef const Tracks* tracks = walker.tracks
-    cdef double row_bytes = <double>walker.before * tracks.width * tracks.cell_bytes
+    cdef const Aggregation* agg = job.agg
+    cdef double row_bytes = <double>job.before * agg.width * agg.cell_bytes
     cdef intp longest = <intp>min((last - start) * row_bytes / PIECES_BYTES, 2.0 ** 61)
     longest = max(longest, weight, <intp>SHORTEST_PIECE)
-    cdef bint whole = tracks.purpose == SCANNING  # which has only one order
+    cdef bint whole = agg.purpose == SCANNING  # which has only one order
     cdef intp k, end, stop, parts, first = 0, pieces = 0
-    walker.count = 0
-    while first < tracks.length:
-        end = last_within(walker, first, start, weight)
-        stop = integer_at(&walker.offsets, end)
+    job.count = 0
+    while first < agg.length:
+        end = last_within(job, first, start, weight)
+        stop = integer_at(&job.offsets, end)
         if not start <= stop <= last:
             return -1
         parts = 1
         if end == first + 1 and not whole:
             parts = max((stop - start) // longest, 1)
-        if walker.count + parts > room:
+        if job.count + parts > capacity:
             return -1
         for k in range(parts):
-            walker.stretches[walker.count + k] = Stretch(
+            job.stretches[job.count + k] = Stretch(
                 first, end, start + cut(stop - start, k, parts),
                 start + cut(stop - start, k + 1, parts), pieces + k if parts > 1 else -1, pieces)
-        walker.count += parts
+        job.count += parts
         pieces += parts if parts > 1 else 0
         first, start = end, stop
     return pieces
@@ -126,7 +82,7 @@ cdef intp cut_stretches(Walker* walker, intp start, intp last, intp weight, intp
 cdef inline intp count_ends(
     const intp* bounds, intp count, intp start, intp stop, intp* ends
 ) noexcept nogil:
-    """List those below `stop`, as distances from `start`."""
+    """List the bounds below `stop` as distances from `start`, and return how many there are."""
     cdef intp k = 0
     while k < count and bounds[k] < stop:
         ends[k] = bounds[k] - start
@@ -134,63 +90,64 @@ cdef inline intp count_ends(
     return k
 
 
-cdef inline bint pick_rows(const Plan* plan, Block* block, const Patch* tile) noexcept nogil:
+cdef inline bint pick_rows(const Walk* walk, Block* block, const Patch* tile) noexcept nogil:
     """False at a bad one. Fetching runs on into the next block, or each would start with misses."""
-    cdef const Operand* gather = &plan.decoder.gather.index
+    cdef const Operand* gather = &walk.decoder.gather.index
     cdef intp beyond = 0
-    if plan.decoder.gathering and plan.far_source and plan.planes * plan.width == tile.width:
+    if walk.decoder.gathering and walk.loop.far_source and walk.planes * walk.width == tile.width:
         beyond = min(tile.first + tile.count - block.start - block.size, <intp>FAR_ROWS)
-    if not decode_gather(&plan.decoder, block.start, block.size + beyond, block.source.offsets):
+    if not decode_gather(&walk.decoder, block.start, block.size + beyond, block.source.offsets):
         return False
-    pick_operands(plan, block)
+    pick_operands(walk, block)
     block.source.rows.reach += beyond
-    if plan.decoder.gathering and is_packed(gather):
+    if walk.decoder.gathering and is_packed(gather):
         prefetch_span(gather.data + (block.start + BLOCK + FAR_ROWS) * gather.size,
                       block.size * gather.size)
     return True
 
 
-cdef void feed_entries(
-    const Tracks* tracks, Purpose purpose, Records records, const intp* bounds, intp count,
-    Patch columns, Turn* turn
+cdef void update_entries(
+    const Aggregation* agg, Purpose purpose, Records records, const intp* bounds, intp count,
+    Patch columns, Worker* worker
 ) noexcept nogil:
-    """Those of `count` segments, whose offsets have been checked."""
-    cdef Block* block = <Block*>room_for(turn, sizeof(Block))
+    """Update the records of `count` segments, whose offsets have been checked."""
+    cdef Block* block = <Block*>scratch_for(worker, sizeof(Block))
     cdef intp* ends = block.positions
     cdef Runs runs = Runs(ends, 0, 0)
     cdef intp k, stop, most = BLOCK
-    if tracks.in_place and bounds[count] - bounds[0] > 16 * count:
-        most = tracks.patch_cells
-    elif tracks.in_runs:  # the runs must lie in one patch
-        most = min(most, tracks.patch_cells // columns.width)
+    if agg.in_place and bounds[count] - bounds[0] > 16 * count:
+        most = agg.patch_cells
+    elif agg.in_runs:  # the runs must lie in one patch
+        most = min(most, agg.patch_cells // columns.width)
     block.start, block.kept = bounds[0], counting_numbers
     block.upcoming, block.upcoming_step = <char*>bounds, 0
-    while block.start < bounds[count] and not stopped(turn, 0):
+    while block.start < bounds[count] and not stopped(worker, 0):
         block.size = block.count = min(bounds[count] - block.start, most)
         k, stop = runs.first, block.start + block.size
         runs.count = count_ends(bounds + k + 1, count - k - 1, block.start,
                                 stop + (purpose == SUMMING_AT_ONCE), ends)
         k += runs.count
         ends[runs.count], runs.count = block.size, runs.count + 1
-        if not pick_rows(&tracks.plan, block, &columns):
-            abandon(turn)
+        if not pick_rows(&agg.walk, block, &columns):
+            abandon(worker)
             return
-        feed_block(tracks, purpose, records, block, &runs, columns, turn)
+        update_block(agg, purpose, records, block, &runs, columns, worker)
         block.start, runs.first = stop, k
 
 
 cdef void accumulate(
-    const Tracks* tracks, Records records, const intp* bounds, intp count, Patch columns, Turn* turn
+    const Aggregation* agg, Records records, const intp* bounds, intp count, Patch columns,
+    Worker* worker
 ) noexcept nogil:
     cdef int _
-    start_records(tracks, records, count, columns.width)
-    feed_entries(tracks, SCANNING if tracks.purpose == SCANNING else REDUCING, records, bounds,
-                 count, columns, turn)
-    for _ in range(MOST_RECENTRINGS if tracks.recentres else 0):
-        if not recentre(tracks, records, count, columns.width, False):
+    start_records(agg, records, count, columns.width)
+    update_entries(agg, SCANNING if agg.purpose == SCANNING else REDUCING, records, bounds, count,
+                   columns, worker)
+    for _ in range(MOST_RECENTRINGS if agg.recentres else 0):
+        if not recentre(agg, records, count, columns.width, False):
             break
-        recentre(tracks, records, count, columns.width, True)
-        feed_entries(tracks, REDUCING, records, bounds, count, columns, turn)
+        recentre(agg, records, count, columns.width, True)
+        update_entries(agg, REDUCING, records, bounds, count, columns, worker)
 
 
 cdef inline intp count_fitting(const intp* bounds, intp count) noexcept nogil:
@@ -202,183 +159,185 @@ cdef inline intp count_fitting(const intp* bounds, intp count) noexcept nogil:
 
 
 cdef void reduce_batch(
-    const Tracks* tracks, Records records, intp* bounds, intp count, Patch columns, intp cell,
-    intp* counts, Turn* turn
+    const Aggregation* agg, Records records, intp* bounds, intp count, Patch columns, intp cell,
+    intp* counts, Worker* worker
 ) noexcept nogil:
     cdef Records results = records
     cdef intp taken
     while count:
-        taken = count_fitting(bounds, count) if tracks.sums_at_once else count
-        if tracks.sums_at_once and 0 < bounds[taken] - bounds[0] <= BLOCK:
-            results.data = tracks.outputs.data + cell * tracks.plan.source.size
-            feed_entries(tracks, SUMMING_AT_ONCE, results, bounds, taken, columns, turn)
+        taken = count_fitting(bounds, count) if agg.sums_at_once else count
+        if agg.sums_at_once and 0 < bounds[taken] - bounds[0] <= BLOCK:
+            results.data = agg.outputs.data + cell * agg.walk.source.size
+            update_entries(agg, SUMMING_AT_ONCE, results, bounds, taken, columns, worker)
         else:
-            accumulate(tracks, records, bounds, taken, columns, turn)
-            finish_records(tracks, records, taken, columns.width, cell, counts,
-                           <char*>room_for(turn, 16 * STAGED))
+            accumulate(agg, records, bounds, taken, columns, worker)
+            finish_records(agg, records, taken, columns.width, cell, counts,
+                           <char*>scratch_for(worker, 16 * STAGED))
         bounds, counts, count = bounds + taken, counts + taken, count - taken
-        cell += taken * tracks.width
+        cell += taken * agg.width
 
 
-cdef void share_out(
-    const Tracks* tracks, Records records, const intp* bounds, intp count, Patch columns, Turn* turn
+cdef void softmax_batch(
+    const Aggregation* agg, Records records, const intp* bounds, intp count, Patch columns,
+    Worker* worker
 ) noexcept nogil:
     """Segments that fit one block together need their exponentials only once."""
     cdef bint at_once = (
-        tracks.purpose == SHARING and tracks.in_runs and bounds[count] - bounds[0] >= 2 * count)
+        agg.purpose == SOFTMAX and agg.in_runs and bounds[count] - bounds[0] >= 2 * count)
     cdef intp taken
     while count:
         taken = count_fitting(bounds, count) if at_once else count
         if at_once and bounds[taken] - bounds[0] <= BLOCK:
-            start_records(tracks, records, taken, 1)
-            feed_entries(tracks, SHARING_AT_ONCE, records, bounds, taken, columns, turn)
+            start_records(agg, records, taken, 1)
+            update_entries(agg, SOFTMAX_AT_ONCE, records, bounds, taken, columns, worker)
         else:
-            accumulate(tracks, records, bounds, taken, columns, turn)
-            close_totals(tracks, records, taken, columns.width)
-            feed_entries(tracks, tracks.purpose, records, bounds, taken, columns, turn)
+            accumulate(agg, records, bounds, taken, columns, worker)
+            close_totals(agg, records, taken, columns.width)
+            update_entries(agg, agg.purpose, records, bounds, taken, columns, worker)
         bounds, count = bounds + taken, count - taken
 
 
 cdef void walk_batch(
-    const Walker* walker, const Stretch* stretch, intp first, intp count, intp unit, intp* bounds,
-    Turn* turn
+    const OffsetsJob* job, const Stretch* stretch, intp first, intp count, intp unit, intp* bounds,
+    Worker* worker
 ) noexcept nogil:
-    """One tile of one plane."""
-    cdef const Tracks* tracks = walker.tracks
-    cdef intp* counts = bounds + walker.batch + 1
+    """Take a batch of segments through one tile of columns, in one plane."""
+    cdef const Aggregation* agg = job.agg
+    cdef intp* counts = bounds + job.batch + 1
     cdef Patch columns = Patch(
-        unit // walker.tiles, stretch.start, stretch.stop - stretch.start, 0, 0)
-    columns.column = unit % walker.tiles * tracks.tile_width
-    columns.width = min(tracks.plan.width - columns.column, tracks.tile_width)
-    cdef intp cell = offset_of(&tracks.plan.target.planes, columns.plane) + columns.column
+        unit // job.tiles, stretch.start, stretch.stop - stretch.start, 0, 0)
+    columns.column = unit % job.tiles * agg.tile_width
+    columns.width = min(agg.walk.width - columns.column, agg.tile_width)
+    cdef intp cell = offset_of(&agg.walk.target.planes, columns.plane) + columns.column
     cdef Records records = Records(
-        <char*>(bounds + padded(2 * walker.batch + 1)), padded(walker.batch * tracks.tile_width),
-        tracks.tile_width, 0, 0)
+        <char*>(bounds + padded(2 * job.batch + 1)), padded(job.batch * agg.tile_width),
+        agg.tile_width, 0, 0)
     if stretch.piece >= 0:
-        records = moved(walker.pieces, cell // (tracks.length * tracks.width), cell % tracks.width)
-        records.row += (stretch.leader if walker.merged else stretch.piece) * walker.before
-        if walker.merged:
-            feed_entries(tracks, tracks.purpose, records, bounds, 1, columns, turn)
+        records = moved(job.pieces, cell // (agg.length * agg.width), cell % agg.width)
+        records.row += (stretch.leader if job.merged else stretch.piece) * job.before
+        if job.merged:
+            update_entries(agg, agg.purpose, records, bounds, 1, columns, worker)
         else:
-            accumulate(tracks, records, bounds, 1, columns, turn)
-    elif tracks.purpose == REDUCING:
+            accumulate(agg, records, bounds, 1, columns, worker)
+    elif agg.purpose == REDUCING:
         reduce_batch(
-            tracks, records, bounds, count, columns, cell + first * tracks.width, counts, turn)
-    elif tracks.purpose == SCANNING:
-        accumulate(tracks, records, bounds, count, columns, turn)
+            agg, records, bounds, count, columns, cell + first * agg.width, counts, worker)
+    elif agg.purpose == SCANNING:
+        accumulate(agg, records, bounds, count, columns, worker)
     else:
-        share_out(tracks, records, bounds, count, columns, turn)
+        softmax_batch(agg, records, bounds, count, columns, worker)
 
 
-cdef void walk_stretch(void* context, intp task, Turn* turn) noexcept nogil:
-    cdef const Walker* walker = <Walker*>context
-    cdef const Stretch* stretch = &walker.stretches[task // walker.parts]
-    cdef intp* bounds = <intp*>(walker.memory + turn.thread * walker.memory_step)
-    cdef intp unit, count, first = stretch.first, part = task % walker.parts
-    cdef intp units = walker.tracks.plan.planes * walker.tiles
+cdef void walk_stretch(void* context, intp task, Worker* worker) noexcept nogil:
+    cdef const OffsetsJob* job = <OffsetsJob*>context
+    cdef const Stretch* stretch = &job.stretches[task // job.parts]
+    cdef intp* bounds = <intp*>(job.memory + worker.thread * job.memory_step)
+    cdef intp unit, count, first = stretch.first, part = task % job.parts
+    cdef intp units = job.agg.walk.planes * job.tiles
     bounds[0] = stretch.start
-    while first < stretch.end and not (walker.merged and stretch.piece < 0):
-        count = min(stretch.end - first, walker.batch)
-        copy_integers(&walker.offsets, 0, first + 1, count, bounds + 1)
+    while first < stretch.end and not (job.merged and stretch.piece < 0):
+        count = min(stretch.end - first, job.batch)
+        copy_integers(&job.offsets, 0, first + 1, count, bounds + 1)
         if first + count == stretch.end:
             bounds[count] = stretch.stop
-        if bounds[count] > stretch.stop or not segment_loops.lengths(
-                bounds, count, bounds + walker.batch + 1):
-            abandon(turn)
+        if bounds[count] > stretch.stop or not segment_loops().lengths(
+                bounds, count, bounds + job.batch + 1):
+            abandon(worker)
             return
-        for unit in range(cut(units, part, walker.parts), cut(units, part + 1, walker.parts)):
-            if stopped(turn, count):
+        for unit in range(cut(units, part, job.parts), cut(units, part + 1, job.parts)):
+            if stopped(worker, count):
                 return
-            walk_batch(walker, stretch, first, count, unit, bounds, turn)
+            walk_batch(job, stretch, first, count, unit, bounds, worker)
         bounds[0] = bounds[count]
         first += count
 
 
-cdef void merge_pieces(void* context, intp task, Turn* turn) noexcept nogil:
-    """Those of one segment, if the task is its first."""
-    cdef const Walker* walker = <Walker*>context
-    cdef const Tracks* tracks = walker.tracks
-    cdef const Stretch* stretch = &walker.stretches[task]
+cdef void merge_pieces(void* context, intp task, Worker* worker) noexcept nogil:
+    """Merge the pieces of one segment. Only the task of its first piece does so."""
+    cdef const OffsetsJob* job = <OffsetsJob*>context
+    cdef const Aggregation* agg = job.agg
+    cdef const Stretch* stretch = &job.stretches[task]
     cdef const Stretch* last = stretch
     cdef Records records
     cdef intp plane, piece, entries
     if stretch.piece != stretch.leader:
         return
-    while last + 1 < walker.stretches + walker.count and last[1].first == stretch.first:
+    while last + 1 < job.stretches + job.count and last[1].first == stretch.first:
         last += 1
     entries = last.stop - stretch.start
-    for plane in range(walker.before):
-        records = moved(walker.pieces, stretch.piece * walker.before + plane, 0)
+    for plane in range(job.before):
+        records = moved(job.pieces, stretch.piece * job.before + plane, 0)
         for piece in range(1, last.piece - stretch.piece + 1):
             merge_records(
-                tracks, records, counting_numbers, moved(records, piece * walker.before, 0), 1)
-        if tracks.purpose == REDUCING:
-            finish_records(tracks, records, 1, tracks.width,
-                           (plane * tracks.length + stretch.first) * tracks.width, &entries,
-                           <char*>room_for(turn, 16 * STAGED))
+                agg, records, counting_numbers, moved(records, piece * job.before, 0), 1)
+        if agg.purpose == REDUCING:
+            finish_records(agg, records, 1, agg.width,
+                           (plane * agg.length + stretch.first) * agg.width, &entries,
+                           <char*>scratch_for(worker, 16 * STAGED))
         else:
-            close_totals(tracks, records, 1, tracks.width)
+            close_totals(agg, records, 1, agg.width)
 
 
-cdef intp count_parts(const Walker* walker, intp total, int threads) noexcept:
-    """Enough that the heaviest stretch is half of a thread's share."""
-    cdef const Stretch* each = walker.stretches
+cdef intp count_parts(const OffsetsJob* job, intp total, int threads) noexcept:
+    """Enough that a part of the heaviest stretch is half of one thread's work."""
+    cdef const Stretch* each = job.stretches
     cdef intp k, heaviest = 0
-    for k in range(walker.count if threads > 1 else 0):
+    for k in range(job.count if threads > 1 else 0):
         heaviest = max(
             heaviest, weight_of(each[k].stop - each[k].start, each[k].end - each[k].first))
     return min(1 + <intp>(2.0 * threads * heaviest / total),
-               walker.tracks.plan.planes * walker.tiles)
+               job.agg.walk.planes * job.tiles)
 
 
-cdef int walk_offsets(Tracks* tracks, cnp.ndarray offsets, intp entries) except -1:
+cdef int walk_offsets(Aggregation* agg, cnp.ndarray offsets, intp entries) except -1:
     """Write the outputs, or the sink. The result has cells. Returns 1 at a bad offset or row."""
-    cdef Walker walker
+    cdef OffsetsJob job
     cdef Stretch[3] few_stretches
     cdef double[STACK_WORDS] stack
-    walker.tracks, walker.before, walker.merged = tracks, tracks.rows // tracks.length, False
-    attach_flat(&walker.offsets, offsets)
-    cdef intp start = integer_at(&walker.offsets, 0)
-    cdef intp last = integer_at(&walker.offsets, tracks.length)
+    job.agg, job.before, job.merged = agg, agg.rows // agg.length, False
+    attach_flat(&job.offsets, offsets)
+    cdef intp start = integer_at(&job.offsets, 0)
+    cdef intp last = integer_at(&job.offsets, agg.length)
     if not 0 <= start <= last <= entries:
         return 1
-    cdef intp total = weight_of(last - start, tracks.length)
+    cdef intp total = weight_of(last - start, agg.length)
     cdef intp fewest = FEWEST_CELLS
-    if tracks.in_place and last - start > 64 * tracks.length:  # these take a tenth of the time
-        fewest *= 32 // tracks.plan.source.size
-    cdef intp weight = max(ceil_div(total, EVEN_STRETCHES), ceil_div(fewest, tracks.width))
-    cdef intp room = 3 * ceil_div(total, weight)
-    cdef cnp.ndarray stretches = scratch(room * sizeof(Stretch), False) if room > 3 else None
-    walker.stretches = &few_stretches[0] if stretches is None else <Stretch*>stretches.data
-    cdef intp pieces = cut_stretches(&walker, start, last, weight, room)
+    if agg.in_place and last - start > 64 * agg.length:  # these take a tenth of the time
+        fewest *= 32 // agg.walk.source.size
+    cdef intp weight = max(ceil_div(total, EVEN_STRETCHES), ceil_div(fewest, agg.width))
+    cdef intp capacity = 3 * ceil_div(total, weight)
+    cdef cnp.ndarray stretches = (
+        new_scratch(capacity * sizeof(Stretch), False) if capacity > 3 else None)
+    job.stretches = &few_stretches[0] if stretches is None else <Stretch*>stretches.data
+    cdef intp pieces = cut_stretches(&job, start, last, weight, capacity)
     if pieces < 0:
         return 1
     if pieces:
-        _table = new_table(tracks, pieces * walker.before, "segments have {} pieces", pieces)
-        walker.pieces = records_of(tracks, _table, pieces * walker.before)
+        _table = new_table(agg, pieces * job.before, "segments have {} pieces", pieces)
+        job.pieces = records_of(agg, _table, pieces * job.before)
         note(BY_PIECES)
 
     cdef double each = (
-        0.02 * tracks.plan.source.size if tracks.in_place else entry_cost(&tracks.plan))
-    cdef double cost = (total * each + 4 * tracks.length) * tracks.plan.planes
+        0.02 * agg.walk.source.size if agg.in_place else entry_cost(&agg.walk, &agg.walk.loop))
+    cdef double cost = (total * each + 4 * agg.length) * agg.walk.planes
     cdef int threads = threads_for(cost)
-    walker.tiles = ceil_div(tracks.plan.width, tracks.tile_width)
-    walker.parts = count_parts(&walker, total, threads)
-    walker.batch = max(min(
-        BATCH_BYTES // (tracks.tile_width * tracks.cell_bytes), <intp>BLOCK, tracks.length), 1)
-    walker.memory_step = (padded(2 * walker.batch + 1) * sizeof(intp) + 4 * LINE
-                          + padded(walker.batch * tracks.tile_width) * tracks.cell_bytes)
-    walker.memory = <char*>stack
-    if threads * walker.memory_step > <intp>sizeof(stack):
-        _memory = scratch(threads * walker.memory_step, False)
-        walker.memory = (<cnp.ndarray>_memory).data
-    walker.memory += -<size_t>walker.memory % LINE
+    job.tiles = ceil_div(agg.walk.width, agg.tile_width)
+    job.parts = count_parts(&job, total, threads)
+    job.batch = max(min(
+        BATCH_BYTES // (agg.tile_width * agg.cell_bytes), <intp>BLOCK, agg.length), 1)
+    job.memory_step = (padded(2 * job.batch + 1) * sizeof(intp) + 4 * LINE
+                       + padded(job.batch * agg.tile_width) * agg.cell_bytes)
+    job.memory = <char*>stack
+    if threads * job.memory_step > <intp>sizeof(stack):
+        _memory = new_scratch(threads * job.memory_step, False)
+        job.memory = (<cnp.ndarray>_memory).data
+    job.memory += -<size_t>job.memory % LINE
     note(BY_OFFSETS)
-    if run(walk_stretch, &walker, walker.count * walker.parts, threads, cost):
+    if run(walk_stretch, &job, job.count * job.parts, threads, cost):
         return 1
     if pieces:
-        run(merge_pieces, &walker, walker.count, 1, pieces * walker.before * tracks.width)
-        walker.merged = True
-        if tracks.purpose != REDUCING:
-            run(walk_stretch, &walker, walker.count * walker.parts, threads, cost)
+        run(merge_pieces, &job, job.count, 1, pieces * job.before * agg.width)
+        job.merged = True
+        if agg.purpose != REDUCING:
+            run(walk_stretch, &job, job.count * job.parts, threads, cost)
     return 0

@@ -1,18 +1,4 @@
 """Offsets: the check of given ones, and their recovery from ids that happen to be sorted."""
-cimport numpy as cnp
-
-from cyops._core.base.arguments cimport allocate
-from cyops._core.base.cyops_pool cimport Turn, abandon, cut, room_for, run, stopped, threads_for
-from cyops._core.base.decoding cimport Indices
-from cyops._core.base.dtypes cimport dtype_of
-from cyops._core.base.spans cimport refuse_offset
-from cyops._core.base.walking cimport Operand, attach_flat, read_block
-from cyops._loops.base cimport table
-from cyops._loops.base.support cimport intp
-from cyops._loops.base.table cimport BLOCK, Bounds, Kind
-from cyops._loops.segment.table cimport Sorted, segment_loops
-
-cnp.import_array()
 
 cdef enum:
     FEWEST_SOUGHT = 2048  # cells; fewer take less time than the search does
@@ -27,12 +13,18 @@ cdef struct SortedSearch:
     intp probes[PROBES + 1]  # the id before each stretch
 
 
+cdef inline intp integer_at(const Operand* operand, intp position) noexcept nogil:
+    cdef intp value
+    copy_integers(operand, 0, position, 1, &value)
+    return value
+
+
 cpdef cnp.ndarray checked_offsets(cnp.ndarray offsets, intp entries):
     """A private copy, as int64."""
     cdef cnp.ndarray copy = cnp.PyArray_Cast(offsets, cnp.NPY_INT64)
     cdef const intp* items = <intp*>copy.data
     cdef intp i, count = copy.shape[0]
-    if items[0] >= 0 and items[count - 1] <= entries and segment_loops.rises(items, count):
+    if items[0] >= 0 and items[count - 1] <= entries and segment_loops().rises(items, count):
         return copy
     for i in range(count):
         refuse_offset(offsets, i, items[i], items[i - 1] if i else 0, entries)
@@ -45,13 +37,13 @@ cdef cnp.ndarray lengths_of(cnp.ndarray offsets, intp entries):
     cdef Operand given
     cdef intp n, done = 0, count = offsets.shape[0] - 1
     cdef cnp.ndarray lengths = allocate(
-        1, &count, dtype_of(table.I64), False, "there are {} segments", count)
+        1, &count, dtype_of(Kind.I64), False, "there are {} segments", count)
     attach_flat(&given, offsets)
     while done < count:
         n = min(count - done, <intp>BLOCK - 1)
-        bounds = <const intp*>read_block(&given, 0, done, n + 1, table.I64, buffer)
+        bounds = <const intp*>read_block(&given, 0, done, n + 1, Kind.I64, buffer)
         if not (0 <= bounds[0] and bounds[n] <= entries
-                and segment_loops.lengths(bounds, n, <intp*>lengths.data + done)):
+                and segment_loops().lengths(bounds, n, <intp*>lengths.data + done)):
             return None
         done += n
     return lengths
@@ -61,23 +53,23 @@ cdef inline intp clamped_id(const SortedSearch* search, intp position) noexcept 
     return max(min(integer_at(&search.ids, position), search.size), -1)
 
 
-cdef void search_stretch(void* context, intp task, Turn* turn) noexcept nogil:
+cdef void search_stretch(void* context, intp task, Worker* worker) noexcept nogil:
     cdef SortedSearch* search = <SortedSearch*>context
-    cdef intp* ids = <intp*>room_for(turn, 2 * BLOCK * sizeof(intp))
-    cdef Kind kind = table.U8 if search.ids.kind == table.BOOL else search.ids.kind
+    cdef intp* ids = <intp*>scratch_for(worker, 2 * BLOCK * sizeof(intp))
+    cdef Kind kind = Kind.U8 if search.ids.kind == Kind.BOOL else search.ids.kind
     cdef Sorted stretch = Sorted(
         search.offsets, search.size, search.probes[task], search.probes[task + 1])
     cdef intp count, start = cut(search.count, task, PROBES)
     cdef intp end = cut(search.count, task + 1, PROBES)
-    while start < end and not stopped(turn, BLOCK):
+    while start < end and not stopped(worker, BLOCK):
         count = min(end - start, <intp>BLOCK)
-        if not segment_loops.find_starts[<int>kind](
+        if not segment_loops().find_starts[<int>kind](
                 read_block(&search.ids, 0, start, count, kind, ids + <intp>BLOCK), ids, count,
                 start, &stretch):
-            abandon(turn)
+            abandon(worker)
         start += count
     if stretch.reached != stretch.limit:  # rewritten, and some offsets are missing
-        abandon(turn)
+        abandon(worker)
 
 
 cdef cnp.ndarray offsets_if_sorted(Indices ids, intp size, double cells_of_an_entry):
@@ -99,10 +91,10 @@ cdef cnp.ndarray offsets_if_sorted(Indices ids, intp size, double cells_of_an_en
     cdef intp last = search.probes[<intp>PROBES]
     cdef bint strays = clamped_id(&search, 0) < 0 or last == size
     if bounds.ignoring and 0 < bounds.ignore < size - 1 or (
-            strays and ids.mode != table.RAISE and ids.mode != table.DROP):
+            strays and ids.mode != Mode.RAISE and ids.mode != Mode.DROP):
         return None
     cdef intp items = size + 1
-    cdef cnp.ndarray offsets = allocate(1, &items, dtype_of(table.I64), False, None, None)
+    cdef cnp.ndarray offsets = allocate(1, &items, dtype_of(Kind.I64), False, None, None)
     search.offsets = <intp*>offsets.data
     cdef double cost = 0.3 * search.count
     if run(search_stretch, &search, PROBES, threads_for(cost), cost):
@@ -113,6 +105,6 @@ cdef cnp.ndarray offsets_if_sorted(Indices ids, intp size, double cells_of_an_en
         search.offsets[0] = search.offsets[1]
     elif bounds.ignoring and size and bounds.ignore == size - 1:
         search.offsets[size] = search.offsets[size - 1]
-    if strays and ids.mode == table.RAISE:
+    if strays and ids.mode == Mode.RAISE:
         ids.verify(&size)
     return offsets

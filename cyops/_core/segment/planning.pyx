@@ -2,10 +2,12 @@
 
 The layout sets the order of the additions, so it depends only on shapes, dtypes and ops.
 """
-from cyops._core.base.cyops_pool cimport report, tuning
-from cyops._core.base.dtypes cimport is_inexact
-from cyops._core.segment.reductions cimport Reduction
-from cyops._loops.segment.table cimport SCATTERED
+
+cdef enum SegmentMethod:
+    WITHOUT_STATES  # only counts, quantiles, and rows that can be taken are asked for
+    AS_SCATTER  # the only state is one cell, which an op of the scatters updates
+    IN_TABLE  # by ids, into a table of all the states
+    IN_SEGMENT_RUNS  # by offsets, a few segments at a time
 
 cdef enum:
     # Starting on a plane costs about as much as transposing this many of its cells.
@@ -15,6 +17,7 @@ cdef enum:
     WIDEST_SPLIT_ROW = 7
     WIDEST_SPLIT_MOMENTS = 15  # whose loop across a row is slower
     SHORTEST_SPLIT_RUN = 8  # rows in the mean segment
+    FEWEST_SKIPPED = 4096  # cells, which take longer to read than NumPy takes to pick some out
     FEWEST_SPLIT_CELLS = 512  # which repay two transpositions
     SHORTEST_SPLIT_SUM = 256  # rows; those of a shorter float sum stay in registers as they are
 
@@ -23,8 +26,12 @@ cdef dict METHOD_NAMES = {
     IN_SEGMENT_RUNS: "runs by offsets"}
 
 
-cdef intp widest_split_row(Segments segments, list reductions, bint uneven, bint scanning) except -1:
+cdef intp widest_split_row(
+    Segments segments, list reductions, bint uneven, bint scanning
+) except -1:
     cdef Reduction reduction = reductions[0]
+    if reduction.name in ("first", "last") and not (uneven or scanning):
+        return 0
     if segments.factors is not None and not segments.weighted or segments.ids.gather is not None:
         return 0  # each column would read the factors and the gathered rows again
     if len(reductions) == 1 and reduction.name in ("sum", "mean") and not (uneven or scanning) and (
@@ -57,12 +64,36 @@ cdef int axes_to_transpose(
     return 0
 
 
-cdef SegmentMethod method_for(const Tracks* tracks, Segments segments) noexcept:
-    if not (tracks.count and tracks.rows and tracks.width):
+cdef bint can_take_rows(Segments segments) noexcept:
+    """Whether `first` and `last` copy one row of each segment, and leave the others unread."""
+    return (segments.offsets_given and segments.ids.gather is None and segments.width > 1
+            and segments.entries > segments.length
+            and segments.entries * <double>segments.width >= FEWEST_SKIPPED)
+
+
+cdef SegmentMethod plan_reduction(const Aggregation* agg, Segments segments) noexcept:
+    if not (agg.count and agg.rows and agg.width):
         return WITHOUT_STATES
     if segments.offsets is not None:
         return IN_SEGMENT_RUNS
-    return AS_SCATTER if tracks.count == 1 and tracks.each[0].state == SCATTERED else IN_TABLE
+    return AS_SCATTER if agg.count == 1 and agg.each[0].state == StateKind.SCATTERED else IN_TABLE
+
+
+cdef Sharing plan_table_walk(const Aggregation* agg, intp size) except *:
+    """How the threads divide a walk by ids, over a table of `size` bytes."""
+    cdef const Walk* walk = &agg.walk
+    cdef Sharing sharing = unshared(walk, &walk.loop, size)
+    cdef intp cells = agg.rows * agg.width * ceil_div(agg.cell_bytes, 16)
+    if agg.purpose == REDUCING:
+        sharing.targets = count_targets(walk, &sharing, cells, agg.exact)
+        if sharing.targets > 4 and agg.recentres and agg.width == 1:
+            # In each copy, a cell's first value sets its shift by a mispredicted branch.
+            sharing.targets = max(count_targets(walk, &sharing, 8 * cells, False), 4)
+    elif agg.purpose != SCANNING:  # the records are only read, so every thread has the same table
+        sharing.targets = sharing.threads
+    elif agg.width == 1 and walk.planes == 1 and tuning.strategy == FREE:
+        sharing.threads = 1  # owners would write to the same lines of the result
+    return with_split(walk, &walk.loop, sharing)
 
 
 cdef int report_plan(str function, SegmentMethod method, Segments segments, bint sorts) except -1:

@@ -1,242 +1,245 @@
 """One record for each reduction: the state that it keeps, what it reads there, and its dtype."""
-cimport cython
-cimport numpy as cnp
-from libc.math cimport INFINITY, NAN
-from libc.stdint cimport INT64_MIN, uint64_t
-from libc.string cimport memcmp, memset
 
-from cyops._core.base.dtypes cimport (
-    dtype_of,
-    is_complex,
-    is_half,
-    is_inexact,
-    is_integer,
-    is_signed,
-    product_kind,
-    size_of,
-    widest,
-)
-from cyops._core.segment.tracks cimport Track
-from cyops._loops.base cimport table
-from cyops._loops.base.numbers cimport NAT
-from cyops._loops.base.support cimport double_bits, intp
-from cyops._loops.base.table cimport Op
-from cyops._loops.segment cimport table as states
-from cyops._loops.segment.table cimport StateKind, Statistic
+# What decides the states that a call's ops take.
+cdef struct Needs:
+    Aggregation* agg
+    Kind kind  # of the values, once scaled
+    bint scaled
+    bint skipna
+    bint uneven  # a segment's cells may differ in their counts, or no counts are at hand
+    bint flat  # there is one column, and the work is more than a scatter's
+    bint by_offsets
+    bint takes_rows  # the offsets say where the first and the last row of each segment lie
+    bint scanning
+    bint alone  # one op on all the entries, by ids, so that nothing needs to be merged
+    bint widened  # the op in hand is asked for a wider dtype than its own
+    bint has_moments, has_extremes
+    bint placed  # some op depends on positions
 
-import numpy as np
+# Where an output comes from, if not from an accumulator.
+cdef enum:
+    FROM_COUNTS = -1
+    FROM_SORTING = -2
+    FROM_TAKING = -3
 
-cnp.import_array()
-
-cdef cnp.dtype INT64 = np.dtype(np.int64), FLOAT64 = np.dtype(np.float64)
+ctypedef Output (*Source)(const Needs* needs, Kind wide) noexcept
+ctypedef cnp.dtype (*Typing)(cnp.dtype values, const Needs* needs)
 
 
-cdef intp keep(const Needs* needs, Track track) noexcept:
-    """The number of the track, which ops that need the same one share."""
+cdef intp keep(const Needs* needs, Accumulator acc) noexcept:
+    """The number of the accumulator, which ops that need the same one share."""
     cdef intp k
-    for k in range(needs.tracks.count):
-        if memcmp(&needs.tracks.each[k], &track, sizeof(Track)) == 0:
+    for k in range(needs.agg.count):
+        if memcmp(&needs.agg.each[k], &acc, sizeof(Accumulator)) == 0:
             return k
-    needs.tracks.each[needs.tracks.count] = track
-    needs.tracks.count += 1
-    return needs.tracks.count - 1
+    c_assert(needs.agg.count < MOST_ACCUMULATORS)
+    needs.agg.each[needs.agg.count] = acc
+    needs.agg.count += 1
+    return needs.agg.count - 1
 
 
-cdef Track track_of(const Needs* needs, StateKind state, Kind wide, bint narrow) noexcept:
+cdef Accumulator accumulator_of(
+    const Needs* needs, StateKind state, Kind wide, bint narrow
+) noexcept:
     """With `narrow`, its loops widen float32 themselves."""
-    cdef Track track
-    memset(&track, 0, sizeof(Track))
-    track.state, track.cell, track.loaded = state, wide, wide
-    track.rules.skipna, track.rules.sign = -<uint64_t>needs.skipna, 1
-    track.product = product_kind(needs.kind, wide) if needs.scaled else table.OPAQUE
-    if narrow and needs.kind in (table.F32, table.C64) and not needs.tracks.weighted:
-        track.loaded = needs.kind
-    return track
+    cdef Accumulator acc
+    memset(&acc, 0, sizeof(Accumulator))
+    acc.state, acc.cell, acc.loaded = state, wide, wide
+    acc.rules.skipna, acc.rules.sign = -<uint64_t>needs.skipna, 1
+    acc.product = product_kind(needs.kind, wide) if needs.scaled else Kind.OPAQUE
+    if narrow and needs.kind in (Kind.F32, Kind.C64) and not needs.agg.weighted:
+        acc.loaded = needs.kind
+    return acc
 
 
-cdef Track scattered(const Needs* needs, Op op, Kind cell) noexcept:
-    cdef Track track = track_of(needs, states.SCATTERED, cell, True)
-    track.op = op
-    return track
+cdef Accumulator scattered(const Needs* needs, Op op, Kind cell) noexcept:
+    cdef Accumulator acc = accumulator_of(needs, StateKind.SCATTERED, cell, True)
+    acc.op = op
+    return acc
 
 
-cdef inline Output read(const Needs* needs, Track track, Statistic statistic, Kind kind) noexcept:
-    return Output(keep(needs, track), statistic, False, 0, kind, kind, NULL)
+cdef inline Output read(
+    const Needs* needs, Accumulator acc, Statistic statistic, Kind kind
+) noexcept:
+    return Output(keep(needs, acc), statistic, False, 0, kind, kind, NULL)
 
 
 cdef inline Kind whole_kind(const Needs* needs) noexcept:
-    return table.U64 if needs.kind == table.U64 else table.I64
+    return Kind.U64 if needs.kind == Kind.U64 else Kind.I64
 
 
 cdef inline bint is_whole(const Needs* needs) noexcept:
     return not is_inexact(needs.kind)
 
 
-cdef Track average(const Needs* needs) noexcept:
-    if needs.kind == table.TIME:
-        return track_of(needs, states.TICKS, table.I64, False)
+cdef Accumulator average(const Needs* needs) noexcept:
+    if needs.kind == Kind.TIME:
+        return accumulator_of(needs, StateKind.TICKS, Kind.I64, False)
     if is_complex(needs.kind):
-        return track_of(needs, states.COMPLEX_AVERAGE, table.C128, False)
-    return track_of(needs, states.AVERAGE, table.F64, True)
+        return accumulator_of(needs, StateKind.COMPLEX_AVERAGE, Kind.C128, False)
+    return accumulator_of(needs, StateKind.AVERAGE, Kind.F64, True)
 
 
 cdef inline bint summarises(const Needs* needs) noexcept:
     return needs.has_moments and needs.has_extremes and not (needs.placed or is_whole(needs))
 
 
-cdef Track moments(const Needs* needs) noexcept:
+cdef Accumulator moments(const Needs* needs) noexcept:
     if summarises(needs):
-        return track_of(needs, states.SUMMARY, table.F64, False)
+        return accumulator_of(needs, StateKind.SUMMARY, Kind.F64, False)
     if not (is_integer(needs.kind) and size_of(needs.kind) == 8):
-        return track_of(needs, states.MOMENTS, table.F64, False)
-    cdef Track track = track_of(needs, states.WHOLE_MOMENTS, needs.kind, False)
-    track.rules.bias = 0 if is_signed(needs.kind) else <uint64_t>INT64_MIN
-    return track
+        return accumulator_of(needs, StateKind.MOMENTS, Kind.F64, False)
+    cdef Accumulator acc = accumulator_of(needs, StateKind.WHOLE_MOMENTS, needs.kind, False)
+    acc.rules.bias = 0 if is_signed(needs.kind) else <uint64_t>INT64_MIN
+    return acc
 
 
-cdef Track best(const Needs* needs, Op op) noexcept:
-    cdef Track track
+cdef Accumulator best(const Needs* needs, Op op) noexcept:
+    cdef Accumulator acc
     if not is_whole(needs):
-        track = track_of(needs, states.BEST, table.F64, True)
-        track.rules.sign = -1 if op == table.MIN else 1
-        track.rules.placed = needs.placed
-        return track
-    track = track_of(needs, states.WHOLE_BEST, whole_kind(needs), False)
-    track.rules.flip, track.rules.placed = ~<uint64_t>0 if op == table.MIN else 0, needs.placed
-    if needs.kind == table.U64:
-        track.rules.bias = <uint64_t>INT64_MIN
-    elif needs.kind == table.TIME and op == table.MAX:  # NaT wraps around, and wins as NaN does
-        track.rules.bias = ~<uint64_t>0
-    return track
+        acc = accumulator_of(needs, StateKind.BEST, Kind.F64, True)
+        acc.rules.sign = -1 if op == Op.MIN else 1
+        acc.rules.placed = needs.placed
+        return acc
+    acc = accumulator_of(needs, StateKind.WHOLE_BEST, whole_kind(needs), False)
+    acc.rules.flip, acc.rules.placed = ~<uint64_t>0 if op == Op.MIN else 0, needs.placed
+    if needs.kind == Kind.U64:
+        acc.rules.bias = <uint64_t>INT64_MIN
+    elif needs.kind == Kind.TIME and op == Op.MAX:  # NaT wraps around, and wins as NaN does
+        acc.rules.bias = ~<uint64_t>0
+    return acc
 
 
-cdef Output total(const Needs* needs, Kind accumulator) noexcept:
-    if needs.kind == table.TIME or needs.skipna or needs.tracks.weighted or (
-            is_complex(accumulator) and needs.scanning):
-        return read(needs, average(needs), states.VALUE, accumulator)
-    if is_complex(accumulator) or not (needs.flat or needs.scanning):
-        return read(needs, scattered(needs, table.ADD, accumulator), states.VALUE, accumulator)
-    cdef StateKind state = states.SUM if accumulator == table.F64 else states.WHOLE_SUM
-    return read(needs, track_of(needs, state, accumulator, True), states.VALUE, accumulator)
+cdef Output total(const Needs* needs, Kind wide) noexcept:
+    if needs.kind == Kind.TIME or needs.skipna or needs.agg.weighted or (
+            is_complex(wide) and needs.scanning):
+        return read(needs, average(needs), Statistic.VALUE, wide)
+    if is_complex(wide) or not (needs.flat or needs.scanning):
+        return read(needs, scattered(needs, Op.ADD, wide), Statistic.VALUE, wide)
+    cdef StateKind state = StateKind.SUM if wide == Kind.F64 else StateKind.WHOLE_SUM
+    return read(needs, accumulator_of(needs, state, wide, True), Statistic.VALUE, wide)
 
 
-cdef Output product(const Needs* needs, Kind accumulator) noexcept:
+cdef Output product(const Needs* needs, Kind wide) noexcept:
     cdef StateKind state = (
-        states.COMPLEX_PRODUCT if is_complex(accumulator) else
-        states.PRODUCT if is_inexact(accumulator) else states.WHOLE_PRODUCT)
-    return read(needs, track_of(needs, state, accumulator, False), states.VALUE, accumulator)
+        StateKind.COMPLEX_PRODUCT if is_complex(wide) else
+        StateKind.PRODUCT if is_inexact(wide) else StateKind.WHOLE_PRODUCT)
+    return read(needs, accumulator_of(needs, state, wide, False), Statistic.VALUE, wide)
 
 
-cdef Output count(const Needs* needs, Kind accumulator) noexcept:
+cdef Output count(const Needs* needs, Kind wide) noexcept:
     if not (needs.uneven or needs.has_moments):
-        return Output(FROM_COUNTS, states.COUNT, False, 0, table.I64, table.I64, NULL)
-    cdef Track track = moments(needs) if needs.has_moments else average(needs)
-    if needs.tracks.weighted:
-        return read(needs, track, states.WEIGHT, table.F64)
-    return read(needs, track, states.COUNT, table.I64)
+        return Output(FROM_COUNTS, Statistic.COUNT, False, 0, Kind.I64, Kind.I64, NULL)
+    cdef Accumulator acc = moments(needs) if needs.has_moments else average(needs)
+    if needs.agg.weighted:
+        return read(needs, acc, Statistic.WEIGHT, Kind.F64)
+    return read(needs, acc, Statistic.COUNT, Kind.I64)
 
 
-cdef Output mean(const Needs* needs, Kind accumulator) noexcept:
-    if needs.kind == table.TIME:
-        return read(needs, average(needs), states.MEAN, table.I64)
-    accumulator = table.C128 if is_complex(accumulator) else table.F64
+cdef Output mean(const Needs* needs, Kind wide) noexcept:
+    if needs.kind == Kind.TIME:
+        return read(needs, average(needs), Statistic.MEAN, Kind.I64)
+    wide = Kind.C128 if is_complex(wide) else Kind.F64
     if needs.has_moments:
-        return read(needs, moments(needs), states.MEAN, accumulator)
-    if needs.uneven or needs.tracks.width == 1 and not needs.by_offsets:
-        return read(needs, average(needs), states.MEAN, accumulator)
-    cdef Output output = total(needs, accumulator)
+        return read(needs, moments(needs), Statistic.MEAN, wide)
+    if needs.uneven or needs.agg.width == 1 and not needs.by_offsets:
+        return read(needs, average(needs), Statistic.MEAN, wide)
+    cdef Output output = total(needs, wide)
     output.divided = True
     return output
 
 
-cdef Output variance(const Needs* needs, Kind accumulator) noexcept:
-    return read(needs, moments(needs), states.VARIANCE, table.F64)
+cdef Output variance(const Needs* needs, Kind wide) noexcept:
+    return read(needs, moments(needs), Statistic.VARIANCE, Kind.F64)
 
 
-cdef Output deviation(const Needs* needs, Kind accumulator) noexcept:
-    return read(needs, moments(needs), states.DEVIATION, table.F64)
+cdef Output deviation(const Needs* needs, Kind wide) noexcept:
+    return read(needs, moments(needs), Statistic.DEVIATION, Kind.F64)
 
 
 cdef Output extreme(const Needs* needs, Op op) noexcept:
-    cdef Kind cell = table.F32 if is_half(needs.kind) else needs.kind
+    cdef Kind cell = Kind.F32 if is_half(needs.kind) else needs.kind
     if summarises(needs):
-        return read(
-            needs, moments(needs), states.LOWEST if op == table.MIN else states.HIGHEST, table.F64)
-    if not (needs.flat or needs.skipna or needs.kind == table.TIME or needs.scanning):
-        return read(needs, scattered(needs, op, cell), states.VALUE, cell)
-    cdef Track track = best(needs, op)
-    cdef Output output = read(needs, track, states.VALUE, track.cell)
-    cdef uint64_t highest = 1 if needs.kind == table.BOOL else (
+        return read(needs, moments(needs), Statistic.LOWEST if op == Op.MIN else Statistic.HIGHEST,
+                    Kind.F64)
+    if not (needs.flat or needs.skipna or needs.kind == Kind.TIME or needs.scanning):
+        return read(needs, scattered(needs, op, cell), Statistic.VALUE, cell)
+    cdef Accumulator acc = best(needs, op)
+    cdef Output output = read(needs, acc, Statistic.VALUE, acc.cell)
+    cdef uint64_t highest = 1 if needs.kind == Kind.BOOL else (
         ~<uint64_t>0 >> (64 - 8 * size_of(needs.kind) + is_signed(needs.kind)))
-    if needs.kind == table.TIME:
+    if needs.kind == Kind.TIME:
         output.empty = NAT
     elif not is_whole(needs):
         output.empty = double_bits(
-            NAN if needs.skipna else INFINITY if op == table.MIN else -INFINITY)
+            NAN if needs.skipna else INFINITY if op == Op.MIN else -INFINITY)
     else:
-        output.empty = highest if op == table.MIN else ~highest if is_signed(needs.kind) else 0
+        output.empty = highest if op == Op.MIN else ~highest if is_signed(needs.kind) else 0
     return output
 
 
-cdef Output least(const Needs* needs, Kind accumulator) noexcept:
-    return extreme(needs, table.MIN)
+cdef Output least(const Needs* needs, Kind wide) noexcept:
+    return extreme(needs, Op.MIN)
 
 
-cdef Output greatest(const Needs* needs, Kind accumulator) noexcept:
-    return extreme(needs, table.MAX)
+cdef Output greatest(const Needs* needs, Kind wide) noexcept:
+    return extreme(needs, Op.MAX)
 
 
-cdef Output place_of_least(const Needs* needs, Kind accumulator) noexcept:
-    return read(needs, best(needs, table.MIN), states.POSITION, table.I64)
+cdef Output place_of_least(const Needs* needs, Kind wide) noexcept:
+    return read(needs, best(needs, Op.MIN), Statistic.POSITION, Kind.I64)
 
 
-cdef Output place_of_greatest(const Needs* needs, Kind accumulator) noexcept:
-    return read(needs, best(needs, table.MAX), states.POSITION, table.I64)
+cdef Output place_of_greatest(const Needs* needs, Kind wide) noexcept:
+    return read(needs, best(needs, Op.MAX), Statistic.POSITION, Kind.I64)
 
 
 cdef Output edge(const Needs* needs, bint last) noexcept:
-    cdef Track track = (track_of(needs, states.WHOLE_EDGE, whole_kind(needs), False)
-                        if is_whole(needs) else track_of(needs, states.EDGE, table.F64, False))
-    track.rules.last = last
-    cdef Output output = read(needs, track, states.VALUE, track.cell)
-    if needs.kind == table.TIME:
+    if needs.takes_rows:
+        return Output(FROM_TAKING, Statistic.VALUE, False, 0, Kind.I64, Kind.I64, NULL)
+    cdef Accumulator acc = (
+        accumulator_of(needs, StateKind.WHOLE_EDGE, whole_kind(needs), False) if is_whole(needs)
+        else accumulator_of(needs, StateKind.EDGE, Kind.F64, False))
+    acc.rules.last = last
+    cdef Output output = read(needs, acc, Statistic.VALUE, acc.cell)
+    if needs.kind == Kind.TIME:
         output.empty = NAT
     elif not is_whole(needs):
         output.empty = double_bits(NAN)
     return output
 
 
-cdef Output first(const Needs* needs, Kind accumulator) noexcept:
+cdef Output first(const Needs* needs, Kind wide) noexcept:
     return edge(needs, False)
 
 
-cdef Output last(const Needs* needs, Kind accumulator) noexcept:
-    if needs.alone and not needs.skipna and needs.kind != table.TIME:
-        return read(needs, scattered(needs, table.ASSIGN, needs.kind), states.VALUE, needs.kind)
+cdef Output last(const Needs* needs, Kind wide) noexcept:
+    if needs.alone and not needs.skipna and needs.kind != Kind.TIME:
+        return read(needs, scattered(needs, Op.ASSIGN, needs.kind), Statistic.VALUE, needs.kind)
     return edge(needs, True)
 
 
-cdef Output log_sum(const Needs* needs, Kind accumulator) noexcept:
-    return read(
-        needs, track_of(needs, states.EXPS, table.F64, not needs.widened), states.VALUE, table.F64)
+cdef Output log_sum(const Needs* needs, Kind wide) noexcept:
+    return read(needs, accumulator_of(needs, StateKind.EXPS, Kind.F64, not needs.widened),
+                Statistic.VALUE, Kind.F64)
 
 
-cdef Output ranked(const Needs* needs, Kind accumulator) noexcept:
-    return Output(FROM_SORTING, states.VALUE, False, 0, table.F64, table.F64, NULL)
+cdef Output ranked(const Needs* needs, Kind wide) noexcept:
+    return Output(FROM_SORTING, Statistic.VALUE, False, 0, Kind.F64, Kind.F64, NULL)
 
 
 cdef cnp.dtype as_mean(cnp.dtype dtype, const Needs* needs):
-    return dtype if is_inexact(needs.kind) or needs.kind == table.TIME else FLOAT64
+    return dtype if is_inexact(needs.kind) or needs.kind == Kind.TIME else FLOAT64
 
 
 cdef cnp.dtype as_sum(cnp.dtype dtype, const Needs* needs):
-    if needs.tracks.weighted or is_inexact(needs.kind) or needs.kind == table.TIME:
+    if needs.agg.weighted or is_inexact(needs.kind) or needs.kind == Kind.TIME:
         return as_mean(dtype, needs)
     return dtype_of(widest(needs.kind))
 
 
 cdef cnp.dtype as_count(cnp.dtype dtype, const Needs* needs):
-    return FLOAT64 if needs.tracks.weighted else INT64
+    return FLOAT64 if needs.agg.weighted else INT64
 
 
 cdef cnp.dtype as_values(cnp.dtype dtype, const Needs* needs):
@@ -248,6 +251,7 @@ cdef cnp.dtype as_int64(cnp.dtype dtype, const Needs* needs):
 
 
 @cython.final
+@cython.internal
 cdef class Reduction:
     """An op's record. Its traits are words.
 
@@ -259,6 +263,12 @@ cdef class Reduction:
     stateless: with no options it keeps no state, but counts or sorts the entries.
     placed: it depends on the positions of the entries.
     """
+    cdef str name
+    cdef Source source
+    cdef Typing dtype
+    cdef str also_takes  # NumPy's letters for the kinds of values beyond the real ones
+    cdef frozenset traits
+    cdef bint has_moments, is_extreme, is_placed, needs_q  # from its traits
 
     cdef bint takes(self, cnp.dtype dtype) except -1:
         return dtype.kind not in b"cmM" or chr(dtype.kind) in self.also_takes
@@ -267,7 +277,7 @@ cdef class Reduction:
         if not self.takes(segments.dtype):
             raise TypeError(
                 f"{segments.name} has dtype {segments.dtype}, which op {self.name!r} does not take")
-        if segments.weighted and segments.kind == table.TIME:
+        if segments.weighted and segments.kind == Kind.TIME:
             raise TypeError(f"{segments.name} has dtype {segments.dtype}, but weights need numbers")
         return 0
 

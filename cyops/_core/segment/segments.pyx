@@ -1,43 +1,4 @@
 """The values of one call and the segments that they fall into: their checks and their shapes."""
-cimport cython
-cimport numpy as cnp
-from cpython.object cimport PyTypeObject
-from cpython.ref cimport Py_INCREF
-from libc.string cimport memmove
-
-from cyops._core.base.arguments cimport (
-    allocate,
-    as_array,
-    as_axis,
-    as_index_array,
-    as_mode,
-    as_size,
-    number_kind,
-    require_room,
-    shape_of,
-)
-from cyops._core.base.conversions cimport as_scale, check_weight_values, product_dtype
-from cyops._core.base.cyops_pool cimport Turn, room_for, run, stopped
-from cyops._core.base.decoding cimport Decoder, decode, new_indices, prepare_decoder
-from cyops._core.base.dtypes cimport is_time, kind_of
-from cyops._core.base.spans cimport read_offsets
-from cyops._core.base.walking cimport Frame, extent_of
-from cyops._core.scatter.counting cimport count_into
-from cyops._core.scatter.planning cimport attach_all, take_row
-from cyops._core.scatter.stages cimport Plan
-from cyops._core.segment.offsets cimport checked_offsets, lengths_of, offsets_if_sorted
-from cyops._loops.base cimport table
-from cyops._loops.base.support cimport intp
-from cyops._loops.base.table cimport BLOCK, MAX_DIMS, Bounds, Extent, Mode
-
-import numpy as np
-
-from cyops._core.base import errors
-from cyops._core.base.decoding import check_labels
-from cyops._core.base.shapes import check_cover, check_gathered_vector, check_weights
-
-cnp.import_array()
-
 
 cdef extern from "numpy/arrayobject.h":
     PyTypeObject PyArray_Type
@@ -50,7 +11,6 @@ cdef enum:
     MOST_UNSTACKED = 4096  # cells, which do not repay that
     COUNTED_AT_ONCE = 1 << 16  # segments by offsets
 
-cdef cnp.dtype INT64 = np.dtype(np.int64), BYTES = np.dtype(np.uint8)
 cdef char zero = 0
 
 
@@ -59,12 +19,12 @@ cdef struct Numbering:
     intp* slots
 
 
-cdef void number_entries(void* context, intp task, Turn* turn) noexcept nogil:
+cdef void number_entries(void* context, intp task, Worker* worker) noexcept nogil:
     cdef Numbering* job = <Numbering*>context
     cdef intp start = 0, entries = job.decoder.count
-    while start < entries and not stopped(turn, BLOCK):
+    while start < entries and not stopped(worker, BLOCK):
         decode(&job.decoder, 0, start, min(entries - start, <intp>BLOCK), job.slots + start,
-               <intp*>room_for(turn, BLOCK * sizeof(intp)))
+               <intp*>scratch_for(worker, BLOCK * sizeof(intp)))
         start += BLOCK
 
 
@@ -89,12 +49,31 @@ cdef cnp.ndarray rotated(cnp.ndarray array, int first, int end):
 
 @cython.final
 @cython.no_gc
+@cython.internal
 cdef class Segments:
+    cdef str name
+    cdef cnp.ndarray values  # times are seen as int64
+    cdef cnp.dtype dtype  # of the values, once scaled
+    cdef Kind kind
+    cdef cnp.ndarray factors  # the scale, or the weights
+    cdef bint weighted
+    cdef Indices ids  # beside given offsets, a stand-in that carries `gather`
+    cdef cnp.ndarray offsets  # given, or found in sorted ids
+    cdef bint offsets_given
+    cdef str cause
+    cdef object cause_value
+    cdef int axis, ndim
+    cdef intp shape[2 * MAX_DIMS]  # of a reduction's result
+    cdef intp before, length, width  # its cells before, along and after the segments' axes
+    cdef intp entries
+    cdef int transposed  # how many axes were moved to the end, or if negative to the front
+    cdef cnp.ndarray known_counts
+
     cdef int read_values(self, str name, object values, bint times) except -1:
         self.name, self.values = name, as_array(values, name)
         self.dtype = self.values.dtype
         if times and is_time(self.dtype):
-            self.kind, self.values = table.TIME, self.values.view(INT64)
+            self.kind, self.values = Kind.TIME, self.values.view(INT64)
         else:
             self.kind = number_kind(self.dtype, name)
         return 0
@@ -119,7 +98,7 @@ cdef class Segments:
         cdef intp still = 0, entries = (
             self.values.shape[as_axis(axis, self.values.ndim)] if gather is None else len(gather))
         self.ids = new_indices(
-            "offsets", phantom(1, &entries, &still), False, True, table.DROP, None)
+            "offsets", phantom(1, &entries, &still), False, True, Mode.DROP, None)
         return 0
 
     cdef int read_shape(self, object sizes, object gather, object axis) except -1:
@@ -153,8 +132,8 @@ cdef class Segments:
             self.cause, self.cause_value = "num_segments is {}", tuple(
                 [self.shape[self.axis + d] for d in range(keys)])
         if cells * max(self.before, 1) * max(self.width, 1) >= 2.0 ** 60:
-            require_room(8 * cells * max(self.before, 1) * max(self.width, 1), self.cause,
-                         self.cause_value)
+            require_memory(
+                8 * cells * max(self.before, 1) * max(self.width, 1), self.cause, self.cause_value)
         for d in range(keys):
             self.length *= self.shape[self.axis + d]
         return 0
@@ -170,7 +149,7 @@ cdef class Segments:
         cdef Extent seen = extent_of(self.ids.arrays[key], &bounds)
         self.cause, self.cause_value = "segment_ids holds {}; pass num_segments", seen.high
         if seen.high >> 62:
-            require_room(8.0 * seen.high, self.cause, seen.high)
+            require_memory(8.0 * seen.high, self.cause, seen.high)
         if seen.low < 0 and seen.high == 0:  # the extent starts from 0, which may not occur
             seen.found = not (bounds.ignoring and bounds.ignore == 0) and (
                 self.ids.arrays[key] == 0).any()
@@ -245,7 +224,7 @@ cdef class Segments:
         numbers = self.numbers()
         held = np.unique(numbers[numbers >= 0])
         ids = np.where(numbers < 0, -1, held.searchsorted(numbers))
-        self.ids = new_indices("segment_ids", ids, False, True, table.DROP, None)
+        self.ids = new_indices("segment_ids", ids, False, True, Mode.DROP, None)
         memmove(&self.shape[self.axis + 1], &self.shape[self.axis + keys],
                 (self.ndim - self.axis - keys) * sizeof(intp))
         self.ndim, self.shape[self.axis], self.length = self.ndim - keys + 1, len(held), len(held)
@@ -277,16 +256,17 @@ cdef class Segments:
                 len(array) <= WIDEST_STACKED):
             return np.stack(array, -1)  # a copy would take its short rows one at a time
         return np.ascontiguousarray(rotated(
-            array, first, array.ndim - self.transposed if self.transposed > 0 else first - self.transposed))
+            array, first,
+            array.ndim - self.transposed if self.transposed > 0 else first - self.transposed))
 
     cdef bint may_skip(self) except -1:
         if self.offsets is None:
-            return self.ids.mode == table.DROP or self.ids.ignores is not None
+            return self.ids.mode == Mode.DROP or self.ids.ignores is not None
         return self.offsets.item(0) != 0 or self.offsets.item(self.length) != self.entries
 
     cdef bint are_slots(self) noexcept:
         """Whether each id is its own slot, or else an error."""
-        return (len(self.ids.arrays) == 1 and self.ids.mode == table.RAISE
+        return (len(self.ids.arrays) == 1 and self.ids.mode == Mode.RAISE
                 and self.ids.ignores is None and self.ids.gather is None)
 
     cdef cnp.ndarray new_result(self, cnp.dtype dtype, bint zeroed):
@@ -296,15 +276,14 @@ cdef class Segments:
         return allocate(self.values.ndim, <intp*>self.values.shape, dtype, False,
                         "it has the shape {}", shape_of(self.values))
 
-    cdef object lay_out(self, Plan* plan, cnp.ndarray sink, bint rows):
-        """The plan's target has the result's shape, and counts in cells where others have bytes.
+    cdef object lay_out(self, Walk* walk, cnp.ndarray sink, bint rows):
+        """The walk's target has the result's shape, and counts in cells where others have bytes.
 
         Without `rows`, each column is a plane. Returns what the caller must keep alive.
         """
-        storage = attach_all(plan, phantom(self.ndim, self.shape, NULL), self.axis, self.ids,
+        storage = attach_all(walk, phantom(self.ndim, self.shape, NULL), self.axis, self.ids,
                              self.values, self.name, self.factors, sink)
-        take_row(plan, self.axis if rows else 2 * MAX_DIMS)
-        plan.direct, plan.unstaged = NULL, False
+        take_row(walk, self.axis if rows else 2 * MAX_DIMS)
         return storage
 
     cdef cnp.ndarray counts(self):
@@ -337,6 +316,18 @@ cdef class Segments:
             else:
                 np.copyto(result[band], fill[band] if fill.ndim else fill, where=counts == 0)
         return 0
+
+    cdef cnp.ndarray edge_rows(self, bint last):
+        """The first or the last row of each segment, by offsets."""
+        offsets = checked_offsets(self.offsets, self.entries)
+        starts, ends = offsets[:self.length], offsets[1:]
+        before = (slice(None),) * self.axis
+        rows = self.values[(*before, (ends - 1 if last else starts).clip(0, self.entries - 1))]
+        empty = starts == ends
+        if empty.any():
+            rows[(*before, empty)] = (
+                NAT if self.kind == Kind.TIME else np.nan if is_inexact(self.kind) else 0)
+        return np.ascontiguousarray(rows)
 
     cdef cnp.ndarray lengths(self, intp start, intp end):
         """Of those segments, by offsets."""
@@ -393,7 +384,7 @@ cpdef int check_form(ids, sizes, offsets, mode, ignore) except -1:
     if (ids is None) == (offsets is None):
         raise TypeError("give exactly one of segment_ids and offsets")
     if offsets is not None and (
-            as_mode(mode) != table.RAISE or sizes is not None or ignore is not None):
+            as_mode(mode) != Mode.RAISE or sizes is not None or ignore is not None):
         name = "num_segments" if sizes is not None else "mode" if ignore is None else "ignore"
         raise TypeError(f"{name} goes only with segment_ids, and not with offsets")
     return 0

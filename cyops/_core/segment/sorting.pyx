@@ -1,49 +1,11 @@
 """A stable counting sort by segment: of the positions, or of each column for its quantiles."""
-cimport numpy as cnp
-from libc.stdint cimport uint64_t
-from libc.string cimport memcpy
-
-from cyops._core.base.arguments cimport allocate, scratch
-from cyops._core.base.cyops_pool cimport (
-    Turn,
-    abandon,
-    cut,
-    room_for,
-    run,
-    spread,
-    stopped,
-    threads_for,
-)
-from cyops._core.base.decoding cimport decode_gather
-from cyops._core.base.dtypes cimport array_kind, infinity_bits, is_inexact, is_signed, size_of
-from cyops._core.base.walking cimport offset_of
-from cyops._core.scatter.planning cimport find_far_source, group_planes
-from cyops._core.scatter.stages cimport (
-    Block,
-    Patch,
-    Plan,
-    Share,
-    load,
-    pick_operands,
-    run_share,
-)
-from cyops._core.segment.offsets cimport checked_offsets
-from cyops._loops.base cimport table
-from cyops._loops.base.fetching cimport STREAM_AHEAD
-from cyops._loops.base.support cimport intp, prefetch, read_once
-from cyops._loops.base.table cimport BLOCK, MAX_DIMS, Batch, Kind, Rows, counting_numbers
-from cyops._loops.segment.table cimport Quantiles, segment_loops
-
-import numpy as np
-
-cnp.import_array()
 
 cdef enum:
     CURSOR_GAP = 16  # two lines
     SELECTIONS_A_THREAD = 16  # tasks, so that segments of unequal length even out
 
 cdef struct Sorter:
-    Plan plan
+    Walk walk
     bint of_positions
     Kind kind  # of the items
     intp length, width  # as in Segments
@@ -66,22 +28,20 @@ cdef struct Column:
     intp* cursors
     char* items
 
-cdef cnp.dtype INT64 = np.dtype(np.int64), FLOAT64 = np.dtype(np.float64)
-
 
 cdef void count_block(
-    const Plan* plan, const Share* share, Block* block, intp plane, Turn* turn
+    const Walk* walk, const Partition* partition, Block* block, intp plane, Worker* worker
 ) noexcept nogil:
     cdef const intp* picks = block.picks
-    cdef intp* counts = <intp*>share.target
-    cdef size_t slot, slots = plan.decoder.slots
+    cdef intp* counts = <intp*>partition.target
+    cdef size_t slot, slots = walk.decoder.slots
     cdef intp i
     for i in range(block.count):
         if i % 8 == 0:
             prefetch(block.upcoming + i * block.upcoming_step)
         slot = read_once(picks, i, sizeof(intp))
         if slot >= slots:
-            abandon(turn)
+            abandon(worker)
             return
         counts[slot] += 1
 
@@ -90,7 +50,7 @@ cdef const char* items_of(const Sorter* sorter, Block* block, intp plane) noexce
     cdef Patch patch = Patch(plane, 0, block.count, 0, 1)
     cdef intp i
     if not sorter.of_positions:
-        return load(&sorter.plan.source, &block.source, &patch, sorter.kind, block.buffers[0],
+        return load(&sorter.walk.source, &block.source, &patch, sorter.kind, block.buffers[0],
                     block.buffers[2], False)
     for i in range(block.count):
         (<intp*>block.buffers[0])[i] = block.start + block.kept[i]
@@ -98,49 +58,49 @@ cdef const char* items_of(const Sorter* sorter, Block* block, intp plane) noexce
 
 
 cdef void place_block(
-    const Plan* plan, const Share* share, Block* block, intp plane, Turn* turn
+    const Walk* walk, const Partition* partition, Block* block, intp plane, Worker* worker
 ) noexcept nogil:
-    cdef const Sorter* sorter = <const Sorter*>plan.consumer
+    cdef const Sorter* sorter = <const Sorter*>walk.consumer
     cdef Batch batch
-    batch.target = Rows(share.target, block.picks, 0, plan.far * block.count)
-    batch.count, batch.lead = block.count, STREAM_AHEAD
+    batch.target = Rows(partition.target, block.picks, 0, walk.loop.far * block.count)
+    batch.count, batch.prefetch_distance = block.count, STREAM_AHEAD
     batch.upcoming, batch.upcoming_step = block.upcoming, block.upcoming_step
-    if block.count and not segment_loops.place[size_of(sorter.kind)](
-            share.items, items_of(sorter, block, plane), &batch, sorter.length,
+    if block.count and not segment_loops().place[size_of(sorter.kind)](
+            partition.items, items_of(sorter, block, plane), &batch, sorter.length,
             sorter.kept - 1):
-        abandon(turn)
+        abandon(worker)
 
 
-cdef void walk_chunk(void* context, intp chunk, Turn* turn) noexcept nogil:
+cdef void walk_chunk(void* context, intp chunk, Worker* worker) noexcept nogil:
     cdef const Column* column = <Column*>context
     cdef const Sorter* sorter = column.sorter
-    cdef intp entries = sorter.plan.decoder.count
-    cdef Share share = Share(  # whose target is the chunk's cursors
+    cdef intp entries = sorter.walk.decoder.count
+    cdef Partition partition = Partition(  # whose target is the chunk's cursors
         <char*>(column.cursors + chunk * sorter.spacing), cut(entries, chunk, sorter.chunks),
         cut(entries, chunk + 1, sorter.chunks), column.plane, column.plane + 1, 0, 1, 0,
-        sorter.plan.decoder.slots, NULL, column.items)
-    run_share(&sorter.plan, &share, turn)
+        sorter.walk.decoder.slots, NULL, column.items)
+    run_partition(&sorter.walk, &partition, worker)
 
 
-cdef void copy_chunk(void* context, intp chunk, Turn* turn) noexcept nogil:
+cdef void copy_chunk(void* context, intp chunk, Worker* worker) noexcept nogil:
     cdef const Column* column = <Column*>context
     cdef const Sorter* sorter = column.sorter
-    cdef Block* block = <Block*>room_for(turn, sizeof(Block))
+    cdef Block* block = <Block*>scratch_for(worker, sizeof(Block))
     cdef intp size = size_of(sorter.kind), done = cut(sorter.kept, chunk, sorter.chunks)
     cdef intp end = cut(sorter.kept, chunk + 1, sorter.chunks)
     block.kept = counting_numbers
-    while done < end and not stopped(turn, BLOCK):
+    while done < end and not stopped(worker, BLOCK):
         block.start = sorter.offsets[0] + done
         block.size = block.count = min(end - done, <intp>BLOCK)
-        if not decode_gather(&sorter.plan.decoder, block.start, block.size, block.source.offsets):
-            abandon(turn)
+        if not decode_gather(&sorter.walk.decoder, block.start, block.size, block.source.offsets):
+            abandon(worker)
             return
-        pick_operands(&sorter.plan, block)
+        pick_operands(&sorter.walk, block)
         memcpy(column.items + done * size, items_of(sorter, block, column.plane), block.size * size)
         done += block.size
 
 
-cdef void count_to_cursors(void* context, intp task, Turn* turn) noexcept nogil:
+cdef void count_to_cursors(void* context, intp task, Worker* worker) noexcept nogil:
     cdef Sorter* sorter = <Sorter*>context
     cdef intp* cursors = sorter.cursors
     cdef intp at, segment, total = 0, length = sorter.length
@@ -168,12 +128,12 @@ cdef tuple prepare(Sorter* sorter, Segments segments, int threads, intp fewest):
     cdef Column column = Column(sorter, 0, NULL, NULL)
     cdef intp items = segments.length + 1
     cdef bint in_place
-    storage = segments.lay_out(&sorter.plan, None, False)
-    sorter.plan.consumer = sorter
-    sorter.plan.target.size, sorter.plan.unscreened = sizeof(intp), segments.are_slots()
-    group_planes(&sorter.plan)
-    find_far_source(&sorter.plan)
-    sorter.length, sorter.width, sorter.plan.group = segments.length, segments.width, 1
+    storage = segments.lay_out(&sorter.walk, None, False)
+    sorter.walk.consumer = sorter
+    sorter.walk.target.size, sorter.walk.unscreened = sizeof(intp), segments.are_slots()
+    sorter.walk.loop = grouped_planes(&sorter.walk)
+    sorter.walk.loop.far_source = is_source_far(&sorter.walk)
+    sorter.length, sorter.width, sorter.walk.loop.group = segments.length, segments.width, 1
     sorter.chunks, sorter.cursors = threads, NULL
     if segments.offsets is not None:
         offsets = checked_offsets(segments.offsets, segments.entries)
@@ -184,22 +144,22 @@ cdef tuple prepare(Sorter* sorter, Segments segments, int threads, intp fewest):
         sorter.spacing = segments.length + (sorter.chunks > 1) * CURSOR_GAP
         in_place = sorter.of_positions and sorter.chunks == 1  # each cursor ends at the next offset
         offsets = allocate(1, &items, INT64, in_place, segments.cause, segments.cause_value)
-        cursors = offsets[1:] if in_place else scratch(
+        cursors = offsets[1:] if in_place else new_scratch(
             sorter.chunks * sorter.spacing * sizeof(intp), True)
         sorter.offsets = <intp*>offsets.data
         sorter.cursors = column.cursors = <intp*>cursors.data
-        sorter.plan.consume = count_block
+        sorter.walk.consume = count_block
         if run(walk_chunk, &column, sorter.chunks, threads, segments.entries):
             segments.explain_failure()
         run(count_to_cursors, sorter, 1, 1, sorter.chunks * items)
-        sorter.plan.consume = place_block
+        sorter.walk.consume = place_block
     return offsets, cursors, storage
 
 
 cdef tuple sort_entries(Segments segments):
     cdef Sorter sorter
     cdef double cost = 4.0 * segments.entries  # a miss for each
-    sorter.of_positions, sorter.kind = True, table.I64
+    sorter.of_positions, sorter.kind = True, Kind.I64
     if segments.length == 0:
         segments.verify()
         return np.zeros(0, INT64), np.zeros(1, INT64)
@@ -231,40 +191,40 @@ cdef inline intp selection_tasks(const Sorter* sorter) noexcept nogil:
     return SELECTIONS_A_THREAD * sorter.threads if sorter.threads > 1 else 1
 
 
-cdef void select_segments(void* context, intp task, Turn* turn) noexcept nogil:
+cdef void select_segments(void* context, intp task, Worker* worker) noexcept nogil:
     cdef const Column* column = <Column*>context
     cdef const Sorter* sorter = column.sorter
     cdef const intp* offsets = sorter.offsets
-    cdef char* out = sorter.out + 8 * offset_of(&sorter.plan.target.planes, column.plane)
+    cdef char* out = sorter.out + 8 * offset_of(&sorter.walk.target.planes, column.plane)
     cdef intp k, size = size_of(sorter.kind), tasks = selection_tasks(sorter)
     for k in range(segment_at(sorter, task, tasks), segment_at(sorter, task + 1, tasks)):
-        if stopped(turn, 8 * (offsets[k + 1] - offsets[k] + 1)):
+        if stopped(worker, 8 * (offsets[k + 1] - offsets[k] + 1)):
             return
-        segment_loops.quantiles[size](
+        segment_loops().quantiles[size](
             column.items + (offsets[k] - offsets[0]) * size, offsets[k + 1] - offsets[k],
             &sorter.quantiles, out + 8 * k * sorter.width)
 
 
 cdef inline intp cursor_bytes(const Sorter* sorter) noexcept nogil:
     """Of a column's own cursors. A lone column uses up the first ones."""
-    if sorter.cursors and sorter.plan.planes > 1:
+    if sorter.cursors and sorter.walk.planes > 1:
         return sorter.chunks * sorter.spacing * sizeof(intp)
     return 0
 
 
-cdef void walk_columns(void* context, intp task, Turn* turn) noexcept nogil:
+cdef void walk_columns(void* context, intp task, Worker* worker) noexcept nogil:
     cdef const Sorter* sorter = <Sorter*>context
-    cdef char* memory = sorter.memory + turn.thread * sorter.memory_step
+    cdef char* memory = sorter.memory + worker.thread * sorter.memory_step
     cdef Column column = Column(sorter, 0, sorter.cursors, memory + cursor_bytes(sorter))
-    for column.plane in range(cut(sorter.plan.planes, task, sorter.column_tasks),
-                              cut(sorter.plan.planes, task + 1, sorter.column_tasks)):
+    for column.plane in range(cut(sorter.walk.planes, task, sorter.column_tasks),
+                              cut(sorter.walk.planes, task + 1, sorter.column_tasks)):
         if cursor_bytes(sorter):
             column.cursors = <intp*>memcpy(memory, sorter.cursors, cursor_bytes(sorter))
         if sorter.kept:
             spread(walk_chunk if sorter.cursors else copy_chunk, &column, sorter.chunks,
-                   sorter.threads, turn)
-        spread(select_segments, &column, selection_tasks(sorter), sorter.threads, turn)
-        if stopped(turn, 0):
+                   sorter.threads, worker)
+        spread(select_segments, &column, selection_tasks(sorter), sorter.threads, worker)
+        if stopped(worker, 0):
             return
 
 
@@ -279,25 +239,25 @@ cdef int describe_bits(Quantiles* quantiles, cnp.ndarray values) except -1:
     return 0
 
 
-cdef cnp.ndarray quantiles_of(Segments segments, cnp.ndarray shares, bint skipna):
-    """With a first axis for the shares, as float64 or as ticks. One column is sorted at a time."""
+cdef cnp.ndarray quantiles_of(Segments segments, cnp.ndarray levels, bint skipna):
+    """With a first axis for the levels, as float64 or as ticks. One column is sorted at a time."""
     cdef Sorter sorter
     cdef intp[2 * MAX_DIMS + 1] shape
-    shape[0] = len(shares)
+    shape[0] = len(levels)
     memcpy(&shape[1], segments.shape, segments.ndim * sizeof(intp))
     cdef cnp.ndarray out = allocate(
-        segments.ndim + 1, shape, INT64 if segments.kind == table.TIME else FLOAT64, False,
+        segments.ndim + 1, shape, INT64 if segments.kind == Kind.TIME else FLOAT64, False,
         segments.cause, segments.cause_value)
     if cnp.PyArray_SIZE(out) == 0:
         segments.verify()
         return out
-    cdef cnp.ndarray places = np.argsort(shares), rising = shares[places]
+    cdef cnp.ndarray places = np.argsort(levels), rising = levels[places]
     places *= out.strides[0]
     sorter.of_positions, sorter.out = False, out.data
-    sorter.kind = table.U8 if segments.kind == table.BOOL else array_kind(segments.values)
+    sorter.kind = Kind.U8 if segments.kind == Kind.BOOL else array_kind(segments.values)
     sorter.quantiles = Quantiles(
-        <double*>rising.data, <intp*>places.data, len(shares),
-        table.TIME if segments.kind == table.TIME else sorter.kind, skipna, 0, 0, 0)
+        <double*>rising.data, <intp*>places.data, len(levels),
+        Kind.TIME if segments.kind == Kind.TIME else sorter.kind, skipna, 0, 0, 0)
     describe_bits(&sorter.quantiles, segments.values)
 
     cdef intp columns = segments.before * segments.width
@@ -309,7 +269,7 @@ cdef cnp.ndarray quantiles_of(Segments segments, cnp.ndarray shares, bint skipna
     _kept_alive = prepare(&sorter, segments, sorter.threads, 64)
     sorter.column_tasks = min(columns, 4 * threads) if by_columns else 1
     sorter.memory_step = (cursor_bytes(&sorter) + sorter.kept * size_of(sorter.kind) + 127) & -64
-    cdef cnp.ndarray memory = scratch(threads * sorter.memory_step, False)
+    cdef cnp.ndarray memory = new_scratch(threads * sorter.memory_step, False)
     sorter.memory = memory.data
     if run(walk_columns, &sorter, sorter.column_tasks, threads, cost):
         segments.explain_failure()

@@ -1,19 +1,22 @@
 # The decode stage: turn a block of indices into the slots of the target that they name.
-from libc.stdint cimport (
-    int8_t,
-    int16_t,
-    int32_t,
-    int64_t,
-    uint8_t,
-    uint16_t,
-    uint32_t,
-    uint64_t,
-)
+from libc.stdint cimport int8_t, int16_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 
-from cyops._loops.base cimport table
 from cyops._loops.base.numbers cimport integer_t
 from cyops._loops.base.support cimport intp, prefetch, read_once, usually
-from cyops._loops.base.table cimport BAD, SKIPPED, Bounds, Extent, Layout, Pairs, loops
+from cyops._loops.base.table cimport (
+    BAD,
+    BLOCK,
+    MAX_DIMS,
+    SKIPPED,
+    Bounds,
+    Extent,
+    Kind,
+    Layout,
+    Mode,
+    Pairs,
+    extent_loop,
+    loops,
+)
 
 
 cdef extern from "cyops/_loops/base/compress.h" nogil:
@@ -23,7 +26,7 @@ cdef extern from "cyops/_loops/base/compress.h" nogil:
 
 
 cdef void walk_offsets(const Layout* layout, intp start, intp count, intp* out) noexcept nogil:
-    cdef intp[table.MAX_DIMS] place
+    cdef intp[MAX_DIMS] place
     cdef int d, last = layout.ndim - 1
     cdef intp j, run, offset = 0, step = layout.strides[last]
     for d in range(last, -1, -1):
@@ -171,19 +174,19 @@ cdef intp screen(intp* slots, intp count, const Bounds* given) noexcept nogil:
         return 0
     if b.ignoring and not any_stray(slots, count, last, b.ignore):
         return mark_ignored(slots, count, b.ignore)
-    if b.mode == table.WRAP and b.size:
+    if b.mode == Mode.WRAP and b.size:
         wrap(slots, count, b)
         return SKIPPED if b.ignoring else 0
 
     # What an index below or above the range becomes. With an empty axis nothing can be clipped.
     cdef intp under = BAD, over = BAD
-    cdef intp lift = b.size if b.mode == table.FROM_END and not b.unsigned else 0
+    cdef intp lift = b.size if b.mode == Mode.FROM_END and not b.unsigned else 0
     cdef intp skip = SKIPPED if b.ignoring else 0
-    if b.mode == table.DROP:
+    if b.mode == Mode.DROP:
         under = over = SKIPPED
-    elif b.mode == table.DROP_ABOVE:
+    elif b.mode == Mode.DROP_ABOVE:
         over = SKIPPED
-    elif b.mode == table.CLIP and b.size:
+    elif b.mode == Mode.CLIP and b.size:
         under, over = 0, last
     if b.unsigned:
         under = over
@@ -217,8 +220,8 @@ cdef bint join_pairs(intp* slots, const Pairs* given, intp count) noexcept nogil
     cdef intp i
     for i in range(count):
         if i % 8 == 0:
-            prefetch(p.indices[0] + i + <intp>table.BLOCK)
-            prefetch(p.indices[1] + i + <intp>table.BLOCK)
+            prefetch(p.indices[0] + i + <intp>BLOCK)
+            prefetch(p.indices[1] + i + <intp>BLOCK)
         first, second = read_once(p.indices[0], i, 8), read_once(p.indices[1], i, 8)
         if not usually(first < p.sizes[0] and second < p.sizes[1]):
             return False
@@ -254,12 +257,12 @@ cdef void install_indexing() noexcept:
     loops.join_pairs = join_pairs
     loops.any_bad = any_bad
     loops.compact = compact
-    loops.extent[<int>table.BOOL] = extent_of_flags
-    loops.extent[<int>table.I8] = <table.extent_loop>extent[int8_t]
-    loops.extent[<int>table.I16] = <table.extent_loop>extent[int16_t]
-    loops.extent[<int>table.I32] = <table.extent_loop>extent[int32_t]
-    loops.extent[<int>table.I64] = <table.extent_loop>extent[int64_t]
-    loops.extent[<int>table.U8] = <table.extent_loop>extent[uint8_t]
-    loops.extent[<int>table.U16] = <table.extent_loop>extent[uint16_t]
-    loops.extent[<int>table.U32] = <table.extent_loop>extent[uint32_t]
-    loops.extent[<int>table.U64] = <table.extent_loop>extent[uint64_t]
+    loops.extent[<int>Kind.BOOL] = extent_of_flags
+    loops.extent[<int>Kind.I8] = <extent_loop>extent[int8_t]
+    loops.extent[<int>Kind.I16] = <extent_loop>extent[int16_t]
+    loops.extent[<int>Kind.I32] = <extent_loop>extent[int32_t]
+    loops.extent[<int>Kind.I64] = <extent_loop>extent[int64_t]
+    loops.extent[<int>Kind.U8] = <extent_loop>extent[uint8_t]
+    loops.extent[<int>Kind.U16] = <extent_loop>extent[uint16_t]
+    loops.extent[<int>Kind.U32] = <extent_loop>extent[uint32_t]
+    loops.extent[<int>Kind.U64] = <extent_loop>extent[uint64_t]

@@ -1,25 +1,15 @@
 # The load stage: collect strided rows into a buffer, and convert their type.
-from libc.stdint cimport (
-    int8_t,
-    int16_t,
-    int32_t,
-    int64_t,
-    uint8_t,
-    uint16_t,
-    uint32_t,
-    uint64_t,
-)
+from libc.stdint cimport int8_t, int16_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 from libc.string cimport memcpy
 
-from cyops._loops.base cimport table
 from cyops._loops.base.elementary cimport ROUNDER, whole_distance
 from cyops._loops.base.fetching cimport Lookahead, fetch_ahead, fetch_row, look_ahead
 from cyops._loops.base.numbers cimport (
     CONVERTS_HALVES,
     BFloat16,
     Bool,
-    Complex128,
     Complex64,
+    Complex128,
     Float16,
     bfloat16_to_float,
     float_to_bfloat16,
@@ -34,7 +24,15 @@ from cyops._loops.base.numbers cimport (
 )
 from cyops._loops.base.striding cimport can_transpose, copy_strided, transpose_rows
 from cyops._loops.base.support cimport as_double, double_bits, intp, magnitude
-from cyops._loops.base.table cimport Rows, are_evenly_spaced, loops, row_at
+from cyops._loops.base.table cimport (
+    Kind,
+    Rows,
+    are_evenly_spaced,
+    collect_loop,
+    convert_loop,
+    loops,
+    row_at,
+)
 
 ctypedef fused from_t:
     Bool
@@ -222,28 +220,28 @@ cdef void convert(to_t* out, const from_t* values, intp count) noexcept nogil:
 
 
 cdef void enter_conversions(from_t* source, int kind) noexcept:
-    cdef table.convert_loop* row = loops.convert[kind]
-    row[<int>table.C64] = <table.convert_loop>convert[Complex64, from_t]
-    row[<int>table.C128] = <table.convert_loop>convert[Complex128, from_t]
+    cdef convert_loop* row = loops.convert[kind]
+    row[<int>Kind.C64] = <convert_loop>convert[Complex64, from_t]
+    row[<int>Kind.C128] = <convert_loop>convert[Complex128, from_t]
     if from_t is not Complex64 and from_t is not Complex128:
-        row[<int>table.F32] = <table.convert_loop>convert[float, from_t]
-        row[<int>table.F64] = <table.convert_loop>convert[double, from_t]
+        row[<int>Kind.F32] = <convert_loop>convert[float, from_t]
+        row[<int>Kind.F64] = <convert_loop>convert[double, from_t]
         if from_t is float or from_t is double:
-            row[<int>table.F16] = <table.convert_loop>convert[Float16, from_t]
-            row[<int>table.BF16] = <table.convert_loop>convert[BFloat16, from_t]
+            row[<int>Kind.F16] = <convert_loop>convert[Float16, from_t]
+            row[<int>Kind.BF16] = <convert_loop>convert[BFloat16, from_t]
         elif from_t is not Float16 and from_t is not BFloat16:
-            row[<int>table.I8] = row[<int>table.U8] = (
-                <table.convert_loop>convert[uint8_t, from_t])
-            row[<int>table.I16] = row[<int>table.U16] = (
-                <table.convert_loop>convert[uint16_t, from_t])
-            row[<int>table.I32] = row[<int>table.U32] = (
-                <table.convert_loop>convert[uint32_t, from_t])
-            row[<int>table.I64] = row[<int>table.U64] = (
-                <table.convert_loop>convert[uint64_t, from_t])
+            row[<int>Kind.I8] = row[<int>Kind.U8] = (
+                <convert_loop>convert[uint8_t, from_t])
+            row[<int>Kind.I16] = row[<int>Kind.U16] = (
+                <convert_loop>convert[uint16_t, from_t])
+            row[<int>Kind.I32] = row[<int>Kind.U32] = (
+                <convert_loop>convert[uint32_t, from_t])
+            row[<int>Kind.I64] = row[<int>Kind.U64] = (
+                <convert_loop>convert[uint64_t, from_t])
 
 
 cdef void enter_moves(item_t* item) noexcept:
-    loops.collect[sizeof(item_t)] = <table.collect_loop>collect[item_t]
+    loops.collect[sizeof(item_t)] = <collect_loop>collect[item_t]
 
 
 cdef void install_moving() noexcept:
@@ -253,18 +251,18 @@ cdef void install_moving() noexcept:
     enter_moves(<uint32_t*>NULL)
     enter_moves(<uint64_t*>NULL)
     enter_moves(<Complex128*>NULL)
-    enter_conversions(<Bool*>NULL, table.BOOL)
-    enter_conversions(<int8_t*>NULL, table.I8)
-    enter_conversions(<int16_t*>NULL, table.I16)
-    enter_conversions(<int32_t*>NULL, table.I32)
-    enter_conversions(<int64_t*>NULL, table.I64)
-    enter_conversions(<uint8_t*>NULL, table.U8)
-    enter_conversions(<uint16_t*>NULL, table.U16)
-    enter_conversions(<uint32_t*>NULL, table.U32)
-    enter_conversions(<uint64_t*>NULL, table.U64)
-    enter_conversions(<Float16*>NULL, table.F16)
-    enter_conversions(<BFloat16*>NULL, table.BF16)
-    enter_conversions(<float*>NULL, table.F32)
-    enter_conversions(<double*>NULL, table.F64)
-    enter_conversions(<Complex64*>NULL, table.C64)
-    enter_conversions(<Complex128*>NULL, table.C128)
+    enter_conversions(<Bool*>NULL, Kind.BOOL)
+    enter_conversions(<int8_t*>NULL, Kind.I8)
+    enter_conversions(<int16_t*>NULL, Kind.I16)
+    enter_conversions(<int32_t*>NULL, Kind.I32)
+    enter_conversions(<int64_t*>NULL, Kind.I64)
+    enter_conversions(<uint8_t*>NULL, Kind.U8)
+    enter_conversions(<uint16_t*>NULL, Kind.U16)
+    enter_conversions(<uint32_t*>NULL, Kind.U32)
+    enter_conversions(<uint64_t*>NULL, Kind.U64)
+    enter_conversions(<Float16*>NULL, Kind.F16)
+    enter_conversions(<BFloat16*>NULL, Kind.BF16)
+    enter_conversions(<float*>NULL, Kind.F32)
+    enter_conversions(<double*>NULL, Kind.F64)
+    enter_conversions(<Complex64*>NULL, Kind.C64)
+    enter_conversions(<Complex128*>NULL, Kind.C128)

@@ -1,14 +1,5 @@
 # The element types that the loops are fused over, and the two half-precision formats.
-from libc.stdint cimport (
-    int8_t,
-    int16_t,
-    int32_t,
-    int64_t,
-    uint8_t,
-    uint16_t,
-    uint32_t,
-    uint64_t,
-)
+from libc.stdint cimport int8_t, int16_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 
 from cyops._loops.base.support cimport as_double, as_float, double_bits, float_bits, usually
 

@@ -14,6 +14,10 @@ cdef extern from "cyops/_loops/base/support.h" nogil:
     int bit_length "cyops_bit_length"(uint64_t x)
     void relax "cyops_relax"()
 
+# C's assert, which only `make debug` and the sanitizers compile.
+cdef extern from "<assert.h>" nogil:
+    void c_assert "assert"(bint condition)
+
 
 cdef inline uint32_t float_bits(float value) noexcept nogil:
     cdef uint32_t bits
@@ -39,23 +43,23 @@ cdef inline double as_double(uint64_t bits) noexcept nogil:
     return value
 
 
-cdef inline int64_t double_rank(double value) noexcept nogil:
+cdef inline int64_t double_ordinal(double value) noexcept nogil:
     """An integer that sorts as the value does."""
     cdef int64_t bits = <int64_t>double_bits(value)
     return bits ^ <int64_t>(<uint64_t>(bits >> 63) >> 1)
 
 
-cdef inline double double_of_rank(int64_t rank) noexcept nogil:
-    return as_double(<uint64_t>double_rank(as_double(<uint64_t>rank)))
+cdef inline double double_of_ordinal(int64_t ordinal) noexcept nogil:
+    return as_double(<uint64_t>double_ordinal(as_double(<uint64_t>ordinal)))
 
 
-cdef inline int32_t float_rank(float value) noexcept nogil:
+cdef inline int32_t float_ordinal(float value) noexcept nogil:
     cdef int32_t bits = <int32_t>float_bits(value)
     return bits ^ <int32_t>(<uint32_t>(bits >> 31) >> 1)
 
 
-cdef inline float float_of_rank(int32_t rank) noexcept nogil:
-    return as_float(<uint32_t>float_rank(as_float(<uint32_t>rank)))
+cdef inline float float_of_ordinal(int32_t ordinal) noexcept nogil:
+    return as_float(<uint32_t>float_ordinal(as_float(<uint32_t>ordinal)))
 
 
 cdef inline intp magnitude(intp a) noexcept nogil:

@@ -1,20 +1,21 @@
 # The decode stage for measurements: turn a block of them into the numbers of their bins.
 from libc.stdint cimport INT64_MAX, UINT64_MAX, int64_t, uint64_t
 
-from cyops._loops.base cimport fetching, table
+from cyops._loops.base cimport fetching
 from cyops._loops.base.elementary cimport ROUNDER, exact_double
 from cyops._loops.base.fetching cimport prefetch_span
 from cyops._loops.base.support cimport double_bits, intp
-from cyops._loops.base.table cimport BLOCK, SKIPPED, Binning, Kind, loops
+from cyops._loops.base.table cimport SKIPPED, Binning, Kind, loops
 from cyops._loops.bins.places cimport (
-    INFINITE_RANK,
+    INFINITE_ORDINAL,
     bin_below,
     measure_t,
+    ordinal_of,
     place_of,
-    rank_of_measure,
-    zone_of_rank,
+    zone_of_ordinal,
     zone_of_value,
 )
+from cyops._loops.bins.table cimport bin_loops
 
 cdef enum:
     BINNED = 128  # values at a time, between which the next ones are fetched
@@ -46,11 +47,11 @@ cdef inline intp bin_by_search(
     const Binning* b, const measure_t* values, intp count, intp* out
 ) noexcept nogil:
     """Each step is a pass over the values, so that none waits for another. Returns the marks."""
-    cdef int64_t[BINNED] ranks
+    cdef int64_t[BINNED] ordinals
     cdef intp[BINNED] slots
     cdef intp i, further, marks = 0, reach = <intp>1 << b.steps >> 1
     for i in range(count):
-        ranks[i] = rank_of_measure(values[i])
+        ordinals[i] = ordinal_of(values[i])
     if b.first_bins == NULL:
         for i in range(count):
             slots[i] = bin_below(b, <double>values[i])
@@ -59,16 +60,16 @@ cdef inline intp bin_by_search(
             slots[i] = zone_of_value(b, <double>values[i])
     else:
         for i in range(count):
-            slots[i] = zone_of_rank(b, ranks[i])
+            slots[i] = zone_of_ordinal(b, ordinals[i])
     for i in range(count if b.first_bins else 0):
         slots[i] = b.first_bins[slots[i]]
     while reach:
         for i in range(count):
             further = min(slots[i] + reach, b.last)
-            slots[i] += further - slots[i] & -<intp>(ranks[i] >= b.starts[further])
+            slots[i] += further - slots[i] & -<intp>(ordinals[i] >= b.starts[further])
         reach >>= 1
     for i in range(count):
-        out[i] = SKIPPED if (ranks[i] < b.low) | (ranks[i] > b.high) else slots[i]
+        out[i] = SKIPPED if (ordinals[i] < b.low) | (ordinals[i] > b.high) else slots[i]
         marks |= out[i]
     return marks
 
@@ -94,77 +95,45 @@ cdef inline intp bin_values(
     return marks & SKIPPED
 
 
-cdef intp bin_each(const Binning* b, const void* values, intp count, intp* out) noexcept nogil:
-    if b.kind == table.F64:
+cdef intp bin_block(const Binning* b, const void* values, intp count, intp* out) noexcept nogil:
+    """The values may lie in `out`. Returns the marks that any slot carries."""
+    if b.kind == Kind.F64:
         return bin_values(b[0], <const double*>values, count, out)
-    if b.kind == table.I64:
+    if b.kind == Kind.I64:
         return bin_values(b[0], <const int64_t*>values, count, out)
     return bin_values(b[0], <const uint64_t*>values, count, out)
 
 
-cdef intp bin_around(
-    const Binning* b, const intp* values, intp count, intp* out, intp common
-) noexcept nogil:
-    """Search once for a value that most have, such as the zero of rainfall."""
-    cdef intp[BLOCK + 1] others, places
-    cdef intp i, marks, n
-    for i in range(count):
-        others[i] = values[i] == common
-    n = loops.compact(others, places, count, 0, 1)
-    for i in range(n):
-        others[i] = values[places[i]]
-    others[n] = common
-    marks = bin_each(b, others, n + 1, others)
-    for i in range(count):
-        out[i] = others[n]
-    for i in range(n):
-        out[places[i]] = others[i]
-    return marks
-
-
-cdef intp bin_block(const Binning* b, const void* values, intp count, intp* out) noexcept nogil:
-    """The values may lie in `out`. Returns the marks that any slot carries."""
-    cdef const intp* bits = <const intp*>values
-    cdef intp i, common, alike = 0
-    if b.first_bins and count >= 2 * BINNED:
-        common = bits[0] if bits[0] == bits[BINNED] else bits[count - 1]
-        for i in range(16):
-            alike += bits[i * (count // 16)] == common
-        if alike >= 12:
-            return bin_around(b, bits, count, out, common)
-    return bin_each(b, values, count, out)
-
-
 cdef inline void span_values(const measure_t* values, intp count, int64_t* span) noexcept nogil:
-    """By distances from the ends of the finite ranks, since any other is then further than all."""
-    cdef uint64_t rank, above = UINT64_MAX, below = UINT64_MAX
-    cdef uint64_t top = INFINITE_RANK - 1 if measure_t is double else INT64_MAX
+    """Measured from the ends of the finite ordinals, any other lies further than all of them."""
+    cdef uint64_t ordinal, above = UINT64_MAX, below = UINT64_MAX
+    cdef uint64_t top = INFINITE_ORDINAL - 1 if measure_t is double else INT64_MAX
     cdef uint64_t bottom = -top if measure_t is double else top + 1
     cdef intp i
     for i in range(count):
-        rank = rank_of_measure(values[i])
-        above, below = min(above, rank - bottom), min(below, top - rank)
+        ordinal = ordinal_of(values[i])
+        above, below = min(above, ordinal - bottom), min(below, top - ordinal)
     if count and above <= top - bottom:
         span[0] = min(span[0], <int64_t>(bottom + above))
         span[1] = max(span[1], <int64_t>(top - below))
 
 
 cdef void span_block(const void* values, intp count, Kind kind, int64_t* span) noexcept nogil:
-    """Widen a pair of ranks to cover the finite values. With none, the first stays the larger."""
-    if kind == table.F64:
+    """Widen a pair of ordinals to cover the finite values. Without any, it stays as it is."""
+    if kind == Kind.F64:
         span_values(<const double*>values, count, span)
-    elif kind == table.I64:
+    elif kind == Kind.I64:
         span_values(<const int64_t*>values, count, span)
     else:
         span_values(<const uint64_t*>values, count, span)
 
 
-cdef inline bint rank_in_order(
+cdef inline bint ordinals_rise(
     const measure_t* edges, intp count, bint strict, int64_t* starts
 ) noexcept nogil:
     cdef intp j, falls = 0
     for j in range(count):
-        starts[j] = rank_of_measure(edges[j])
+        starts[j] = ordinal_of(edges[j])
     for j in range(1, count if strict else 0):
         falls |= -<intp>(starts[j] <= starts[j - 1])
     for j in range(1, 0 if strict else count):
@@ -172,15 +141,15 @@ cdef inline bint rank_in_order(
     return not falls
 
 
-cdef bint rank_edges(
-    const void* edges, intp count, Kind kind, bint strict, int64_t* ranks
+cdef bint edge_ordinals(
+    const void* edges, intp count, Kind kind, bint strict, int64_t* ordinals
 ) noexcept nogil:
     """False if any falls, or with `strict` repeats."""
-    if kind == table.F64:
-        return rank_in_order(<const double*>edges, count, strict, ranks)
-    if kind == table.I64:
-        return rank_in_order(<const int64_t*>edges, count, strict, ranks)
-    return rank_in_order(<const uint64_t*>edges, count, strict, ranks)
+    if kind == Kind.F64:
+        return ordinals_rise(<const double*>edges, count, strict, ordinals)
+    if kind == Kind.I64:
+        return ordinals_rise(<const int64_t*>edges, count, strict, ordinals)
+    return ordinals_rise(<const uint64_t*>edges, count, strict, ordinals)
 
 
 cdef bint even_edges(
@@ -191,10 +160,10 @@ cdef bint even_edges(
     for j in range(1, count - 1):
         edges[j] = (exact_double(j) * step + first) * factor
     for j in range(1, count):
-        stalls |= rank_of_measure(edges[j]) <= rank_of_measure(edges[j - 1])
+        stalls |= ordinal_of(edges[j]) <= ordinal_of(edges[j - 1])
     return not stalls
 
 
 cdef void install_binning() noexcept:
     loops.bin, loops.span = bin_block, span_block
-    loops.rank_edges, loops.even_edges = rank_edges, even_edges
+    bin_loops().edge_ordinals, bin_loops().even_edges = edge_ordinals, even_edges

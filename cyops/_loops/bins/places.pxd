@@ -8,7 +8,7 @@ from cyops._loops.base.table cimport Binning, Kind
 
 
 cdef extern from *:
-    const int64_t INFINITE_RANK "INT64_C(0x7ff0000000000000)"
+    const int64_t INFINITE_ORDINAL "INT64_C(0x7ff0000000000000)"
 
 ctypedef fused measure_t:
     double
@@ -16,8 +16,8 @@ ctypedef fused measure_t:
     uint64_t
 
 
-cdef inline int64_t rank_of_measure(measure_t value) noexcept nogil:
-    """The two zeros have one rank, and NaN's lies beyond the infinities'."""
+cdef inline int64_t ordinal_of(measure_t value) noexcept nogil:
+    """The two zeros have one ordinal, and NaN's lies beyond the infinities'."""
     cdef int64_t bits, sign
     if measure_t is double:
         bits = <int64_t>double_bits(value)
@@ -29,14 +29,15 @@ cdef inline int64_t rank_of_measure(measure_t value) noexcept nogil:
         return value
 
 
-cdef inline double real_of_rank(int64_t rank) noexcept nogil:
-    return as_double(<uint64_t>rank if rank >= 0 else -<uint64_t>rank | <uint64_t>INT64_MIN)
+cdef inline double real_of_ordinal(int64_t ordinal) noexcept nogil:
+    return as_double(
+        <uint64_t>ordinal if ordinal >= 0 else -<uint64_t>ordinal | <uint64_t>INT64_MIN)
 
 
-cdef inline double value_of_rank(int64_t rank, Kind kind) noexcept nogil:
+cdef inline double value_of_ordinal(int64_t ordinal, Kind kind) noexcept nogil:
     if kind == Kind.F64:
-        return real_of_rank(rank)
-    return <double><uint64_t>(rank ^ INT64_MIN) if kind == Kind.U64 else <double>rank
+        return real_of_ordinal(ordinal)
+    return <double><uint64_t>(ordinal ^ INT64_MIN) if kind == Kind.U64 else <double>ordinal
 
 
 cdef inline double clamped(double place, double low, double high) noexcept nogil:
@@ -59,6 +60,6 @@ cdef inline intp zone_of_value(const Binning* b, double value) noexcept nogil:
         clamped((value - b.zone_origin) * b.zone_scale, 0, <double>b.last_zone) + ROUNDER)
 
 
-cdef inline intp zone_of_rank(const Binning* b, int64_t rank) noexcept nogil:
-    return (<uint64_t>min(max(rank, b.zone_low), b.zone_high)
+cdef inline intp zone_of_ordinal(const Binning* b, int64_t ordinal) noexcept nogil:
+    return (<uint64_t>min(max(ordinal, b.zone_low), b.zone_high)
             - <uint64_t>b.zone_low) >> b.zone_shift

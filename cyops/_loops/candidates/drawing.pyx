@@ -5,8 +5,9 @@ from cyops._loops.base.elementary cimport exact_double, exp2_float, exp_double, 
 from cyops._loops.base.fetching cimport STREAM_AHEAD, prefetch_span
 from cyops._loops.base.lanes cimport lane_total
 from cyops._loops.base.support cimport as_double, double_bits, intp, usually
-from cyops._loops.base.table cimport BLOCK, MET_WINDOW, loops
+from cyops._loops.base.table cimport BLOCK
 from cyops._loops.base.xoroshiro cimport exponential, open_interval, unit_interval
+from cyops._loops.candidates.table cimport MET_WINDOW, candidate_loops
 
 
 cdef inline void descend_tree(
@@ -46,7 +47,7 @@ cdef void log_uniform_draws(
     cdef double[BLOCK] powers
     cdef uint64_t bits, mantissa
     cdef intp i
-    # Three short loops overlap their turns better than one long one.
+    # Three short loops overlap their steps better than one long one.
     for i in range(count):
         powers[i] = open_interval(words[i]) * log_range
     for i in range(count):
@@ -121,10 +122,10 @@ cdef bint may_meet(const int64_t* many, intp count, const int64_t* few, intp n) 
 
 
 cdef void install_drawing() noexcept:
-    loops.tree_draws = tree_draws
-    loops.log_uniform_draws = log_uniform_draws
-    loops.log_uniform_weights = log_uniform_weights
-    loops.arrival_time = arrival_time
-    loops.arrival_chances = arrival_chances
-    loops.may_meet = may_meet
-    loops.divide = divide
+    candidate_loops().tree_draws = tree_draws
+    candidate_loops().log_uniform_draws = log_uniform_draws
+    candidate_loops().log_uniform_weights = log_uniform_weights
+    candidate_loops().arrival_time = arrival_time
+    candidate_loops().arrival_chances = arrival_chances
+    candidate_loops().may_meet = may_meet
+    candidate_loops().divide = divide

@@ -1,11 +1,11 @@
 # Replaces the values of the classes that may not be drawn, whatever they hold.
 from libc.stdint cimport uint8_t, uint32_t
 
-from cyops._loops.base cimport table
 from cyops._loops.base.fetching cimport prefetch_span
 from cyops._loops.base.numbers cimport real_t
 from cyops._loops.base.support cimport intp
-from cyops._loops.base.table cimport loops
+from cyops._loops.base.table cimport Kind
+from cyops._loops.categorical.table cimport categorical_loops, mask_loop
 
 
 cdef inline void fetch_half(const real_t* values, intp count, intp half) noexcept nogil:
@@ -65,10 +65,10 @@ cdef void mask_by_bits(
 
 
 cdef void enter_masking(real_t* types, int kind) noexcept:
-    loops.mask[kind][0] = <table.mask_loop>mask_by_bytes[real_t]
-    loops.mask[kind][1] = <table.mask_loop>mask_by_bits[real_t]
+    categorical_loops().mask[kind][0] = <mask_loop>mask_by_bytes[real_t]
+    categorical_loops().mask[kind][1] = <mask_loop>mask_by_bits[real_t]
 
 
 cdef void install_masking() noexcept:
-    enter_masking(<float*>NULL, table.F32)
-    enter_masking(<double*>NULL, table.F64)
+    enter_masking(<float*>NULL, Kind.F32)
+    enter_masking(<double*>NULL, Kind.F64)

@@ -3,7 +3,6 @@ from libc.math cimport INFINITY, NAN
 from libc.stdint cimport int64_t, uint64_t
 from libc.string cimport memcpy, memset
 
-from cyops._loops.base cimport table
 from cyops._loops.base.elementary cimport exact_double
 from cyops._loops.base.fetching cimport STREAM_AHEAD, prefetch_span
 from cyops._loops.base.lanes cimport clear_lanes
@@ -18,18 +17,22 @@ from cyops._loops.base.support cimport (
     prefetch,
     usually,
 )
-from cyops._loops.base.table cimport (
+from cyops._loops.base.table cimport Kind, Span, loops
+from cyops._loops.base.xoroshiro cimport Stream, row_stream, step
+from cyops._loops.categorical.table cimport (
     CLASS_BLOCK,
     FOLDED_LANES,
     MOST_RANKED,
     TILE_ROWS,
     Law,
-    Span,
     Tile,
     TileFilters,
-    loops,
+    categorical_loops,
+    filter_loop,
+    fold_loop,
+    tile_loop,
+    top_loop,
 )
-from cyops._loops.base.xoroshiro cimport Stream, row_stream, step
 from cyops._loops.categorical.weights cimport (
     largest,
     logit_weight,
@@ -96,7 +99,7 @@ cdef bint cumulate_tile(const real_t* values, const Law* law, const Tile* tile) 
         else:
             values = <real_t*>tile.columns
         tile.tops[0] = largest(values, classes)
-        loops.weigh[<int>(table.F32 if real_t is float else table.F64)](
+        categorical_loops().weigh[<int>(Kind.F32 if real_t is float else Kind.F64)](
             values, classes, law, tile.tops[0], sums)
         for c in range(1, classes):
             sums[c] += sums[c - 1]
@@ -159,16 +162,16 @@ cdef void keep_up_to(
 
 
 cdef inline void keep_shares(
-    real_t* columns, real_t nothing, const Law* law, const Tile* tile, const double* shares
+    real_t* columns, real_t nothing, const Law* law, const Tile* tile, const double* fractions
 ) noexcept nogil:
     """Logits are halved, so that their difference cannot overflow.
 
-    Weights are scaled to their top, since a share of a subnormal one would round.
+    Weights are scaled to their top, since a fraction of a subnormal one would round.
     """
     cdef double[TILE_ROWS] scales, origins, floors
     cdef real_t value
     cdef intp c, r, rows = tile.rows
-    memcpy(floors, shares, rows * sizeof(double))
+    memcpy(floors, fractions, rows * sizeof(double))
     loops.log(floors, rows if law.logits else 0)
     for r in range(rows):
         origins[r] = 0.5 * tile.tops[r] if law.logits else 0
@@ -361,13 +364,13 @@ cdef intp rank_sums(
 
 
 cdef void enter_tiling(real_t* types, int kind) noexcept:
-    loops.cumulate_tile[kind] = <table.tile_loop>cumulate_tile[real_t]
-    loops.filter_tile[kind] = <table.filter_loop>filter_tile[real_t]
-    loops.find_tops[kind] = <table.top_loop>find_tops[real_t]
-    loops.fold[kind] = <table.fold_loop>fold[real_t]
+    categorical_loops().cumulate_tile[kind] = <tile_loop>cumulate_tile[real_t]
+    categorical_loops().filter_tile[kind] = <filter_loop>filter_tile[real_t]
+    categorical_loops().find_tops[kind] = <top_loop>find_tops[real_t]
+    categorical_loops().fold[kind] = <fold_loop>fold[real_t]
 
 
 cdef void install_tiling() noexcept:
-    enter_tiling(<float*>NULL, table.F32)
-    enter_tiling(<double*>NULL, table.F64)
-    loops.search_tile, loops.rank_sums = search_tile, rank_sums
+    enter_tiling(<float*>NULL, Kind.F32)
+    enter_tiling(<double*>NULL, Kind.F64)
+    categorical_loops().search_tile, categorical_loops().rank_sums = search_tile, rank_sums

@@ -2,14 +2,23 @@
 from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, uint64_t
 
-from cyops._loops.base cimport table
 from cyops._loops.base.elementary cimport log_double
 from cyops._loops.base.fetching cimport prefetch_span
 from cyops._loops.base.lanes cimport SUM_LANES, lane_total, sum_lanes
 from cyops._loops.base.numbers cimport real_t
 from cyops._loops.base.peaks cimport SHORTEST_PEAKED, first_place, peak_of
 from cyops._loops.base.support cimport ceil_div, float_bits, intp
-from cyops._loops.base.table cimport CLASS_BLOCK, Law, loops
+from cyops._loops.base.table cimport Kind, loops
+from cyops._loops.categorical.table cimport (
+    CLASS_BLOCK,
+    Law,
+    block_sum_loop,
+    categorical_loops,
+    contend_loop,
+    find_loop,
+    sift_loop,
+    weigh_loop,
+)
 from cyops._loops.categorical.weights cimport largest, linear_weight, logit_weight, rate_at
 
 cdef enum:
@@ -62,14 +71,14 @@ cdef inline double survey_block(
     return lane_total(&narrow[0], count)
 
 
-cdef double survey(const real_t* values, intp count, const Law* law, double* top) noexcept nogil:
+cdef double sum_block(const real_t* values, intp count, const Law* law, double* top) noexcept nogil:
     return survey_block(values, count, law, top, True)
 
 
-cdef double survey_roughly(
+cdef double bound_block(
     const real_t* values, intp count, const Law* law, double* top
 ) noexcept nogil:
-    """`survey` of logits, as if each were the largest of its lane: never less, and far quicker."""
+    """A quick upper bound on `sum_block` of logits: each counts as the largest of its lane."""
     cdef real_t[SUM_LANES] peaks, sums
     cdef intp j, step
     cdef int suspect = count < CLASS_BLOCK
@@ -189,16 +198,16 @@ cdef void log_in_place(double* values, intp count) noexcept nogil:
 
 
 cdef void enter_weighing(real_t* types, int kind) noexcept:
-    loops.survey[kind] = <table.survey_loop>survey[real_t]
-    loops.survey_roughly[kind] = <table.survey_loop>survey_roughly[real_t]
-    loops.find_top[kind] = <table.find_loop>find_top[real_t]
-    loops.weigh[kind] = <table.weigh_loop>weigh[real_t]
-    loops.sift[kind] = <table.sift_loop>sift[real_t]
-    loops.contend[kind] = <table.contend_loop>contend[real_t]
+    categorical_loops().sum_block[kind] = <block_sum_loop>sum_block[real_t]
+    categorical_loops().bound_block[kind] = <block_sum_loop>bound_block[real_t]
+    categorical_loops().find_top[kind] = <find_loop>find_top[real_t]
+    categorical_loops().weigh[kind] = <weigh_loop>weigh[real_t]
+    categorical_loops().sift[kind] = <sift_loop>sift[real_t]
+    categorical_loops().contend[kind] = <contend_loop>contend[real_t]
 
 
 cdef void install_weighing() noexcept:
-    enter_weighing(<float*>NULL, table.F32)
-    enter_weighing(<double*>NULL, table.F64)
-    loops.pick = pick
+    enter_weighing(<float*>NULL, Kind.F32)
+    enter_weighing(<double*>NULL, Kind.F64)
+    categorical_loops().pick = pick
     loops.log = log_in_place

@@ -7,10 +7,10 @@ from cyops._loops.base.numbers cimport real_t
 from cyops._loops.base.support cimport (
     as_double,
     double_bits,
-    double_of_rank,
-    double_rank,
-    float_of_rank,
-    float_rank,
+    double_of_ordinal,
+    double_ordinal,
+    float_of_ordinal,
+    float_ordinal,
     intp,
 )
 
@@ -22,12 +22,12 @@ cdef inline real_t largest(const real_t* values, intp count) noexcept nogil:
     cdef intp i
     if real_t is float:
         for i in range(count):
-            narrow = max(narrow, float_rank(values[i]))
-        return float_of_rank(narrow)
+            narrow = max(narrow, float_ordinal(values[i]))
+        return float_of_ordinal(narrow)
     else:
         for i in range(count):
-            wide = max(wide, double_rank(values[i]))
-        return double_of_rank(wide)
+            wide = max(wide, double_ordinal(values[i]))
+        return double_of_ordinal(wide)
 
 
 cdef inline double rate_at(double temperature) noexcept nogil:

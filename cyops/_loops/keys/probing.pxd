@@ -1,4 +1,4 @@
-# A table of scrambled words, probed linearly. A word's top bits are its home.
+# A hash table, probed linearly. A hash's top bits are its home.
 from libc.stdint cimport int64_t, uint64_t
 from libc.string cimport memcpy
 
@@ -12,7 +12,7 @@ cdef enum:
     MOST_NEAR_KEYS = 1 << 14  # their buckets stay in L2
 
 cdef struct Bucket:
-    uint64_t word
+    uint64_t hash
     int64_t stored  # the code, less ABSENT
 
 cdef struct HashTable:
@@ -22,65 +22,65 @@ cdef struct HashTable:
     intp count  # of codes given out
 
 
-cdef inline Bucket* bucket_for(const HashTable* table, uint64_t word) noexcept nogil:
-    """The one that holds the word, or the empty one where it belongs."""
-    cdef size_t at = word >> table.shift
-    while not usually(table.buckets[at].word == word) and table.buckets[at].stored:
+cdef inline Bucket* bucket_for(const HashTable* table, uint64_t hash) noexcept nogil:
+    """The one that holds the hash, or the empty one where it belongs."""
+    cdef size_t at = hash >> table.shift
+    while not usually(table.buckets[at].hash == hash) and table.buckets[at].stored:
         at = at + 1 & table.mask
     return table.buckets + at
 
 
 cdef inline intp try_home(
-    const HashTable* table, const uint64_t* words, intp i, intp* codes, intp* unsettled
+    const HashTable* table, const uint64_t* hashes, intp i, intp* codes, intp* unsettled
 ) noexcept nogil:
-    cdef Bucket bucket = table.buckets[words[i] >> table.shift]
+    cdef Bucket bucket = table.buckets[hashes[i] >> table.shift]
     codes[i], unsettled[0] = bucket.stored + ABSENT, i
-    return bucket.word != words[i]
+    return bucket.hash != hashes[i]
 
 
-cdef inline intp find_words(
-    HashTable table, const uint64_t* words, intp count, intp* codes, intp* places,
+cdef inline intp find_hashes(
+    HashTable table, const uint64_t* hashes, intp count, intp* codes, intp* places,
     const char* upcoming
 ) noexcept nogil:
-    """Lists the places of the words that are absent, and returns how many.
+    """Lists the places of the hashes that are absent, and returns how many.
 
-    Every word is tried at its home, then those that are left one bucket on, and so on. So no
-    branch depends on a key. `places` has room for twice the words, and `upcoming` has 8 bytes for
+    Every hash is tried at its home, then those that are left one bucket on, and so on. So no
+    branch depends on a key. `places` has room for twice the hashes, and `upcoming` has 8 bytes for
     each that are worth fetching.
     """
     cdef intp j, k, left, i = 0, n = 0, step = 0
     cdef bint far = table.count > MOST_NEAR_KEYS // 4
     cdef Bucket bucket
     for j in range(min(count, <intp>BUCKETS_AHEAD) if far else 0):
-        prefetch(table.buckets + (words[j] >> table.shift))
+        prefetch(table.buckets + (hashes[j] >> table.shift))
     while i + 4 <= count:
         prefetch(upcoming + 8 * i)
         if far and i + 4 + BUCKETS_AHEAD <= count:
-            prefetch(table.buckets + (words[i + BUCKETS_AHEAD] >> table.shift))
-            prefetch(table.buckets + (words[i + BUCKETS_AHEAD + 1] >> table.shift))
-            prefetch(table.buckets + (words[i + BUCKETS_AHEAD + 2] >> table.shift))
-            prefetch(table.buckets + (words[i + BUCKETS_AHEAD + 3] >> table.shift))
-        n += try_home(&table, words, i, codes, places + n)
-        n += try_home(&table, words, i + 1, codes, places + n)
-        n += try_home(&table, words, i + 2, codes, places + n)
-        n += try_home(&table, words, i + 3, codes, places + n)
+            prefetch(table.buckets + (hashes[i + BUCKETS_AHEAD] >> table.shift))
+            prefetch(table.buckets + (hashes[i + BUCKETS_AHEAD + 1] >> table.shift))
+            prefetch(table.buckets + (hashes[i + BUCKETS_AHEAD + 2] >> table.shift))
+            prefetch(table.buckets + (hashes[i + BUCKETS_AHEAD + 3] >> table.shift))
+        n += try_home(&table, hashes, i, codes, places + n)
+        n += try_home(&table, hashes, i + 1, codes, places + n)
+        n += try_home(&table, hashes, i + 2, codes, places + n)
+        n += try_home(&table, hashes, i + 3, codes, places + n)
         i += 4
     for j in range(i, count):
-        n += try_home(&table, words, j, codes, places + n)
+        n += try_home(&table, hashes, j, codes, places + n)
     cdef intp* left_places = places + count
     left = 0
     for j in range(n):
         left_places[left] = places[j]
         left += codes[places[j]] != ABSENT
     for j in range(left if table.count > MOST_NEAR_KEYS else 0):
-        prefetch(table.buckets + ((words[left_places[j]] >> table.shift) + 2 & table.mask))
+        prefetch(table.buckets + ((hashes[left_places[j]] >> table.shift) + 2 & table.mask))
     while left:
         step, k = step + 1, 0
         for j in range(left):
             i = left_places[j]
-            bucket = table.buckets[(words[i] >> table.shift) + step & table.mask]
+            bucket = table.buckets[(hashes[i] >> table.shift) + step & table.mask]
             codes[i], left_places[k] = bucket.stored + ABSENT, i
-            k += (bucket.word != words[i]) & (bucket.stored != 0)
+            k += (bucket.hash != hashes[i]) & (bucket.stored != 0)
         left = k
     k = 0
     for j in range(n):
@@ -89,23 +89,23 @@ cdef inline intp find_words(
     return k
 
 
-cdef inline intp add_words(
-    HashTable table, const uint64_t* words, intp count, intp* codes, intp* places,
+cdef inline intp add_hashes(
+    HashTable table, const uint64_t* hashes, intp count, intp* codes, intp* places,
     const char* upcoming, bint mostly_new
 ) noexcept nogil:
-    """Lists the places of the words that got new codes, and returns how many."""
+    """Lists the places of the hashes that got new codes, and returns how many."""
     cdef intp i, j, n = 0
     cdef Bucket* bucket
     for j in range(min(count, <intp>KEYS_AHEAD) if mostly_new else 0):
-        prefetch(table.buckets + (words[j] >> table.shift))
-    for j in range(count if mostly_new else find_words(
-            table, words, count, codes, places, upcoming)):
+        prefetch(table.buckets + (hashes[j] >> table.shift))
+    for j in range(count if mostly_new else find_hashes(
+            table, hashes, count, codes, places, upcoming)):
         i = j if mostly_new else places[j]
         if mostly_new and i + KEYS_AHEAD < count:
-            prefetch(table.buckets + (words[i + KEYS_AHEAD] >> table.shift))
-        bucket = bucket_for(&table, words[i])
+            prefetch(table.buckets + (hashes[i + KEYS_AHEAD] >> table.shift))
+        bucket = bucket_for(&table, hashes[i])
         if bucket.stored == 0:
-            bucket.word, bucket.stored, places[n] = words[i], table.count + n - ABSENT, i
+            bucket.hash, bucket.stored, places[n] = hashes[i], table.count + n - ABSENT, i
             n += 1
         codes[i] = bucket.stored + ABSENT
     return n

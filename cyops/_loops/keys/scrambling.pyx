@@ -1,9 +1,9 @@
-# Turns a block of keys into the words that a table holds.
+# Turns a block of keys into the hashes that a table holds.
 from libc.stdint cimport INT64_MIN, uint64_t
 
 from cyops._loops.base.support cimport intp
-from cyops._loops.base.table cimport BitField, FieldRange, loops
 from cyops._loops.base.xoroshiro cimport scramble
+from cyops._loops.keys.table cimport BitField, FieldRange, key_loops
 
 
 cdef void canonical_floats(
@@ -18,7 +18,7 @@ cdef void canonical_floats(
                     else words[i] & -<uint64_t>(size != 0))
 
 
-cdef void scramble_words(
+cdef void scramble_keys(
     uint64_t* out, const uint64_t* words, intp count, uint64_t salt
 ) noexcept nogil:
     """One to one, so that equal results mean equal keys."""
@@ -68,5 +68,5 @@ cdef void pack_field(
 
 
 cdef void install_scrambling() noexcept:
-    loops.canonical_floats, loops.scramble = canonical_floats, scramble_words
-    loops.measure_field, loops.pack_field = measure_field, pack_field
+    key_loops().canonical_floats, key_loops().scramble = canonical_floats, scramble_keys
+    key_loops().measure_field, key_loops().pack_field = measure_field, pack_field

@@ -2,10 +2,11 @@
 from libc.stdint cimport uint8_t, uint16_t, uint32_t, uint64_t
 from libc.string cimport memcpy, memset
 
-from cyops._loops.base cimport fetching, table
+from cyops._loops.base cimport fetching
 from cyops._loops.base.numbers cimport Complex128, item_t, unsigned_t
 from cyops._loops.base.support cimport intp, prefetch, read_once, usually
 from cyops._loops.base.table cimport Rows, counting_numbers, loops, row_at
+from cyops._loops.one_hot.table cimport label_loop, mark_loop, one_hot_loops, saturate_loop
 
 cdef enum:
     PATTERN = 64
@@ -146,42 +147,14 @@ cdef void mark(
         mark_words(out, labels, count, label, on, off, 1)
 
 
-cdef inline bint mark_each_row(
-    unsigned_t* out, const label_t* labels, intp count, label_t depth, const char* values
-) noexcept nogil:
-    cdef unsigned_t[2] items
-    cdef unsigned_t item
-    cdef label_t k, label, bits = 0
-    cdef intp i
-    memcpy(items, values, sizeof(items))
-    for i in range(count):
-        label = labels[i]
-        bits |= label
-        for k in range(depth):
-            item = items[0] ^ (items[0] ^ items[1]) & -<unsigned_t>(label == k)
-            memcpy(<char*>out + (i * depth + k) * sizeof(item), &item, sizeof(item))
-    return bits < depth
-
-
-cdef bint mark_rows(
-    unsigned_t* out, const label_t* labels, intp count, uint64_t depth, const char* values
-) noexcept nogil:
-    """Write rows of 1 or 2 items, from the pair off and on. Says whether all were in range."""
-    if depth == 1:
-        return mark_each_row(out, labels, count, <label_t>1, values)
-    return mark_each_row(out, labels, count, <label_t>2, values)
-
-
 cdef void enter_items(item_t* item) noexcept:
-    loops.poke_labels[sizeof(item_t)][0] = <table.label_loop>poke_labels[item_t, uint32_t]
-    loops.poke_labels[sizeof(item_t)][1] = <table.label_loop>poke_labels[item_t, uint64_t]
-    loops.mark[sizeof(item_t)] = <table.mark_loop>mark[item_t]
+    one_hot_loops().poke_labels[sizeof(item_t)][0] = <label_loop>poke_labels[item_t, uint32_t]
+    one_hot_loops().poke_labels[sizeof(item_t)][1] = <label_loop>poke_labels[item_t, uint64_t]
+    one_hot_loops().mark[sizeof(item_t)] = <mark_loop>mark[item_t]
 
 
 cdef void enter_marks(unsigned_t* item) noexcept:
-    loops.saturate[sizeof(unsigned_t)] = <table.saturate_loop>saturate[unsigned_t]
-    loops.mark_rows[sizeof(unsigned_t)][0] = <table.label_loop>mark_rows[unsigned_t, uint32_t]
-    loops.mark_rows[sizeof(unsigned_t)][1] = <table.label_loop>mark_rows[unsigned_t, uint64_t]
+    one_hot_loops().saturate[sizeof(unsigned_t)] = <saturate_loop>saturate[unsigned_t]
 
 
 cdef void install_filling() noexcept:
@@ -190,7 +163,7 @@ cdef void install_filling() noexcept:
     enter_marks(<uint32_t*>NULL)
     enter_marks(<uint64_t*>NULL)
     loops.fill = fill
-    loops.poke = poke
+    one_hot_loops().poke = poke
     enter_items(<uint8_t*>NULL)
     enter_items(<uint16_t*>NULL)
     enter_items(<uint32_t*>NULL)

@@ -3,8 +3,9 @@ from libc.stdint cimport int64_t, uint64_t
 
 from cyops._loops.base.elementary cimport ROUNDER, log_positive, whole_part
 from cyops._loops.base.support cimport double_bits, intp
-from cyops._loops.base.table cimport CLASS_BLOCK, Strata, loops, next_word
+from cyops._loops.base.table cimport loops
 from cyops._loops.base.xoroshiro cimport Stream, exponential, step, substream, unit_interval
+from cyops._loops.rng.table cimport Strata, next_word, rng_loops
 
 cdef enum:
     LANES = 32  # compilers did not vectorise 16
@@ -73,7 +74,7 @@ cdef void count_strata(
 
 
 cdef void install_words() noexcept:
-    loops.words = random_words
-    loops.gumbels = gumbels
-    loops.alias_draws = alias_draws
-    loops.count_strata = count_strata
+    rng_loops().words = random_words
+    rng_loops().gumbels = gumbels
+    rng_loops().alias_draws = alias_draws
+    rng_loops().count_strata = count_strata

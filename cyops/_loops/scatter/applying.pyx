@@ -1,15 +1,14 @@
 # The apply stage of a scatter: the loops around `combine`.
-from cyops._loops.base cimport table
 from cyops._loops.base.fetching cimport LINE, ROWS_IN_FLIGHT, Lookahead, fetch_ahead, look_ahead
 from cyops._loops.base.striding cimport copy_strided
-from cyops._loops.base.support cimport intp, prefetch
-from cyops._loops.base.table cimport Batch, are_evenly_spaced, loops, row_at
+from cyops._loops.base.support cimport intp, prefetch, read_once
+from cyops._loops.base.table cimport Batch, apply_loop, are_evenly_spaced, loops, row_at
 
 include "pairing.pyx"
 
 
 cdef inline void combine_pieces(
-    op_t* op, pair_t* scale, char* target, char* source, intp width
+    op_t* op, common_pair* scale, char* target, char* source, intp width
 ) noexcept nogil:
     cdef intp j
     for j in range(width // PIECE_CELLS):
@@ -28,27 +27,30 @@ cdef inline void combine_pieces(
 
 cdef inline void apply_entry(op_t* op, pair_t* types, Batch* b, intp i, intp width) noexcept nogil:
     cdef pair_t scale
-    cdef intp j
+    cdef char* target = row_at(b.target, i)
+    cdef char* source = row_at(b.source, i)
+    cdef intp j, whole = width & -PIECE_CELLS
     if op_t is AddScaled or op_t is SubScaled:
         read(&scale.update, row_at(b.factors, i))
-    if pair_t in unsigned_pair or pair_t in signed_pair or pair_t not in half_pair and (
-            op_t is Add or op_t is Sub or op_t is AddScaled or op_t is SubScaled
+    if pair_t in common_pair and op_t is not Mul and op_t is not Div and (
+            pair_t in unsigned_pair or pair_t in signed_pair
+            or op_t is Add or op_t is Sub or op_t is AddScaled or op_t is SubScaled
             or pair_t is PairF32 and (op_t is Min or op_t is Max)):
-        combine_pieces(op, &scale, row_at(b.target, i), row_at(b.source, i), width)
+        combine_pieces(op, &scale, target, source, width)
     elif pair_t is PairF16F32:  # past whole vectors, the conversions of lone cells are quicker
-        combine_cells(op, &scale, row_at(b.target, i), row_at(b.source, i), width & -PIECE_CELLS)
-        for j in range(width & -PIECE_CELLS, width):
-            combine_piece(op, &scale, row_at(b.target, i), row_at(b.source, i), j, 1)
+        combine_cells(op, &scale, target, source, whole)
+        for j in range(whole, width):
+            combine_cells(op, &scale, target + 2 * j, source + 4 * j, 1)
     else:  # compilers vectorise a select in a loop, but not in unrolled code
-        combine_cells(op, &scale, row_at(b.target, i), row_at(b.source, i), width)
+        combine_cells(op, &scale, target, source, width)
 
 
 cdef inline void fetch_streams(Batch* b, intp i) noexcept nogil:
-    prefetch(row_at(b.source, i) + b.lead)
+    prefetch(row_at(b.source, i) + b.prefetch_distance)
     prefetch(b.upcoming + i * b.upcoming_step)
 
 
-cdef inline void apply_short(op_t* op, pair_t* types, Batch b, intp width) noexcept nogil:
+cdef inline void apply_short(op_t* op, common_pair* types, Batch b, intp width) noexcept nogil:
     """Rows of up to two lines. The fewer instructions each takes, the more misses overlap."""
     cdef intp size = width * sizeof(types.cell), ahead = ROWS_IN_FLIGHT // (size + LINE)
     cdef intp _, i = 0, group = 4 if width == 1 else 1
@@ -74,46 +76,80 @@ cdef inline void apply_short(op_t* op, pair_t* types, Batch b, intp width) noexc
         i += 1
 
 
-cdef inline void apply_width(op_t* op, pair_t* types, Batch b, intp width) noexcept nogil:
-    cdef Lookahead targets = look_ahead(b.target, width * sizeof(types.cell))
-    cdef Lookahead sources = look_ahead(b.source, width * sizeof(types.update))
+cdef inline void fetch_rows(Batch* b, const Lookahead* looks, intp i) noexcept nogil:
+    fetch_streams(b, i)
+    fetch_ahead(&looks[0], i)
+    fetch_ahead(&looks[1], i)
+
+
+cdef void fetch_rows_apart(const Batch* b, const Lookahead* looks, intp i) noexcept nogil:
+    """A call costs the rarer loops little, and takes a third off the time of their build."""
+    fetch_rows(<Batch*>b, looks, read_once(&i, 0, 8))  # or gcc drops the call, as having no effect
+
+
+cdef inline void apply_wide(op_t* op, pair_t* types, const Batch* batch) noexcept nogil:
+    cdef Batch b = batch[0]
+    cdef Lookahead[2] looks
+    cdef intp i
+    looks[0] = look_ahead(b.target, b.width * sizeof(types.cell))
+    looks[1] = look_ahead(b.source, b.width * sizeof(types.update))
+    for i in range(b.count):
+        if pair_t in scalable_pair and op_t is not Mul and op_t is not Div or (
+                pair_t is PairU64 and op_t is Assign):
+            fetch_rows(&b, looks, i)
+        elif b.target.reach or b.source.reach or i % 4 == 0:
+            fetch_rows_apart(batch, looks, i)
+        apply_entry(op, types, &b, i, b.width)
+
+
+cdef inline void apply_cells(op_t* op, pair_t* types, Batch b) noexcept nogil:
     cdef intp i
     for i in range(b.count):
-        fetch_streams(&b, i)
-        fetch_ahead(&targets, i)
-        fetch_ahead(&sources, i)
-        apply_entry(op, types, &b, i, width)
+        if i + ROWS_IN_FLIGHT // LINE < b.target.reach:
+            prefetch(row_at(b.target, i + ROWS_IN_FLIGHT // LINE))
+        apply_entry(op, types, &b, i, 1)
 
 
 cdef void apply_rows(op_t* op, pair_t* types, const Batch* batch) noexcept nogil:
     cdef Batch b = batch[0]
     cdef pair_t unit
-    cdef bint common = pair_t in scalable_pair and (op_t is Add or op_t is Min or op_t is Max)
     cdef bint narrow = not b.source.reach and b.width * sizeof(types.cell) <= 2 * LINE
     if op_t is Assign and (pair_t in unsigned_pair or pair_t is PairC128):
         if b.width == 1 and are_evenly_spaced(b.target) and are_evenly_spaced(b.source):
             copy_strided(&unit.cell, row_at(b.target, 0), b.target.step, row_at(b.source, 0),
                          b.source.step, b.count)
             return
-    if b.width == 1:
-        apply_short(op, types, b, 1)
+    if pair_t in common_pair and op_t is not Mul and op_t is not Div:
+        if b.width == 1:
+            apply_short(op, types, b, 1)
+            return
+    elif b.width == 1:
+        apply_cells(op, types, b)
+        return
     # Points and vectors are common enough to get a loop for each width.
-    elif narrow and common and op_t is Add and b.width == 2:
-        apply_short(op, types, b, 2)
-    elif narrow and common and op_t is Add and b.width == 3:
-        apply_short(op, types, b, 3)
-    elif narrow and common and b.width == 4:
-        apply_short(op, types, b, 4)
-    elif narrow and common and b.width == 8:
-        apply_short(op, types, b, 8)
-    elif narrow and common and b.width == 16:
-        apply_short(op, types, b, 16)
-    elif narrow and op_t is not Mul and op_t is not Div and (
-            pair_t in scalable_pair or pair_t in unsigned_pair):
-        apply_short(op, types, b, b.width)
-    else:
-        apply_width(op, types, b, b.width)
+    if pair_t in scalable_pair and (op_t is Add or op_t is Min or op_t is Max):
+        if narrow and op_t is Add and b.width == 2:
+            apply_short(op, types, b, 2)
+            return
+        if narrow and op_t is Add and b.width == 3:
+            apply_short(op, types, b, 3)
+            return
+        if narrow and b.width == 4:
+            apply_short(op, types, b, 4)
+            return
+        if narrow and b.width == 8:
+            apply_short(op, types, b, 8)
+            return
+        if narrow and b.width == 16:
+            apply_short(op, types, b, 16)
+            return
+    if pair_t in scalable_pair and op_t is Add or (
+            pair_t in unsigned_pair and pair_t in common_pair and (op_t is Add or op_t is Assign)):
+        if narrow:
+            apply_short(op, types, b, b.width)
+            return
+    apply_wide(op, types, batch)
 
 
 cdef inline void enter(op_t* op, pair_t* types, int code, int cell, int update) noexcept:
-    loops.apply[code][cell][update] = <table.apply_loop>apply_rows[op_t, pair_t]
+    loops.apply[code][cell][update] = <apply_loop>apply_rows[op_t, pair_t]

@@ -1,22 +1,12 @@
 # cell = op(cell, update), for every op and pair of dtypes.
 # The including module says with `enter` what to do with each.
-from libc.stdint cimport (
-    int8_t,
-    int16_t,
-    int32_t,
-    int64_t,
-    uint8_t,
-    uint16_t,
-    uint32_t,
-    uint64_t,
-)
+from libc.stdint cimport int8_t, int16_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 from libc.string cimport memcpy
 
-from cyops._loops.base cimport table
 from cyops._loops.base.numbers cimport (
     NAT,
-    Complex128,
     Complex64,
+    Complex128,
     bfloat16_to_float,
     choose,
     float_to_bfloat16,
@@ -28,6 +18,7 @@ from cyops._loops.base.numbers cimport (
     round_to_odd,
 )
 from cyops._loops.base.support cimport as_float, float_bits, intp, unaliased, unfused
+from cyops._loops.base.table cimport Op
 
 
 cdef extern from * nogil:
@@ -135,6 +126,18 @@ ctypedef fused signed_pair:
 ctypedef fused scalable_pair:
     PairF32
     PairF64
+    PairF64F32
+
+# Only these get more than the plain loops, which keeps the build short.
+ctypedef fused common_pair:
+    PairU8
+    PairU32
+    PairU64
+    PairI32
+    PairI64
+    PairF32
+    PairF64
+    PairF32F64
     PairF64F32
 
 ctypedef fused half_pair:
@@ -299,18 +302,18 @@ cdef inline void combine(op_t* op, pair_t* p, bint lone) noexcept nogil:
 cdef void enter_ops(pair_t* types, int cell, int update) noexcept:
     """Which ops exist for which types."""
     if pair_t not in signed_pair:
-        enter(<Add*>NULL, types, table.ADD, cell, update)
-        enter(<Sub*>NULL, types, table.SUB, cell, update)
-        enter(<Mul*>NULL, types, table.MUL, cell, update)
-        enter(<Assign*>NULL, types, table.ASSIGN, cell, update)
+        enter(<Add*>NULL, types, Op.ADD, cell, update)
+        enter(<Sub*>NULL, types, Op.SUB, cell, update)
+        enter(<Mul*>NULL, types, Op.MUL, cell, update)
+        enter(<Assign*>NULL, types, Op.ASSIGN, cell, update)
     if pair_t not in complex_pair:
-        enter(<Min*>NULL, types, table.MIN, cell, update)
-        enter(<Max*>NULL, types, table.MAX, cell, update)
+        enter(<Min*>NULL, types, Op.MIN, cell, update)
+        enter(<Max*>NULL, types, Op.MAX, cell, update)
     if pair_t not in signed_pair and pair_t not in unsigned_pair:
-        enter(<Div*>NULL, types, table.DIV, cell, update)
+        enter(<Div*>NULL, types, Op.DIV, cell, update)
     if pair_t in scalable_pair:
-        enter(<AddScaled*>NULL, types, table.ADD_SCALED, cell, update)
-        enter(<SubScaled*>NULL, types, table.SUB_SCALED, cell, update)
+        enter(<AddScaled*>NULL, types, Op.ADD_SCALED, cell, update)
+        enter(<SubScaled*>NULL, types, Op.SUB_SCALED, cell, update)
 
 
 # Integers also stand for strings and records, which may be unaligned. Floats must be read as
@@ -354,10 +357,10 @@ cdef enum:
 
 
 cdef inline void combine_piece(
-    op_t* op, pair_t* scale, char* target, char* source, intp first, intp count
+    op_t* op, common_pair* scale, char* target, char* source, intp first, intp count
 ) noexcept nogil:
     """With a constant count, and every load before any store, this is a few vector instructions."""
-    cdef pair_t[PIECE_CELLS] p
+    cdef common_pair[PIECE_CELLS] p
     cdef intp j
     target += first * sizeof(scale.cell)
     source += first * sizeof(scale.update)

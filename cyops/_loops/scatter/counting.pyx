@@ -2,10 +2,17 @@
 from libc.stdint cimport int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 from libc.string cimport memcpy, memset
 
-from cyops._loops.base cimport fetching, table
+from cyops._loops.base cimport fetching
 from cyops._loops.base.numbers cimport unsigned_t
 from cyops._loops.base.support cimport intp, prefetch, read_once, usually
-from cyops._loops.base.table cimport COUNT_COPIES, loops
+from cyops._loops.scatter.table cimport (
+    BYTE_PAIRS,
+    COUNT_COPIES,
+    carry_loop,
+    count_loop,
+    flush_loop,
+    scatter_loops,
+)
 
 cdef enum:
     STRETCH = 64  # values that are tested together for being one run
@@ -69,29 +76,6 @@ cdef inline void count_stretches(
         values += STRETCH
 
 
-cdef inline bint count_around(
-    const unsigned_t* values, intp count, uint32_t* bins, uint64_t spill
-) noexcept nogil:
-    """If most are one value, count only the others: in one table, its repeats would all wait."""
-    cdef unsigned_t[4 * STRETCH] others
-    cdef unsigned_t common = values[0] if values[0] == values[count // 2] else values[count - 1]
-    cdef intp i, n, size, alike = 0
-    for i in range(16):
-        alike += values[i * (count // 16)] == common
-    if alike < 11 or is_run(values):
-        return False
-    while count:
-        n, size = 0, min(count, 4 * STRETCH)
-        for i in range(size):
-            others[n] = values[i]
-            n += values[i] != common
-        for i in range(n):
-            bins[min(<uint64_t>others[i], spill)] += 1
-        bins[min(<uint64_t>common, spill)] += <uint32_t>(size - n)
-        values, count = values + size, count - size
-    return True
-
-
 cdef void count_values(
     const unsigned_t* values, intp count, uint32_t* bins, uint64_t spill, intp copy_step,
     uint8_t* unused
@@ -104,7 +88,7 @@ cdef void count_values(
             count_stretches(values, n, bins, spill, copy_step, BYTES)
         elif not is_awkward(values, spill, copy_step != 0):
             count_stretches(values, n, bins, spill, 0, PLAIN)
-        elif copy_step or not count_around(values, n, bins, spill):
+        else:
             count_stretches(values, n, bins, spill, copy_step, CAREFUL)
         values += n
         count -= n
@@ -162,7 +146,7 @@ cdef void count_byte_values(
     for _ in range(count // PROBE_EVERY if count >= FEWEST_PAIRED else 0):
         if suits_pairs(values):
             if not cleared:
-                memset(pairs, 0, table.BYTE_PAIRS)
+                memset(pairs, 0, BYTE_PAIRS)
                 memset(totals, 0, sizeof(totals))
                 cleared = True
             tally_pairs(values, pairs, totals)
@@ -219,11 +203,11 @@ cdef void flush(int64_t* totals, unsigned_t* bins, intp count, intp copy_step) n
 
 
 cdef void install_counting() noexcept:
-    loops.count[1] = <table.count_loop>count_byte_values
-    loops.count[2] = <table.count_loop>count_values[uint16_t]
-    loops.count[4] = <table.count_loop>count_values[uint32_t]
-    loops.count[8] = <table.count_loop>count_values[uint64_t]
-    loops.count_in_bytes[4] = <table.carry_loop>count_in_bytes[uint32_t]
-    loops.count_in_bytes[8] = <table.carry_loop>count_in_bytes[uint64_t]
-    loops.flush[1] = <table.flush_loop>flush[uint8_t]
-    loops.flush[4] = <table.flush_loop>flush[uint32_t]
+    scatter_loops().count[1] = <count_loop>count_byte_values
+    scatter_loops().count[2] = <count_loop>count_values[uint16_t]
+    scatter_loops().count[4] = <count_loop>count_values[uint32_t]
+    scatter_loops().count[8] = <count_loop>count_values[uint64_t]
+    scatter_loops().count_in_bytes[4] = <carry_loop>count_in_bytes[uint32_t]
+    scatter_loops().count_in_bytes[8] = <carry_loop>count_in_bytes[uint64_t]
+    scatter_loops().flush[1] = <flush_loop>flush[uint8_t]
+    scatter_loops().flush[4] = <flush_loop>flush[uint32_t]

@@ -1,21 +1,14 @@
 """Narrow scatters in one pass. They are scalar, so one build serves every instruction set."""
 from libc.stdint cimport uint32_t, uint64_t
+from libc.string cimport memset
 
-from cyops._loops.base cimport fetching, table
-from cyops._loops.base.support cimport (
-    intp,
-    magnitude,
-    prefetch,
-    prefetch_near,
-    read_once,
-    usually,
-)
-from cyops._loops.base.table cimport GridRun, Run, loops
+from cyops._loops.base cimport fetching
+from cyops._loops.base.support cimport intp, magnitude, prefetch, prefetch_near, read_once, usually
 
 include "pairing.pyx"
 
 cdef enum:
-    GROUP = 8  # entries in one turn of the loop
+    GROUP = 8  # entries in one pass of the loop
     GRID_AHEAD = 256  # entries
     ROWS_AHEAD = 256
     CELLS_AHEAD = 96
@@ -33,6 +26,30 @@ ctypedef fused width_t:
     Three
     Four
 
+# The others go through the stages, which keeps the build short.
+ctypedef fused direct_pair:
+    PairU8
+    PairU16
+    PairU32
+    PairU64
+    PairI32
+    PairI64
+    PairF32
+    PairF64
+    PairF32F64
+    PairF64F32
+    PairC64
+    PairC128
+
+ctypedef fused plain_op:
+    Add
+    Sub
+    Mul
+    Div
+    Min
+    Max
+    Assign
+
 ctypedef fused direct_index_t:
     uint32_t
     uint64_t
@@ -47,7 +64,7 @@ cdef inline size_t coming_cell(direct_index_t* index_type, Run* run, intp i) noe
     return <size_t>run.target + index_at(index_type, run, i + CELLS_AHEAD) * run.target_step
 
 
-cdef inline intp lead_of(intp step, intp entries) noexcept nogil:
+cdef inline intp distance_for(intp step, intp entries) noexcept nogil:
     """A column of a wide matrix would be fetched from far beyond its end, page by page."""
     return step * entries if magnitude(step) <= 4 * fetching.LINE else 0
 
@@ -57,11 +74,11 @@ cdef inline intp last_to_fetch(const Run* run) noexcept nogil:
 
 
 cdef inline bint apply_repeats(
-    op_t* op, pair_t* types, direct_index_t* index_type, Run* run, intp count
+    plain_op* op, direct_pair* types, direct_index_t* index_type, Run* run, intp count
 ) noexcept nogil:
     """Apply the next `count` updates to the cell of the next index, unless that is out of range."""
     cdef uint64_t index = index_at(index_type, run, 0)
-    cdef pair_t held
+    cdef direct_pair held
     cdef intp _
     if not usually(index < run.size):
         return False
@@ -85,13 +102,13 @@ cdef inline bint is_repeated(direct_index_t* index_type, Run* run) noexcept nogi
 
 
 cdef inline intp apply_groups(
-    op_t* op, pair_t* types, direct_index_t* index_type, Run* run, bint far
+    plain_op* op, direct_pair* types, direct_index_t* index_type, Run* run, bint far
 ) noexcept nogil:
     cdef intp k, i = 0, last = last_to_fetch(run)
-    cdef intp lead = lead_of(run.source_step, fetching.ENTRIES_AHEAD)
+    cdef intp prefetch_distance = distance_for(run.source_step, fetching.ENTRIES_AHEAD)
     while i + GROUP <= run.count:
         prefetch(run.indices + <intp>fetching.ENTRIES_AHEAD * run.index_step)
-        prefetch(run.source + lead)
+        prefetch(run.source + prefetch_distance)
         if far and i <= last:
             for k in range(GROUP):
                 prefetch(<void*>coming_cell(index_type, run, k))
@@ -105,18 +122,16 @@ cdef inline intp apply_groups(
 
 
 cdef intp apply_direct(
-    op_t* op, pair_t* types, direct_index_t* index_type, const Run* given
+    plain_op* op, direct_pair* types, direct_index_t* index_type, const Run* given
 ) noexcept nogil:
     """Check and apply in one pass. Stops at an index out of range; returns how many were done."""
     cdef Run run = given[0]
     cdef intp i = 0
-    # Only floats and the light ops repay the longer code.
-    if pair_t in scalable_pair or op_t is not Div and op_t is not Mul and (
-            pair_t in unsigned_pair or pair_t in signed_pair):
+    if plain_op is not Div and plain_op is not Mul:  # only the light ops repay the longer code
         # Past this test the steps are constants, which saves a third of the instructions.
-        if run.index_step == sizeof(direct_index_t) and run.target_step == sizeof(types.cell):
-            i = (apply_groups(op, types, index_type, &run, True) if run.far
-                 else apply_groups(op, types, index_type, &run, False))
+        if run.index_step == sizeof(direct_index_t) and run.target_step == sizeof(types.cell) and (
+                not run.far):
+            i = apply_groups(op, types, index_type, &run, False)
         else:
             i = apply_groups(op, types, index_type, &run, run.far)
     while i < run.count and apply_repeats(op, types, index_type, &run, 1):
@@ -125,40 +140,39 @@ cdef intp apply_direct(
 
 
 cdef inline bint apply_pair(
-    op_t* op, pair_t* types, direct_index_t* index_type, Run* run, const GridRun* grid, intp i
+    plain_op* op, direct_pair* types, direct_index_t* index_type, Run* run, intp i
 ) noexcept nogil:
     cdef uint64_t row = read_once(run.indices, i, sizeof(direct_index_t))
-    cdef uint64_t column = read_once(grid.columns, i, sizeof(direct_index_t))
-    if not usually(row < run.size) or not usually(column < grid.column_count):
+    cdef uint64_t column = read_once(run.columns, i, sizeof(direct_index_t))
+    if not usually(row < run.size) or not usually(column < run.column_count):
         return False
     combine_cells(op, types, run.target + <intp>row * run.target_step
-                  + <intp>column * grid.column_step, <char*>run.source, 1)
+                  + <intp>column * run.column_step, <char*>run.source, 1)
     run.source += run.source_step
     return True
 
 
 cdef intp apply_grid(
-    op_t* op, pair_t* types, direct_index_t* index_type, const GridRun* given
+    plain_op* op, direct_pair* types, direct_index_t* index_type, const Run* given
 ) noexcept nogil:
     """The same for two indices. Fetching them overlaps the target's misses; decoding would not."""
-    cdef GridRun grid = given[0]
-    cdef Run run = grid.first
+    cdef Run run = given[0]
     cdef uint64_t column
     cdef intp k, i = 0, size = sizeof(direct_index_t), last = last_to_fetch(&run)
     run.index_step = size
     while i + GROUP <= run.count:
         prefetch_near(run.indices + (i + GRID_AHEAD) * size)
-        prefetch_near(grid.columns + (i + GRID_AHEAD) * size)
+        prefetch_near(run.columns + (i + GRID_AHEAD) * size)
         prefetch_near(run.source + GRID_AHEAD * run.source_step)
         if i <= last:
             for k in range(GROUP):
-                column = read_once(grid.columns, i + k + CELLS_AHEAD, size)
-                prefetch(<void*>(coming_cell(index_type, &run, i + k) + column * grid.column_step))
+                column = read_once(run.columns, i + k + CELLS_AHEAD, size)
+                prefetch(<void*>(coming_cell(index_type, &run, i + k) + column * run.column_step))
         for k in range(GROUP):
-            if not apply_pair(op, types, index_type, &run, &grid, i + k):
+            if not apply_pair(op, types, index_type, &run, i + k):
                 return i + k
         i += GROUP
-    while i < run.count and apply_pair(op, types, index_type, &run, &grid, i):
+    while i < run.count and apply_pair(op, types, index_type, &run, i):
         i += 1
     return i
 
@@ -189,29 +203,29 @@ cdef intp add_rows(
 
 
 cdef inline void enter_rows(scalable_pair* types, width_t* width, int cell, int update) noexcept:
-    cdef table.direct_loop* entry = loops.direct_sums[sizeof(width_t)][cell][update]
-    entry[0] = <table.direct_loop>add_rows[scalable_pair, width_t, uint32_t]
-    entry[1] = <table.direct_loop>add_rows[scalable_pair, width_t, uint64_t]
+    cdef direct_loop* entry = direct_loops.row_sums[sizeof(width_t)][cell][update]
+    entry[0] = <direct_loop>add_rows[scalable_pair, width_t, uint32_t]
+    entry[1] = <direct_loop>add_rows[scalable_pair, width_t, uint64_t]
 
 
 cdef inline void enter(op_t* op, pair_t* types, int code, int cell, int update) noexcept:
-    if op_t is not AddScaled and op_t is not SubScaled:
-        loops.direct[code][cell][update][0] = (
-            <table.direct_loop>apply_direct[op_t, pair_t, uint32_t])
-        loops.direct[code][cell][update][1] = (
-            <table.direct_loop>apply_direct[op_t, pair_t, uint64_t])
-    if (op_t is Add or op_t is Min or op_t is Max or op_t is Assign) and (
-            pair_t in scalable_pair or pair_t in unsigned_pair or pair_t in signed_pair):
-        loops.direct_grid[code][cell][update][0] = (
-            <table.direct_loop>apply_grid[op_t, pair_t, uint32_t])
-        loops.direct_grid[code][cell][update][1] = (
-            <table.direct_loop>apply_grid[op_t, pair_t, uint64_t])
+    # This pair replaces any unsigned one that was entered for its kinds.
+    memset(direct_loops.flat[code][cell][update], 0, 2 * sizeof(direct_loop))
+    memset(direct_loops.grid[code][cell][update], 0, 2 * sizeof(direct_loop))
+    if op_t in plain_op and pair_t in direct_pair:
+        direct_loops.flat[code][cell][update][0] = (
+            <direct_loop>apply_direct[op_t, pair_t, uint32_t])
+        direct_loops.flat[code][cell][update][1] = (
+            <direct_loop>apply_direct[op_t, pair_t, uint64_t])
+    if (op_t is Add or op_t is Min or op_t is Max or op_t is Assign) and pair_t in common_pair:
+        direct_loops.grid[code][cell][update][0] = (
+            <direct_loop>apply_grid[op_t, pair_t, uint32_t])
+        direct_loops.grid[code][cell][update][1] = (
+            <direct_loop>apply_grid[op_t, pair_t, uint64_t])
     if op_t is Add and pair_t in scalable_pair:
         enter_rows(types, <Two*>NULL, cell, update)
         enter_rows(types, <Three*>NULL, cell, update)
         enter_rows(types, <Four*>NULL, cell, update)
 
 
-def install():
-    """Point the table at these loops."""
-    enter_all()
+enter_all()

@@ -4,7 +4,8 @@ from libc.string cimport memcpy
 
 from cyops._loops.base cimport fetching
 from cyops._loops.base.support cimport intp, prefetch, usually
-from cyops._loops.base.table cimport BLOCK, Batch, Queues, Tail, loops, row_at
+from cyops._loops.base.table cimport BLOCK, Batch, row_at
+from cyops._loops.scatter.table cimport Queues, Tail, scatter_loops
 
 
 cdef char* add_chunk(Queues* queues, Tail* tail) noexcept nogil:
@@ -67,4 +68,4 @@ cdef void enqueue(Queues* queues, const Batch* batch) noexcept nogil:
 
 
 cdef void install_queueing() noexcept:
-    loops.enqueue = enqueue
+    scatter_loops().enqueue = enqueue

@@ -1,11 +1,11 @@
-# How an entry of a feed reaches its state, alone or as a row.
+# How an entry of a block reaches its state, alone or as a row.
 from libc.stdint cimport int64_t
 from libc.string cimport memcpy
 
 from cyops._loops.base.support cimport intp, prefetch, read_once, unaliased, usually
 from cyops._loops.segment cimport states
 from cyops._loops.segment.states cimport ComplexAverage, ComplexProduct, Entry, state_t, whole_t
-from cyops._loops.segment.table cimport IN_RUNS, MOST_FIELDS, Feed, Rules
+from cyops._loops.segment.table cimport IN_RUNS, MOST_FIELDS, Rules, Updates
 
 
 cdef enum:
@@ -38,35 +38,39 @@ cdef inline Entry entry_at(
     return entry
 
 
-cdef inline intp position_of(const Feed* feed, intp i) noexcept nogil:
-    return feed.start + (i if feed.walk == IN_RUNS else feed.kept[i])
+cdef inline intp position_of(const Updates* updates, intp i) noexcept nogil:
+    return updates.start + (i if updates.pattern == IN_RUNS else updates.kept[i])
 
 
-cdef inline Entry entry_of(state_t* state, Supply supply, const Feed* feed, intp i) noexcept nogil:
+cdef inline Entry entry_of(
+    state_t* state, Supply supply, const Updates* updates, intp i
+) noexcept nogil:
     """Entry i of a single column."""
-    return entry_at(state, supply, feed.batch.source.data, feed.weights, i, position_of(feed, i))
+    return entry_at(
+        state, supply, updates.batch.source.data, updates.weights, i, position_of(updates, i))
 
 
-cdef inline void take(state_t* state, Supply supply, const Feed* feed, intp i) noexcept nogil:
-    cdef Entry entry = entry_of(state, supply, feed, i)
-    if not states.update_if_usual(state, entry, &feed.rules, True):
-        states.update(state, entry, &feed.rules)
+cdef inline void take(state_t* state, Supply supply, const Updates* updates, intp i) noexcept nogil:
+    cdef Entry entry = entry_of(state, supply, updates, i)
+    if not states.update_if_usual(state, entry, &updates.rules, True):
+        states.update(state, entry, &updates.rules)
 
 
-cdef inline bint find_record(state_t** record, const Feed* feed, intp i) noexcept nogil:
-    cdef size_t slot = read_once(feed.batch.target.picks, i, sizeof(intp))
-    if not usually(slot < feed.slots):
-        feed.failed[0] = True
+cdef inline bint find_record(state_t** record, const Updates* updates, intp i) noexcept nogil:
+    cdef size_t slot = read_once(updates.batch.target.picks, i, sizeof(intp))
+    if not usually(slot < updates.slots):
+        updates.failed[0] = True
         return False
-    record[0] = <state_t*>feed.batch.target.data + slot
+    record[0] = <state_t*>updates.batch.target.data + slot
     return True
 
 
 cdef inline void fetch_column(
-    state_t* state, Supply supply, const Feed* feed, intp i
+    state_t* state, Supply supply, const Updates* updates, intp i
 ) noexcept nogil:
-    prefetch(feed.batch.source.data + i * value_size(state, supply) + feed.batch.lead)
-    prefetch(feed.batch.upcoming + i * feed.batch.upcoming_step)
+    prefetch(
+        updates.batch.source.data + i * value_size(state, supply) + updates.batch.prefetch_distance)
+    prefetch(updates.batch.upcoming + i * updates.batch.upcoming_step)
 
 
 cdef inline void update_fields(

@@ -33,9 +33,9 @@ from cyops._loops.segment.table cimport (
     VALUE,
     VARIANCE,
     WEIGHT,
-    Feed,
     Reading,
     Statistic,
+    Updates,
     finish_loop,
     recentre_loop,
     segment_loops,
@@ -48,16 +48,16 @@ cdef enum:
     MOST_CANCELLED = 64
 
 
-cdef void merge_states(state_t* unused, const Feed* given) noexcept nogil:
-    cdef Feed feed = given[0]
+cdef void merge_states(state_t* unused, const Updates* given) noexcept nogil:
+    cdef Updates updates = given[0]
     cdef state_t state, other
     cdef intp i, j
-    for i in range(feed.batch.count):
-        for j in range(feed.batch.width):
-            states.read_state(&state, row_at(feed.batch.target, i) + 8 * j, feed.gap)
-            states.read_state(&other, row_at(feed.batch.source, i) + 8 * j, feed.gap)
-            states.merge(&state, <const state_t*>&other, &feed.rules)
-            states.write_state(row_at(feed.batch.target, i) + 8 * j, &state, feed.gap)
+    for i in range(updates.batch.count):
+        for j in range(updates.batch.width):
+            states.read_state(&state, row_at(updates.batch.target, i) + 8 * j, updates.gap)
+            states.read_state(&other, row_at(updates.batch.source, i) + 8 * j, updates.gap)
+            states.merge(&state, <const state_t*>&other, &updates.rules)
+            states.write_state(row_at(updates.batch.target, i) + 8 * j, &state, updates.gap)
 
 
 cdef inline bint has_lost_digits(const moments_t* state) noexcept nogil:
@@ -238,7 +238,7 @@ cdef void divide(
 
 
 cdef void enter_finish(state_t* state, int code) noexcept:
-    segment_loops.states[code].merge = <state_loop>merge_states[state_t]
-    segment_loops.states[code].finish = <finish_loop>finish_states[state_t]
+    segment_loops().states[code].merge = <state_loop>merge_states[state_t]
+    segment_loops().states[code].finish = <finish_loop>finish_states[state_t]
     if state_t in moments_t:
-        segment_loops.states[code].recentre = <recentre_loop>recentre[state_t]
+        segment_loops().states[code].recentre = <recentre_loop>recentre[state_t]

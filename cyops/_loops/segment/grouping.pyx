@@ -12,13 +12,12 @@ from libc.stdint cimport (
 )
 from libc.string cimport memset
 
-from cyops._loops.base cimport table as kinds
 from cyops._loops.base.numbers cimport integer_t, unsigned_t
 from cyops._loops.base.support cimport intp, prefetch, prefetch_near, read_once, usually
-from cyops._loops.base.table cimport Batch
+from cyops._loops.base.table cimport Batch, Kind
 from cyops._loops.segment.table cimport (
-    Feed,
     Sorted,
+    Updates,
     place_loop,
     rises_loop,
     segment_loops,
@@ -98,18 +97,18 @@ cdef intp find_runs(const intp* slots, intp count, intp* ends) noexcept nogil:
     return runs + 1
 
 
-cdef void expand_runs(const Feed* feed, intp* slots) noexcept nogil:
+cdef void expand_runs(const Updates* updates, intp* slots) noexcept nogil:
     """The runs' records follow one another."""
-    cdef intp k, first = 0, count = feed.batch.count, slot = feed.batch.target.picks[0]
-    if count >= 4 * feed.runs:
-        for k in range(feed.runs):
-            fill_run(slots, first, feed.ends[k], count, slot + k)
-            first = feed.ends[k]
+    cdef intp k, first = 0, count = updates.batch.count, slot = updates.batch.target.picks[0]
+    if count >= 4 * updates.runs:
+        for k in range(updates.runs):
+            fill_run(slots, first, updates.ends[k], count, slot + k)
+            first = updates.ends[k]
         return
     # Each marks its start, over those that are empty, and a running maximum fills the rest.
     memset(slots, 0, count * sizeof(intp))
-    for k in range(1, feed.runs):
-        slots[feed.ends[k - 1]] = slot + k
+    for k in range(1, updates.runs):
+        slots[updates.ends[k - 1]] = slot + k
     for k in range(count):
         slot = slots[k] = max(slot, slots[k])
 
@@ -127,7 +126,7 @@ cdef bint place(
     cdef intp i, cursor
     for i in range(batch.count):
         if i % 8 == 0:
-            prefetch(<const char*>(items + i) + batch.lead)
+            prefetch(<const char*>(items + i) + batch.prefetch_distance)
             prefetch(batch.upcoming + i * batch.upcoming_step)
         if i + 2 * PLACES_AHEAD < batch.target.reach:
             slot = min(read_once(batch.target.picks, i + 2 * PLACES_AHEAD, 8), slots)
@@ -145,19 +144,19 @@ cdef bint place(
 
 
 cdef void install_grouping() noexcept:
-    cdef starts_loop* starts = segment_loops.find_starts
-    starts[<int>kinds.I8] = <starts_loop>find_starts[int8_t]
-    starts[<int>kinds.I16] = <starts_loop>find_starts[int16_t]
-    starts[<int>kinds.I32] = <starts_loop>find_starts[int32_t]
-    starts[<int>kinds.I64] = starts[<int>kinds.U64] = <starts_loop>find_starts[int64_t]
-    starts[<int>kinds.U8] = <starts_loop>find_starts[uint8_t]
-    starts[<int>kinds.U16] = <starts_loop>find_starts[uint16_t]
-    starts[<int>kinds.U32] = <starts_loop>find_starts[uint32_t]
-    segment_loops.rises = <rises_loop>rises[int64_t]
-    segment_loops.lengths = lengths
-    segment_loops.find_runs = find_runs
-    segment_loops.expand_runs = expand_runs
-    segment_loops.place[1] = <place_loop>place[uint8_t]
-    segment_loops.place[2] = <place_loop>place[uint16_t]
-    segment_loops.place[4] = <place_loop>place[uint32_t]
-    segment_loops.place[8] = <place_loop>place[uint64_t]
+    cdef starts_loop* starts = segment_loops().find_starts
+    starts[<int>Kind.I8] = <starts_loop>find_starts[int8_t]
+    starts[<int>Kind.I16] = <starts_loop>find_starts[int16_t]
+    starts[<int>Kind.I32] = <starts_loop>find_starts[int32_t]
+    starts[<int>Kind.I64] = starts[<int>Kind.U64] = <starts_loop>find_starts[int64_t]
+    starts[<int>Kind.U8] = <starts_loop>find_starts[uint8_t]
+    starts[<int>Kind.U16] = <starts_loop>find_starts[uint16_t]
+    starts[<int>Kind.U32] = <starts_loop>find_starts[uint32_t]
+    segment_loops().rises = <rises_loop>rises[int64_t]
+    segment_loops().lengths = lengths
+    segment_loops().find_runs = find_runs
+    segment_loops().expand_runs = expand_runs
+    segment_loops().place[1] = <place_loop>place[uint8_t]
+    segment_loops().place[2] = <place_loop>place[uint16_t]
+    segment_loops().place[4] = <place_loop>place[uint32_t]
+    segment_loops().place[8] = <place_loop>place[uint64_t]

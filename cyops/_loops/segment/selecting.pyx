@@ -124,30 +124,30 @@ cdef inline intp make_keys(unsigned_t* items, intp count, const Quantiles* job) 
     return missing
 
 
-cdef inline double between(double low, double high, double share) noexcept nogil:
+cdef inline double between(double low, double high, double fraction) noexcept nogil:
     """NumPy's rule, but exact beside an infinity."""
-    if share == 0 or low == high:
+    if fraction == 0 or low == high:
         return low
     if not isfinite(high - low):
-        return low * (1 - share) + high * share
-    return low + (high - low) * share if share < 0.5 else high - (high - low) * (1 - share)
+        return low * (1 - fraction) + high * fraction
+    return low + (high - low) * fraction if fraction < 0.5 else high - (high - low) * (1 - fraction)
 
 
-cdef inline uint64_t part_of(uint64_t ticks, double share) noexcept nogil:
+cdef inline uint64_t part_of(uint64_t ticks, double fraction) noexcept nogil:
     """To the nearest tick, and down from halfway."""
-    cdef uint64_t fraction = <uint64_t>(share * 2.0 ** 64)
-    return multiply_high(ticks, fraction) + (ticks * fraction > <uint64_t>1 << 63)
+    cdef uint64_t fixed = <uint64_t>(fraction * 2.0 ** 64)
+    return multiply_high(ticks, fixed) + (ticks * fixed > <uint64_t>1 << 63)
 
 
 cdef void quantiles(unsigned_t* items, intp count, const Quantiles* job, char* out) noexcept nogil:
     """Writes each as a float64, or as the ticks of a time. The items are lost."""
     cdef unsigned_t[2] pair
     cdef double[2] ends
-    cdef double share
+    cdef double fraction
     cdef intp i, k, rank, missing = make_keys(items, count, job)
     cdef intp last = -1 if missing and not job.skipna else count - missing - 1
     if last >= 0:
-        select(items, 0, count, Wanted(job.shares, job.shares + job.count, last))
+        select(items, 0, count, Wanted(job.levels, job.levels + job.count, last))
     for k in range(job.count):
         if last < 0:
             if job.kind == TIME:
@@ -155,20 +155,20 @@ cdef void quantiles(unsigned_t* items, intp count, const Quantiles* job, char* o
             else:
                 (<double*>(out + job.places[k]))[0] = NAN
             continue
-        rank = <intp>(job.shares[k] * last)
-        share = job.shares[k] * last - rank
+        rank = <intp>(job.levels[k] * last)
+        fraction = job.levels[k] * last - rank
         for i in range(2):
             pair[i] = items[min(rank + i, last)] ^ <unsigned_t>job.sign
             pair[i] ^= job.negative if pair[i] & job.sign else 0
         if job.kind == TIME:
-            (<uint64_t*>(out + job.places[k]))[0] = pair[0] + part_of(pair[1] - pair[0], share)
+            (<uint64_t*>(out + job.places[k]))[0] = pair[0] + part_of(pair[1] - pair[0], fraction)
         else:
             loops.convert[<int>job.kind][<int>F64](ends, pair, 2)
-            (<double*>(out + job.places[k]))[0] = between(ends[0], ends[1], share)
+            (<double*>(out + job.places[k]))[0] = between(ends[0], ends[1], fraction)
 
 
 cdef void install_selecting() noexcept:
-    segment_loops.quantiles[1] = <quantile_loop>quantiles[uint8_t]
-    segment_loops.quantiles[2] = <quantile_loop>quantiles[uint16_t]
-    segment_loops.quantiles[4] = <quantile_loop>quantiles[uint32_t]
-    segment_loops.quantiles[8] = <quantile_loop>quantiles[uint64_t]
+    segment_loops().quantiles[1] = <quantile_loop>quantiles[uint8_t]
+    segment_loops().quantiles[2] = <quantile_loop>quantiles[uint16_t]
+    segment_loops().quantiles[4] = <quantile_loop>quantiles[uint32_t]
+    segment_loops().quantiles[8] = <quantile_loop>quantiles[uint64_t]

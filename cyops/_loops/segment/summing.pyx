@@ -15,7 +15,7 @@ from cyops._loops.base.support cimport (
     usually,
 )
 from cyops._loops.base.table cimport F32, Batch, row_at
-from cyops._loops.segment.table cimport WHOLE_ROWS, Feed, runs_loop, segment_loops, windows_loop
+from cyops._loops.segment.table cimport WHOLE_ROWS, Updates, runs_loop, segment_loops, windows_loop
 from cyops._loops.segment.windows cimport window_at
 
 
@@ -50,20 +50,20 @@ cdef inline void add_row(
 
 
 cdef inline intp add_columns(
-    real_t* types, const Feed* feed, intp k, intp column, intp count, bint scaled
+    real_t* types, const Updates* updates, intp k, intp column, intp count, bint scaled
 ) noexcept nogil:
     """Those of run k. Returns the column after them."""
     cdef double[HELD_COLUMNS] held
-    cdef const Batch* b = &feed.batch
+    cdef const Batch* b = &updates.batch
     cdef char* record = row_at(b.target, k)
     cdef const real_t* row
     cdef real_t factor = 1
     cdef intp i, j
     cdef const double* before = (
-        &no_totals[0] if feed.walk == WHOLE_ROWS else <double*>record + column)
+        &no_totals[0] if updates.pattern == WHOLE_ROWS else <double*>record + column)
     for j in range(count):
         held[j] = before[j] + 0.0  # a mere copy would go through memory
-    for i in range(feed.ends[k - 1] if k else 0, feed.ends[k]):
+    for i in range(updates.ends[k - 1] if k else 0, updates.ends[k]):
         if i + FAR_ROWS < b.source.reach:
             row = <const real_t*>row_at(b.source, i + FAR_ROWS) + column
             prefetch_span(row, count * sizeof(real_t))
@@ -76,7 +76,7 @@ cdef inline intp add_columns(
         if scaled:
             factor = (<const real_t*>row_at(b.factors, i))[0]
         add_row(held, row, count, &factor if scaled else <real_t*>NULL)
-    if feed.walk == WHOLE_ROWS:
+    if updates.pattern == WHOLE_ROWS:
         for j in range(count):
             (<real_t*>record)[column + j] = <real_t>held[j]
     else:
@@ -85,36 +85,36 @@ cdef inline intp add_columns(
     return column + count
 
 
-cdef inline void add_runs_of_rows(real_t* types, Feed feed, bint scaled) noexcept nogil:
-    cdef intp k, column, width = feed.batch.width
-    for k in range(feed.runs):
+cdef inline void add_runs_of_rows(real_t* types, Updates updates, bint scaled) noexcept nogil:
+    cdef intp k, column, width = updates.batch.width
+    for k in range(updates.runs):
         column = 0
         while column + HELD_COLUMNS <= width:
-            column = add_columns(types, &feed, k, column, HELD_COLUMNS, scaled)
+            column = add_columns(types, &updates, k, column, HELD_COLUMNS, scaled)
         if width & 32:
-            column = add_columns(types, &feed, k, column, 32, scaled)
+            column = add_columns(types, &updates, k, column, 32, scaled)
         while column + 8 <= width:
-            column = add_columns(types, &feed, k, column, 8, scaled)
+            column = add_columns(types, &updates, k, column, 8, scaled)
         if width & 4:
-            column = add_columns(types, &feed, k, column, 4, scaled)
+            column = add_columns(types, &updates, k, column, 4, scaled)
         if width & 2:
-            column = add_columns(types, &feed, k, column, 2, scaled)
+            column = add_columns(types, &updates, k, column, 2, scaled)
         if width & 1:
-            add_columns(types, &feed, k, column, 1, scaled)
+            add_columns(types, &updates, k, column, 1, scaled)
 
 
-cdef inline void add_rows_of(real_t* types, const Feed* feed) noexcept nogil:
-    if feed.batch.factors.data:
-        add_runs_of_rows(types, feed[0], True)
+cdef inline void add_rows_of(real_t* types, const Updates* updates) noexcept nogil:
+    if updates.batch.factors.data:
+        add_runs_of_rows(types, updates[0], True)
     else:
-        add_runs_of_rows(types, feed[0], False)
+        add_runs_of_rows(types, updates[0], False)
 
 
-cdef void add_rows(void* unused, const Feed* feed) noexcept nogil:
-    if feed.kind == F32:
-        add_rows_of(<float*>NULL, feed)
+cdef void add_rows(void* unused, const Updates* updates) noexcept nogil:
+    if updates.kind == F32:
+        add_rows_of(<float*>NULL, updates)
     else:
-        add_rows_of(<double*>NULL, feed)
+        add_rows_of(<double*>NULL, updates)
 
 
 cdef inline real_t masked_item(const real_t* values, const real_t* masks, int j) noexcept nogil:
@@ -138,22 +138,23 @@ cdef inline void fold_last(
     fold_lanes(folded, lanes)
 
 
-cdef inline void fetch_window(const real_t* values, intp lead) noexcept nogil:
-    prefetch_span_near(<const char*>values + lead, SUM_LANES * sizeof(real_t))
+cdef inline void fetch_window(const real_t* values, intp prefetch_distance) noexcept nogil:
+    prefetch_span_near(<const char*>values + prefetch_distance, SUM_LANES * sizeof(real_t))
 
 
 cdef void fold_windows(
-    double* folded, const real_t* values, intp count, intp lead, const real_t* last, intp left
+    double* folded, const real_t* values, intp count, intp prefetch_distance, const real_t* last,
+    intp left
 ) noexcept nogil:
     """Called through the table: inlined in a larger loop, its lanes stay out of registers."""
     cdef double[SUM_LANES] lanes
     cdef intp j, i = SUM_LANES
-    fetch_window(values, lead)
-    fetch_window(values + count, lead)
+    fetch_window(values, prefetch_distance)
+    fetch_window(values + count, prefetch_distance)
     for j in range(SUM_LANES):
         lanes[j] = values[j] + 0.0  # a mere copy would go through memory
     while i < count:
-        fetch_window(values + i, lead)
+        fetch_window(values + i, prefetch_distance)
         for j in range(SUM_LANES):
             lanes[j] += values[i + j]
         i += SUM_LANES
@@ -169,39 +170,39 @@ cdef inline void fold_run(
     cdef const real_t* last = <const real_t*>window_at(
         values, sizeof(real_t), end - left, SUM_LANES, batch.count, spare)
     if whole:
-        segment_loops.fold_windows[real_t is double](
-            folded, values + first, whole, batch.lead, last, left)
+        segment_loops().fold_windows[real_t is double](
+            folded, values + first, whole, batch.prefetch_distance, last, left)
     else:
         fold_last(&no_totals[0], last, left, folded)
 
 
 cdef inline void fold_runs(
-    const real_t* values, const Feed* feed, intp done, intp count, double* folded
+    const real_t* values, const Updates* updates, intp done, intp count, double* folded
 ) noexcept nogil:
-    cdef intp k, end, first = feed.ends[done - 1] if done else 0
+    cdef intp k, end, first = updates.ends[done - 1] if done else 0
     for k in range(count):
-        prefetch(<const char*>(values + first) + feed.batch.lead)
+        prefetch(<const char*>(values + first) + updates.batch.prefetch_distance)
         prefetch_near(<const char*>(values + first) + 8 * <intp>LINE)
-        end = feed.ends[done + k]
-        if usually(end <= first + SUM_LANES <= feed.batch.count):
+        end = updates.ends[done + k]
+        if usually(end <= first + SUM_LANES <= updates.batch.count):
             fold_last(<double*>NULL, values + first, end - first, folded + 4 * k)
         else:
-            fold_run(values, first, end, &feed.batch, folded + 4 * k)
+            fold_run(values, first, end, &updates.batch, folded + 4 * k)
         first = end
 
 
 cdef void add_runs(
-    double* totals, intp fields, const real_t* values, const Feed* given
+    double* totals, intp fields, const real_t* values, const Updates* given
 ) noexcept nogil:
     """Their records follow one another. The last four lanes of many runs are added up at once."""
-    cdef Feed feed = given[0]
+    cdef Updates updates = given[0]
     cdef double[FOLDED_RUNS][4] folded
     cdef const double* lanes
     cdef intp k, count, done = 0
-    totals += feed.batch.target.picks[0] * fields
-    while done < feed.runs:
-        count = min(feed.runs - done, <intp>FOLDED_RUNS)
-        fold_runs(values, &feed, done, count, folded[0])
+    totals += updates.batch.target.picks[0] * fields
+    while done < updates.runs:
+        count = min(updates.runs - done, <intp>FOLDED_RUNS)
+        fold_runs(values, &updates, done, count, folded[0])
         for k in range(count):
             lanes = folded[k]
             totals[(done + k) * fields] += (lanes[0] + lanes[2]) + (lanes[1] + lanes[3])
@@ -210,8 +211,8 @@ cdef void add_runs(
 
 cdef void install_summing() noexcept:
     memset(run_masks, 255, sizeof(run_masks) // 2)
-    segment_loops.add_runs[0] = <runs_loop>add_runs[float]
-    segment_loops.add_runs[1] = <runs_loop>add_runs[double]
-    segment_loops.fold_windows[0] = <windows_loop>fold_windows[float]
-    segment_loops.fold_windows[1] = <windows_loop>fold_windows[double]
-    segment_loops.add_rows = add_rows
+    segment_loops().add_runs[0] = <runs_loop>add_runs[float]
+    segment_loops().add_runs[1] = <runs_loop>add_runs[double]
+    segment_loops().fold_windows[0] = <windows_loop>fold_windows[float]
+    segment_loops().fold_windows[1] = <windows_loop>fold_windows[double]
+    segment_loops().add_rows = add_rows

@@ -2,7 +2,7 @@
 from libc.stdint cimport int64_t, uint64_t
 
 from cyops._loops.base.support cimport intp
-from cyops._loops.base.table cimport KINDS, Batch, Kind
+from cyops._loops.base.table cimport KINDS, Batch, Family, Kind, family_loops
 
 
 cdef enum:
@@ -53,8 +53,8 @@ cdef struct Rules:
     double sign
     uint64_t bias, flip
 
-# How the entries of a feed meet their records.
-cdef enum Walk:
+# How the entries of a block meet their records.
+cdef enum Pattern:
     SPREAD  # entry i has record picks[i]
     IN_RUNS  # the entries before ends[k] have record picks[k]
     REPEATING  # as SPREAD, in one column; the record changes only at the ends
@@ -63,11 +63,11 @@ cdef enum Walk:
     WHOLE_ROWS  # as IN_RUNS, but each run is a whole segment, and its record is its row of results
 
 # A record has the states of one segment's row: first one field of every column, then the next.
-cdef struct Feed:
+cdef struct Updates:
     Batch batch  # the target has the records; to merge, so has the source
     intp gap  # bytes from one field to the next
     Rules rules
-    Walk walk
+    Pattern pattern
     Kind kind  # of the values
     const double* weights  # one for each cell, or NULL
     intp start
@@ -99,7 +99,7 @@ cdef struct Sorted:
 
 # Which quantiles to take, and how the items' bits sort.
 cdef struct Quantiles:
-    const double* shares  # rising
+    const double* levels  # rising
     const intp* places  # where each result goes, in bytes
     intp count
     Kind kind
@@ -109,10 +109,10 @@ cdef struct Quantiles:
     uint64_t largest  # magnitude; above it is NaN
 
 # The first argument of a loop that is fused over states is unused, and only gives the type.
-ctypedef void (*state_loop)(void*, const Feed*) noexcept nogil
+ctypedef void (*state_loop)(void*, const Updates*) noexcept nogil
 ctypedef void (*finish_loop)(void*, const Reading*, char*, intp) noexcept nogil
 ctypedef bint (*recentre_loop)(void*, const Reading*, bint) noexcept nogil
-ctypedef void (*runs_loop)(double*, intp, const void*, const Feed*) noexcept nogil
+ctypedef void (*runs_loop)(double*, intp, const void*, const Updates*) noexcept nogil
 ctypedef void (*windows_loop)(double*, const void*, intp, intp, const void*, intp) noexcept nogil
 ctypedef bint (*rises_loop)(const intp*, intp) noexcept nogil
 ctypedef bint (*lengths_loop)(const intp*, intp, intp*) noexcept nogil
@@ -135,15 +135,17 @@ cdef struct SegmentLoops:
     runs_loop add_runs[2]  # of float32, and of float64
     windows_loop fold_windows[2]
     void (*close_totals)(const Reading*, bint) noexcept nogil
-    void (*shares)(const Feed*, bint) noexcept nogil
-    void (*share_runs)(const Feed*) noexcept nogil
+    void (*softmax)(const Updates*, bint) noexcept nogil
+    void (*softmax_runs)(const Updates*) noexcept nogil
 
     rises_loop rises
     lengths_loop lengths
     starts_loop find_starts[<int>KINDS]
     intp (*find_runs)(const intp*, intp, intp*) noexcept nogil
-    void (*expand_runs)(const Feed*, intp*) noexcept nogil
+    void (*expand_runs)(const Updates*, intp*) noexcept nogil
     place_loop place[9]
     quantile_loop quantiles[9]
 
-cdef SegmentLoops segment_loops
+
+cdef inline SegmentLoops* segment_loops() noexcept nogil:
+    return <SegmentLoops*>family_loops[<int>Family.SEGMENT]

@@ -46,7 +46,7 @@ from cyops._loops.segment.table cimport (
     SPREAD,
     TRAILING,
     TRAILING_RUNS,
-    Feed,
+    Updates,
     segment_loops,
     state_loop,
 )
@@ -64,98 +64,99 @@ ctypedef fused weighing_t:
     WholeMoments
 
 
-cdef inline void fetch_record(state_t* state, const Feed* feed, intp i) noexcept nogil:
+cdef inline void fetch_record(state_t* state, const Updates* updates, intp i) noexcept nogil:
     """Its slot is unchecked, so the address is not formed as a pointer."""
-    cdef size_t record = (<size_t>feed.batch.target.data
-                          + read_once(feed.batch.target.picks, i, sizeof(intp)) * sizeof(state_t))
+    cdef size_t record = (<size_t>updates.batch.target.data + read_once(
+        updates.batch.target.picks, i, sizeof(intp)) * sizeof(state_t))
     prefetch(<void*>record)
     if LINE % sizeof(state_t):  # it may straddle two lines
         prefetch(<void*>(record + sizeof(state_t) - 1))
 
 
 cdef inline void fetch_group(
-    state_t* state, Supply supply, const Feed* feed, intp i, bint trailing
+    state_t* state, Supply supply, const Updates* updates, intp i, bint trailing
 ) noexcept nogil:
     cdef intp k
-    fetch_column(state, supply, feed, i)
+    fetch_column(state, supply, updates, i)
     if trailing:  # it may be the result itself
-        prefetch(<char*>(<state_t*>feed.spare[0] + i) + <intp>STREAM_AHEAD)
-    if i + RECORDS_AHEAD + FETCH_GROUP <= feed.batch.target.reach:
+        prefetch(<char*>(<state_t*>updates.spare[0] + i) + <intp>STREAM_AHEAD)
+    if i + RECORDS_AHEAD + FETCH_GROUP <= updates.batch.target.reach:
         for k in range(FETCH_GROUP):
-            fetch_record(state, feed, i + k + RECORDS_AHEAD)
+            fetch_record(state, updates, i + k + RECORDS_AHEAD)
 
 
-cdef inline void leave_state(state_t* state, const Feed* feed, intp i) noexcept nogil:
+cdef inline void leave_state(state_t* state, const Updates* updates, intp i) noexcept nogil:
     """In the trail, by fields: one wide load would wait for the stores of the update."""
-    states.write_state(<char*>feed.spare[0] + i * sizeof(state_t), <const state_t*>state, 8)
+    states.write_state(<char*>updates.spare[0] + i * sizeof(state_t), <const state_t*>state, 8)
 
 
 cdef inline intp take_usual(
-    state_t* state, Supply supply, const Feed* feed, intp i, bint trailing
+    state_t* state, Supply supply, const Updates* updates, intp i, bint trailing
 ) noexcept nogil:
     """A group of entries, up to any rare one. Without those, gcc unrolls it. Returns how many."""
     cdef intp k
     for k in range(FETCH_GROUP):
-        if not (find_record(&state, feed, i + k) and states.update_if_usual(
-                state, entry_of(state, supply, feed, i + k), &feed.rules, False)):
+        if not (find_record(&state, updates, i + k) and states.update_if_usual(
+                state, entry_of(state, supply, updates, i + k), &updates.rules, False)):
             return k
         if trailing:
-            leave_state(state, feed, i + k)
+            leave_state(state, updates, i + k)
     return FETCH_GROUP
 
 
 cdef inline bint take_rest(
-    state_t* state, Supply supply, const Feed* feed, intp i, intp end, bint trailing, bint branching
+    state_t* state, Supply supply, const Updates* updates, intp i, intp end, bint trailing,
+    bint branching
 ) noexcept nogil:
     """False at a bad slot."""
     cdef Entry entry
-    for i in range(i, min(end, feed.batch.count)):
-        if not find_record(&state, feed, i):
+    for i in range(i, min(end, updates.batch.count)):
+        if not find_record(&state, updates, i):
             return False
-        entry = entry_of(state, supply, feed, i)
-        if not (branching and states.update_if_usual(state, entry, &feed.rules, False)):
-            states.update(state, entry, &feed.rules)
+        entry = entry_of(state, supply, updates, i)
+        if not (branching and states.update_if_usual(state, entry, &updates.rules, False)):
+            states.update(state, entry, &updates.rules)
         if trailing:
-            leave_state(state, feed, i)
+            leave_state(state, updates, i)
     return True
 
 
 cdef inline void spread_column(
-    state_t* state, Supply supply, Feed feed, bint trailing
+    state_t* state, Supply supply, Updates updates, bint trailing
 ) noexcept nogil:
     """Once two groups in three have had a missing value, the rest take no branch for those."""
     cdef intp taken, i = 0, rare_groups = 0
-    cdef intp end = 0 if states.is_often_new(state, &feed.rules) else feed.batch.count
-    feed.walk, feed.rules.sparse = SPREAD, False  # as constants
+    cdef intp end = 0 if states.is_often_new(state, &updates.rules) else updates.batch.count
+    updates.pattern, updates.rules.sparse = SPREAD, False  # as constants
     while i + FETCH_GROUP <= end:
-        fetch_group(state, supply, &feed, i, trailing)
-        taken = take_usual(state, supply, &feed, i, trailing)
+        fetch_group(state, supply, &updates, i, trailing)
+        taken = take_usual(state, supply, &updates, i, trailing)
         if not usually(taken == FETCH_GROUP):
             rare_groups += 1
-            if feed.rules.skipna and 3 * rare_groups > 2 * (i // FETCH_GROUP + GRACED_GROUPS):
+            if updates.rules.skipna and 3 * rare_groups > 2 * (i // FETCH_GROUP + GRACED_GROUPS):
                 end = 0
-            if not take_rest(state, supply, &feed, i + taken, i + FETCH_GROUP, trailing, True):
+            if not take_rest(state, supply, &updates, i + taken, i + FETCH_GROUP, trailing, True):
                 return
         i += FETCH_GROUP
-    while i < feed.batch.count:
-        fetch_group(state, supply, &feed, i, trailing)
-        if not take_rest(state, supply, &feed, i, i + FETCH_GROUP, trailing, False):
+    while i < updates.batch.count:
+        fetch_group(state, supply, &updates, i, trailing)
+        if not take_rest(state, supply, &updates, i, i + FETCH_GROUP, trailing, False):
             return
         i += FETCH_GROUP
 
 
-cdef inline void trail_runs(state_t* state, Supply supply, Feed feed) noexcept nogil:
-    cdef const intp* picks = feed.batch.target.picks
+cdef inline void trail_runs(state_t* state, Supply supply, Updates updates) noexcept nogil:
+    cdef const intp* picks = updates.batch.target.picks
     cdef state_t held
     cdef intp slot, i = 0
-    feed.walk = SPREAD  # as a constant
-    while i < feed.batch.count and find_record(&state, &feed, i):
+    updates.pattern = SPREAD  # as a constant
+    while i < updates.batch.count and find_record(&state, &updates, i):
         held, slot = state[0], picks[i]
         while True:
-            take(&held, supply, &feed, i)
-            leave_state(&held, &feed, i)
+            take(&held, supply, &updates, i)
+            leave_state(&held, &updates, i)
             i += 1
-            if i == feed.batch.count or picks[i] != slot:
+            if i == updates.batch.count or picks[i] != slot:
                 break
         state[0] = held
 
@@ -176,87 +177,89 @@ cdef inline void average_columns(
         (<double*>totals)[j] = total
 
 
-cdef inline bint average_stack(const real_t* types, const Feed* feed, intp i) noexcept nogil:
+cdef inline bint average_stack(const real_t* types, const Updates* updates, intp i) noexcept nogil:
     """Under skipna, a few rows with one record load and store it once. False for any others."""
-    cdef const Rows* rows = &feed.batch.source
-    cdef const intp* picks = feed.batch.target.picks + i
-    cdef char* record = row_at(feed.batch.target, i)
+    cdef const Rows* rows = &updates.batch.source
+    cdef const intp* picks = updates.batch.target.picks + i
+    cdef char* record = row_at(updates.batch.target, i)
     cdef const real_t* values = <const real_t*>row_at(rows[0], i)
     cdef intp k, j = 0
-    if not (feed.rules.skipna and i + STACKED_ROWS <= feed.batch.count
+    if not (updates.rules.skipna and i + STACKED_ROWS <= updates.batch.count
             and are_evenly_spaced(rows[0]) and picks[0] == picks[1] == picks[2] == picks[3]):
         return False
-    while j < feed.batch.width:
+    while j < updates.batch.width:
         for k in range(STACKED_ROWS, 2 * STACKED_ROWS):
             prefetch_span(<const char*>(values + j) + k * rows.step, WIDE_PIECE * sizeof(real_t))
-        average_columns(record + 8 * j, record + 8 * j + feed.gap, values + j, rows.step,
-                        min(feed.batch.width - j, <intp>WIDE_PIECE))
+        average_columns(record + 8 * j, record + 8 * j + updates.gap, values + j, rows.step,
+                        min(updates.batch.width - j, <intp>WIDE_PIECE))
         j += WIDE_PIECE
     return True
 
 
-cdef inline void spread_rows(state_t* state, Supply supply, Feed feed) noexcept nogil:
-    cdef intp width = feed.batch.width, size = value_size(state, supply)
-    cdef Lookahead targets = look_ahead(feed.batch.target, feed.batch.target.step)
-    cdef Lookahead sources = look_ahead(feed.batch.source, width * size)
+cdef inline void spread_rows(state_t* state, Supply supply, Updates updates) noexcept nogil:
+    cdef intp width = updates.batch.width, size = value_size(state, supply)
+    cdef Lookahead targets = look_ahead(updates.batch.target, updates.batch.target.step)
+    cdef Lookahead sources = look_ahead(updates.batch.source, width * size)
     cdef bint wide = width * size > ROW_PREFIX
     cdef intp j, count, i = 0
-    while i < feed.batch.count:
+    while i < updates.batch.count:
         if state_t is Average and wide and supply != WEIGHTED and (
-                average_stack(<float*>NULL, &feed, i) if supply == NARROW
-                else average_stack(<double*>NULL, &feed, i)):
+                average_stack(<float*>NULL, &updates, i) if supply == NARROW
+                else average_stack(<double*>NULL, &updates, i)):
             i += STACKED_ROWS
             continue
         fetch_ahead(&targets, i)
         if not wide:
-            prefetch(row_at(feed.batch.source, i) + feed.batch.lead)
+            prefetch(row_at(updates.batch.source, i) + updates.batch.prefetch_distance)
             fetch_ahead(&sources, i)
         j = 0
         while j < width:
             count = min(width - j, <intp>WIDE_PIECE) if wide else width
-            if wide and i + 2 < feed.batch.source.reach:
-                prefetch_span(row_at(feed.batch.source, i + 2) + j * size, WIDE_PIECE * size)
-                prefetch_span_near(row_at(feed.batch.source, i + 1) + j * size, WIDE_PIECE * size)
-            update_row(state, supply, row_at(feed.batch.target, i) + 8 * j, feed.gap,
-                       row_at(feed.batch.source, i) + j * size,
-                       feed.weights + i * width + j if supply == WEIGHTED else NULL, count,
-                       feed.start + feed.kept[i], feed.rules)
+            if wide and i + 2 < updates.batch.source.reach:
+                prefetch_span(row_at(updates.batch.source, i + 2) + j * size, WIDE_PIECE * size)
+                prefetch_span_near(
+                    row_at(updates.batch.source, i + 1) + j * size, WIDE_PIECE * size)
+            update_row(state, supply, row_at(updates.batch.target, i) + 8 * j, updates.gap,
+                       row_at(updates.batch.source, i) + j * size,
+                       updates.weights + i * width + j if supply == WEIGHTED else NULL, count,
+                       updates.start + updates.kept[i], updates.rules)
             j += count
         i += 1
 
 
-cdef inline void update_as(state_t* state, Supply supply, const Feed* feed) noexcept nogil:
+cdef inline void update_as(state_t* state, Supply supply, const Updates* updates) noexcept nogil:
     cdef bint scanned = supply != WEIGHTED and state_t not in moments_t  # which shortens the build
-    if scanned and feed.walk == TRAILING:
-        spread_column(state, supply, feed[0], True)
-    elif scanned and feed.walk == TRAILING_RUNS:
-        trail_runs(state, supply, feed[0])
-    elif state_t is Average and feed.walk == IN_RUNS and feed.batch.count >= 12 * feed.runs:
-        average_runs(<Average*>state, supply, feed[0])
-    elif feed.walk != SPREAD:
-        update_runs(state, supply, feed[0])
-    elif feed.gap == 8:
-        spread_column(state, supply, feed[0], False)
+    if scanned and updates.pattern == TRAILING:
+        spread_column(state, supply, updates[0], True)
+    elif scanned and updates.pattern == TRAILING_RUNS:
+        trail_runs(state, supply, updates[0])
+    elif (state_t is Average and updates.pattern == IN_RUNS
+          and updates.batch.count >= 12 * updates.runs):
+        average_runs(<Average*>state, supply, updates[0])
+    elif updates.pattern != SPREAD:
+        update_runs(state, supply, updates[0])
+    elif updates.gap == 8:
+        spread_column(state, supply, updates[0], False)
     else:
-        spread_rows(state, supply, feed[0])
+        spread_rows(state, supply, updates[0])
 
 
-cdef void update_states(state_t* state, const Feed* feed) noexcept nogil:
-    if state_t is Sum and feed.walk == IN_RUNS:
-        segment_loops.add_runs[feed.kind != F32](
-            <double*>feed.batch.target.data, 1, feed.batch.source.data, feed)
-    elif state_t in weighing_t and feed.weights:
-        update_as(state, WEIGHTED, feed)
-    elif (state_t is Sum or state_t is Average or state_t is Best) and feed.kind == F32:
-        update_as(state, NARROW, feed)
+cdef void update_states(state_t* state, const Updates* updates) noexcept nogil:
+    if state_t is Sum and updates.pattern == IN_RUNS:
+        segment_loops().add_runs[updates.kind != F32](
+            <double*>updates.batch.target.data, 1, updates.batch.source.data, updates)
+    elif state_t in weighing_t and updates.weights:
+        update_as(state, WEIGHTED, updates)
+    elif (state_t is Sum or state_t is Average or state_t is Best) and updates.kind == F32:
+        update_as(state, NARROW, updates)
     else:
-        update_as(state, FULL_SIZE, feed)
+        update_as(state, FULL_SIZE, updates)
 
 
 cdef void enter_update(state_t* state, int code) noexcept:
     cdef state_t first
     states.start(&first)
-    memcpy(segment_loops.states[code].start, &first, sizeof(first))
-    segment_loops.states[code].fields = sizeof(first) // 8
+    memcpy(segment_loops().states[code].start, &first, sizeof(first))
+    segment_loops().states[code].fields = sizeof(first) // 8
     if state_t is not states.Exps:
-        segment_loops.states[code].update = <state_loop>update_states[state_t]
+        segment_loops().states[code].update = <state_loop>update_states[state_t]

@@ -1,6 +1,0 @@
-from numpy.typing import ArrayLike
-
-from cyops._core.candidates.distributions import Sampler
-
-def add_weights(sampler: Sampler, ids: ArrayLike, weights: ArrayLike | None, /) -> None: ...
-def set_weights(sampler: Sampler, ids: ArrayLike, weights: ArrayLike, /) -> None: ...

@@ -1,3 +1,0 @@
-from cyops._types import Array
-
-def accidental_hits(labels: Array, sampled: Array, /) -> tuple[Array, Array, Array]: ...

@@ -1,1 +1,0 @@
-"""Reductions of input that comes in chunks."""

@@ -1,3 +1,0 @@
-from cyops._types import Array
-
-def checked_offsets(offsets: Array, entries: int) -> Array: ...

@@ -1,1 +1,0 @@
-"""Holds the table of the segment family's loops."""
