@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from cyops._core.bincount.ext import bincount
     from cyops._core.bins.ext import bucketize, histogram
     from cyops._core.categorical.ext import categorical
+    from cyops._core.dots.ext import gather_dot
     from cyops._core.keys.ext import factorize, value_counts
     from cyops._core.one_hot.ext import one_hot
     from cyops._core.ragged.ext import segment_sample
@@ -53,6 +54,7 @@ else:
         "_core.bincount.ext": ["bincount"],
         "_core.bins.ext": ["bucketize", "histogram"],
         "_core.categorical.ext": ["categorical"],
+        "_core.dots.ext": ["gather_dot"],
         "_core.keys.ext": ["factorize", "value_counts"],
         "_core.one_hot.ext": ["one_hot"],
         "_core.ragged.ext": ["segment_sample"],
@@ -103,6 +105,7 @@ __all__ = [
     "compute_accidental_hits",
     "factorize",
     "fixed_unigram_candidate_sampler",
+    "gather_dot",
     "get_num_threads",
     "histogram",
     "log_uniform_candidate_sampler",

@@ -44,6 +44,7 @@ def good_calls(n):
         "value_counts": lambda: cyops.value_counts(words.astype("T"), values[:, 0])[1],
         "histogram": lambda: cyops.histogram((values[:, 0], ids), 7, weights=values[:, 1])[0],
         "bucketize": lambda: cyops.bucketize(values, [0.1, 0.2, 0.7]),
+        "dots": lambda: cyops.gather_dot(values, ids, values, small),
         "one_hot": lambda: cyops.one_hot(small, 9, 0.9, 0.1),
         "categorical": lambda: cyops.categorical(values, seed=1),
         "filtered": lambda: cyops.categorical(values.ravel(), 5, seed=1, top_p=0.5, replace=False),

@@ -27,6 +27,7 @@ PLANS = {
     "bincount(ids)": "bincount: guessed length",
     "bincount(ids, x)": "bincount: measured length",
     "bincount(ids * 2000)": "count: counters of 8 bits",
+    "gather_dot(x[:, None], ids, x[:, None], ids)": "gather_dot: in place",
     "one_hot(ids[:9], 100)": "one_hot: short",
     "one_hot(ids[:2000], 100)": "one_hot: tiles",
     "one_hot(ids, 3, axis=0)": "one_hot: channels",

@@ -4,6 +4,7 @@ from cyops._loops.base.table cimport Family, family_loops
 from cyops._loops.bins.table cimport BinLoops
 from cyops._loops.candidates.table cimport CandidateLoops
 from cyops._loops.categorical.table cimport CategoricalLoops
+from cyops._loops.dots.table cimport DotLoops
 from cyops._loops.keys.table cimport KeyLoops
 from cyops._loops.one_hot.table cimport OneHotLoops
 from cyops._loops.rng.table cimport RngLoops
@@ -16,6 +17,7 @@ include "candidates/drawing.pyx"
 include "categorical/masking.pyx"
 include "categorical/tiling.pyx"
 include "categorical/weighing.pyx"
+include "dots/multiplying.pyx"
 include "keys/scrambling.pyx"
 include "one_hot/filling.pyx"
 include "rng/words.pyx"
@@ -26,6 +28,7 @@ include "scatter/queueing.pyx"
 cdef BinLoops bins_table
 cdef CandidateLoops candidates_table
 cdef CategoricalLoops categorical_table
+cdef DotLoops dots_table
 cdef KeyLoops keys_table
 cdef OneHotLoops one_hot_table
 cdef RngLoops rng_table
@@ -37,6 +40,7 @@ def install():
     family_loops[<int>Family.BINS] = &bins_table
     family_loops[<int>Family.CANDIDATES] = &candidates_table
     family_loops[<int>Family.CATEGORICAL] = &categorical_table
+    family_loops[<int>Family.DOTS] = &dots_table
     family_loops[<int>Family.KEYS] = &keys_table
     family_loops[<int>Family.ONE_HOT] = &one_hot_table
     family_loops[<int>Family.RNG] = &rng_table
@@ -54,3 +58,4 @@ def install():
     install_words()
     install_drawing()
     install_tiling()
+    install_multiplying()

@@ -313,5 +313,19 @@ def segment_sample(rng, most):
     )
 
 
+def gather_dot(rng, most):
+    width = size(rng, 3000)
+    rows, count = size(rng, most // width + 1), size(rng, most // width + 1)
+    x, y = (rng.integers(4, size=(rows, width)).astype(pick(rng, ["f4", "f8"])) for _ in "xy")
+    i, j = rng.integers(rows, size=(2, count))
+    want = (x[i] * y[j]).sum(-1)
+    arrays = [laid_out(rng, array) for array in (x, i, y, j)]
+    return (
+        lambda: cyops.gather_dot(*arrays),
+        lambda got: assert_same_bits(got, want),
+        describe("gather_dot", *arrays),
+    )
+
+
 CASES = [scatter, scatter, scatter, bincount, segment, segment, one_hot, categorical, candidates]
-CASES += [factorize, histogram, segment_sample]
+CASES += [factorize, histogram, segment_sample, gather_dot]

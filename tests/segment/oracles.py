@@ -56,7 +56,7 @@ def _reduce(op, rows, valid, positions, weights=None, ddof=0, q=0.5):
         return count
     if op == "prod":  # whose partial results must not leave the range
         wider = np.longdouble if wide.dtype.kind == "f" else None
-        return np.prod(wide, axis=0, where=valid, dtype=wider)
+        return np.prod(wide, axis=0, where=valid, dtype=wider).astype(wide.dtype)
     if op == "sum":
         return np.sum(wide if np.ndim(weights) == 0 else wide * weights, axis=0, where=valid)
     if op in ("first", "last"):

@@ -111,10 +111,10 @@ cdef cnp.ndarray as_writable(object value, str name):
     if type(value) is not ndarray:
         refuse_foreign(value, name, True)
         if not isinstance(value, ndarray):
-            shares = any([cls.__module__ == "torch" for cls in type(value).__mro__])
+            tensor = any([cls.__module__ == "torch" for cls in type(value).__mro__])
             raise TypeError(
                 f"{name} must be a numpy.ndarray, not {type(value).__name__}: a copy would lose "
-                "the writes; " + ("pass its .detach().numpy(), which shares its memory" if shares
+                "the writes; " + ("use cyops.torch, whose writes autograd sees" if tensor
                                   else "pass a dense NumPy array, and read the result from that"))
         value = np.asarray(value)
     cdef cnp.ndarray array = <cnp.ndarray>value
@@ -280,3 +280,11 @@ def read_reals(value, str name, /):
 
 def check_memory(double size, str cause, value, /):
     require_memory(size, cause, value)
+
+
+def read_integer(value, str name, /):
+    return as_integer(value, name)
+
+
+def check_mode(value, /):
+    as_mode(value)

@@ -299,6 +299,10 @@ cdef cnp.ndarray as_scale(object scale, cnp.dtype values):
 cdef cnp.dtype product_dtype(cnp.dtype values, cnp.dtype scale):
     if values is scale:
         return values
+    if min(values.itemsize, scale.itemsize) == 1:  # NumPy has no loop for the bfloat16 of tensors
+        for dtype in (values, scale):
+            if kind_of(dtype) == Kind.BF16:
+                return dtype
     return np.multiply.resolve_dtypes((values, scale, None))[2]
 
 
@@ -310,6 +314,10 @@ def convert_result(result, cnp.dtype dtype not None, /):
 
 def convert_value(value, cnp.dtype dtype not None, str name, /):
     return value_as(value, dtype, name)
+
+
+def dtype_of_product(cnp.dtype values not None, cnp.dtype scale not None, /):
+    return product_dtype(values, scale)
 
 
 def read_scale(scale, cnp.dtype values not None, /):

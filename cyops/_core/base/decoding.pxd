@@ -2,6 +2,7 @@
 @cython.no_gc
 cdef class Indices:
     cdef str name
+    cdef tuple names  # of the arrays, if each is an argument of its own
     cdef tuple arrays  # one for each indexed axis
     cdef tuple ignores
     cdef bint tupled
@@ -54,6 +55,8 @@ cdef int frame_around(Frame* frame, Indices indices, cnp.ndarray target, int axi
 cdef object prepare_decoder(
     Decoder* decoder, Indices indices, const Frame* frame, const intp* sizes, const intp* strides)
 cdef object prepare_flat(Decoder* decoder, Indices indices, const intp* sizes)
+cdef intp decode_axis(
+    const Coordinate* axis, intp offset, intp start, intp count, intp* out) noexcept nogil
 cdef Decoded decode(
     const Decoder* decoder, intp plane, intp start, intp count, intp* slots, intp* gathered
 ) noexcept nogil

@@ -15,7 +15,7 @@ cdef class Indices:
         new.name, new.arrays, new.ignores = self.name, self.arrays, self.ignores
         new.mode, new.tupled, new.batched = self.mode, self.tupled, self.batched
         new.gather, new.gather_size = self.gather, self.gather_size
-        new.binnings = self.binnings
+        new.binnings, new.names = self.binnings, self.names
         return new
 
     cdef Indices with_gather(self, object gather, intp size):
@@ -329,6 +329,7 @@ cdef int raise_first_bad(Indices indices, const intp* sizes) except -1:
         entry //= shape[axis]
     for axis in range(len(indices.arrays)):
         name = f"{indices.name}[{axis}]" if indices.tupled else indices.name
+        name = name if indices.names is None else indices.names[axis]
         check_one(name, indices.arrays[axis], place, sizes[axis], indices.mode)
     if indices.gather is not None:
         check_one("gather", indices.gather, place, indices.gather_size, Mode.RAISE)
@@ -353,3 +354,9 @@ cdef int check_one(str name, object array, tuple place, intp size, Mode mode) ex
 def check_labels(cnp.ndarray labels not None, str name, intp size, /):
     """Raise the usual IndexError if a label is not in [0, size)."""
     new_indices(name, labels, False, True, Mode.RAISE, None).verify(&size)
+
+
+def read_ignore(str name, indices, ignore, /):
+    """An integer or None for each array of indices. The arrays themselves are not read."""
+    stand_in = (0,) * len(indices) if isinstance(indices, tuple) else 0
+    return new_indices(name, stand_in, True, True, Mode.RAISE, ignore).ignores or ()

@@ -102,7 +102,7 @@ cpdef int refuse_foreign(object value, str name, bint written) except -1:
     if is_on_gpu(value):
         raise TypeError(
             f"{name} is on a GPU, but this function needs host memory; pass a copy, from .get() in "
-            "CuPy, .cpu() in PyTorch or jax.device_get")
+            "CuPy, .cpu() in PyTorch or jax.device_get, or use cyops.torch")
     return 0
 
 

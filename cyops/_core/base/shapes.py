@@ -56,6 +56,13 @@ def check_cover(name: str, shape: Shape, ids_shape: Shape, axis: int) -> None:
         )
 
 
+def refuse_dotted(x: Shape, y: Shape) -> NoReturn:
+    for name, shape in ("x", x), ("y", y):
+        if len(shape) < 2:
+            raise ValueError(f"{name} has shape {tuple(shape)}, but must have at least two axes")
+    refuse_shape("y", y, "after its first axis have the shape of x's rows,", x[1:])
+
+
 def check_weights(shape: Shape, before: Shape, entries: Shape, after: Shape) -> tuple[Any, ...]:
     """Returns the index that gives the weights the full rank."""
     full = (*before, *entries, *after)

@@ -102,7 +102,7 @@ cdef cnp.ndarray accumulate(
     return count_by_measure(indices, weights, dtype, request, result) if totals is None else totals
 
 
-cdef cnp.ndarray count_values(cnp.ndarray x, cnp.ndarray weights, object minlength):
+cdef cnp.ndarray count_as_numpy(cnp.ndarray x, cnp.ndarray weights, object minlength):
     """NumPy's bincount: any weights are summed in float64, in input order."""
     cdef Request request = Request(minlength, INT64_MAX, -1, True)
     return accumulate(new_indices("x", x, False, True, Mode.DROP_ABOVE, None), weights,

@@ -4,7 +4,7 @@ cimport numpy as cnp
 from cyops._core.base.ext cimport Indices
 
 
-cdef cnp.ndarray count_values(cnp.ndarray x, cnp.ndarray weights, object minlength)
+cdef cnp.ndarray count_as_numpy(cnp.ndarray x, cnp.ndarray weights, object minlength)
 cdef cnp.dtype accumulator_for(cnp.ndarray weights)
 cdef int add_up(
     cnp.ndarray totals, int axis, Indices indices, cnp.ndarray weights, bint ordered) except -1

@@ -78,7 +78,7 @@ def check_list(value: Any, read: Array, name: str) -> None:
         if isinstance(item, np.ndarray | np.generic) and item.dtype != read.dtype:
             by_dtype[item.dtype].append(item)
     for dtype, items in by_dtype.items():
-        if dtype.kind in "Mm" and np.datetime_data(dtype)[0] != "generic":
+        if dtype.kind in "Mm" and np.datetime_data(dtype.str)[0] != "generic":
             in_unit(np.concatenate(items, axis=None), read.dtype, name)
 
 

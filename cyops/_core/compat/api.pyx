@@ -121,7 +121,7 @@ def bincount(x, weights, minlength, /):
                  and amounts.shape[0] == values.shape[0]
                  and category_of(array_kind(amounts)) <= REAL)):
         try:
-            return count_values(values, amounts, minlength)
+            return count_as_numpy(values, amounts, minlength)
         except MemoryError:
             if values.max() >= 2 ** 60 - 1:
                 raise ValueError(f"x holds {values.max()}: the length overflows") from None

@@ -17,7 +17,7 @@ from cyops._core.base.ext cimport (
     is_signed,
     may_overlap,
 )
-from cyops._core.bincount.ext cimport count_values
+from cyops._core.bincount.ext cimport count_as_numpy
 from cyops._core.scatter.ext cimport OpRules, rules_for, rules_of, scatter_checked, scatter_if_short
 from cyops._loops.base.table cimport Kind, Mode, Op
 

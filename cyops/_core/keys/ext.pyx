@@ -59,7 +59,7 @@ from cyops._core.base.ext cimport (
     require_same_units,
     shape_of,
 )
-from cyops._core.bincount.ext cimport accumulator_for, add_up, count_values
+from cyops._core.bincount.ext cimport accumulator_for, add_up, count_as_numpy
 from cyops._core.columns.ext cimport (
     BAD_TEXT,
     LARGE_OFFSETS,

@@ -94,7 +94,7 @@ cdef void look_up_part(void* context, intp part, Worker* worker) noexcept nogil:
 
 
 cdef void add_keys(void* context, intp task, Worker* worker) noexcept nogil:
-    """Those set aside, or with no parts all the round's. Returns early when the table is full."""
+    """Add the keys that the look-up missed, or all if none ran. It stops at a full table."""
     cdef KeyRound* r = <KeyRound*>context
     cdef DistinctKeys* seen = r.seen
     cdef Buffers* own = <Buffers*>scratch_for(worker, sizeof(Buffers))
@@ -156,7 +156,7 @@ cdef double fraction_new(const KeyRound* r, intp known) noexcept:
 
 
 cdef double keys_expected(const KeyRound* r, intp known, intp left) noexcept:
-    """In the end. If all keys are as likely, the fraction of repeats is that of the keys seen."""
+    """Estimate how many keys there will be in the end, if all are equally likely."""
     cdef double count = r.seen.table.count, rate = (count - known) / r.size
     return min(count + rate * left, (count + known) / 2 / max(1 - rate, 0.01))
 

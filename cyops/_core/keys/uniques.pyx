@@ -155,7 +155,7 @@ cdef tuple from_runs(cnp.ndarray keys, bint sort, bint dropna, cnp.ndarray codes
 
 cdef tuple by_counts(cnp.ndarray keys, str name, bint sort):
     """The uniques and their counts. Their order is found in as short a start as has them all."""
-    cdef cnp.ndarray totals = count_values(keys, None, 0)
+    cdef cnp.ndarray totals = count_as_numpy(keys, None, 0)
     cdef Factorizer factorizer
     cdef intp end = FIRST_ROUND, count = cnp.PyArray_SIZE(keys)
     note(BY_COUNTERS)

@@ -301,3 +301,11 @@ def scatter_update(target, indices, updates, *, axis=0, mode="raise", ignore=Non
     array([0., 6.])
     """
     return scatter(Op.ASSIGN, target, indices, updates, axis, mode, ignore, None, None)
+
+
+def read_updates(str op, updates, cnp.dtype dtype not None, /):
+    """For other array libraries: a list or a scalar, under the rules for a target of this dtype."""
+    for rules in by_code:
+        if rules is not None and (<OpRules>rules).name == op:
+            require_op((<OpRules>rules).code, dtype)
+            return as_updates((<OpRules>rules).code, updates, dtype)

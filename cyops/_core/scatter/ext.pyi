@@ -2,7 +2,7 @@ from typing import final
 
 from numpy.typing import ArrayLike
 
-from cyops._types import Ignore, Indices, Mode, Target
+from cyops._types import Array, DType, Ignore, Indices, Mode, Target
 
 def scatter_add(
     target: Target,
@@ -75,3 +75,7 @@ def scatter_update(
 @final
 class OpRules:
     def __init__(self, code: int, name: str, **fields: object) -> None: ...
+
+def read_updates(op: str, updates: object, dtype: DType, /) -> Array: ...
+
+FULL_RANK: str

@@ -32,7 +32,7 @@ cdef enum:
     MOST_ORDER_FREE_TARGETS = 64
     UPDATES_FOR_A_COPIED_CELL = 64
 
-cdef double LIGHT_ENTRY = 3.45  # nanoseconds; a lighter entry is applied sooner than picked out
+cdef double LIGHT_ENTRY = 3.45  # nanoseconds; below this, applying an entry beats filtering it
 cdef double SLOW_SCAN = 2  # nanoseconds to decode an entry, beyond which owners repeat too much
 cdef double SOME_COLD = 0.25, MOST_COLD = 0.5  # fractions of a sample that miss the cache
 

@@ -76,7 +76,7 @@ cdef bint decode_block(
 
 
 cdef void pick_operands(const Walk* walk, Block* block) noexcept nogil:
-    """What the block gathers must be in the offsets of its source."""
+    """With `gather`, the caller must have decoded its indices into `block.source.offsets`."""
     if walk.decoder.gathering:
         keep_only(block.source.offsets, block)
         block.source.rows = Rows(walk.source.data, &block.source.offsets[0], walk.gather_step, 0)
@@ -212,7 +212,7 @@ cdef inline intp unsigned_bound(const Coordinate* axis) noexcept nogil:
     return min(axis.bounds.size, 1LL << 31) if axis.index.kind == Kind.I32 else axis.bounds.size
 
 
-cdef intp apply_direct(
+cdef intp run_direct_loop(
     const Walk* walk, const Partition* partition, Block* block, intp plane, intp start, intp count
 ) noexcept nogil:
     cdef void* buffer = block.buffers
@@ -253,7 +253,7 @@ cdef bint run_entries(
                         and partition.end_column - partition.first_column == walk.width)
     while start < end:
         if direct and not walk.loop.decodes_first and owns_all(walk, partition):
-            done = apply_direct(walk, partition, block, plane, start, end - start)
+            done = run_direct_loop(walk, partition, block, plane, start, end - start)
             start += done
             if start == end:
                 return not stopped(worker, done)
@@ -264,7 +264,7 @@ cdef bint run_entries(
                 abandon(worker)
                 return False
         if direct and walk.loop.decodes_first and block.count == size:
-            if stopped(worker, apply_direct(walk, partition, block, plane, start, size)):
+            if stopped(worker, run_direct_loop(walk, partition, block, plane, start, size)):
                 return False
         else:
             walk.consume(walk, partition, block, plane, worker)
@@ -342,7 +342,7 @@ cdef void run_partition(
     if walk.loop.crossing:
         run_crossing(walk, partition, block, worker)
         return
-    cdef intp stride = BLOCK  # which the check for overflow still finds in L1
+    cdef intp stride = BLOCK  # so that the check for overflow reads values that are still in L1
     if (walk.loop.direct and walk.loop.unstaged and walk.loop.group == 1
             and not walk.recipe.overflow):
         stride = DIRECT_BLOCK

@@ -72,7 +72,7 @@ cdef void start_copy(void* context, intp number, Worker* worker) noexcept nogil:
 
 
 cdef void recentre_piece(void* context, intp piece, Worker* worker) noexcept nogil:
-    """Unless it restarts them, it abandons the call at a variance that has lost digits."""
+    """With `restart`, reset the states around better shifts. Else stop at an imprecise variance."""
     cdef Sweep* job = <Sweep*>context
     cdef Records records = piece_of(job, piece, worker)
     cdef intp number

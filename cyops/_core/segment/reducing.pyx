@@ -256,7 +256,7 @@ cdef class Reducer:
 
 
 cdef Reducer new_reducer(Segments segments, Purpose purpose, bint skipna, bint whole, intp ops):
-    """Unless it is given the `whole` input, it can count only in its states."""
+    """For a chunk, and not the `whole` input, the counts are kept in the states, to be merged."""
     cdef Reducer reducer = Reducer.__new__(Reducer)
     reducer.memory = new_scratch(sizeof(Aggregation) + (2 * ops + 1) * sizeof(Output), False)
     cdef Aggregation* agg = <Aggregation*>reducer.memory.data

@@ -82,8 +82,7 @@ cdef class Segments:
         cdef bint several = isinstance(sizes, tuple)
         if several and not isinstance(ids, tuple):
             raise TypeError(
-                "num_segments is a tuple, so segment_ids must be a tuple of as many arrays, not "
-                f"{type(ids).__name__}")
+                "num_segments is a tuple, so segment_ids must be a tuple of as many arrays")
         if several and len(ids) != len(sizes):
             raise ValueError(f"num_segments has {len(sizes)} items, but segment_ids has {len(ids)}")
         if several and len(ids) >= MAX_DIMS:

@@ -37,6 +37,11 @@ cdef inline void prefetch_span_near(const void* start, intp size) noexcept nogil
         prefetch_near(<const char*>start + line * LINE)
 
 
+cdef inline void prefetch_row_near(const char* row, intp size) noexcept nogil:
+    prefetch_span_near(row, size)
+    prefetch_near(row + size - 1)  # the row may straddle one line more
+
+
 cdef inline Lookahead look_ahead(Rows rows, intp row_size) noexcept nogil:
     cdef intp size = min(row_size, <intp>ROW_PREFIX)
     cdef intp ahead = ROWS_IN_FLIGHT // (size + LINE) if rows.reach else 0

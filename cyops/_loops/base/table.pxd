@@ -156,6 +156,7 @@ cdef enum Family:
     BINS
     CANDIDATES
     CATEGORICAL
+    DOTS
     KEYS
     ONE_HOT
     RNG

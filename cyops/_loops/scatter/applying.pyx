@@ -83,7 +83,7 @@ cdef inline void fetch_rows(Batch* b, const Lookahead* looks, intp i) noexcept n
 
 
 cdef void fetch_rows_apart(const Batch* b, const Lookahead* looks, intp i) noexcept nogil:
-    """A call costs the rarer loops little, and takes a third off the time of their build."""
+    """It is not inlined. The rarer loops barely slow down, and compile much faster."""
     fetch_rows(<Batch*>b, looks, read_once(&i, 0, 8))  # or gcc drops the call, as having no effect
 
 

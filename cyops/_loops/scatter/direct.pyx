@@ -177,7 +177,7 @@ cdef intp apply_grid(
     return i
 
 
-cdef intp add_rows(
+cdef intp add_short_rows(
     scalable_pair* types, width_t* width, direct_index_t* index_type, const Run* given
 ) noexcept nogil:
     """The same for sums of points and vectors."""
@@ -204,8 +204,8 @@ cdef intp add_rows(
 
 cdef inline void enter_rows(scalable_pair* types, width_t* width, int cell, int update) noexcept:
     cdef direct_loop* entry = direct_loops.row_sums[sizeof(width_t)][cell][update]
-    entry[0] = <direct_loop>add_rows[scalable_pair, width_t, uint32_t]
-    entry[1] = <direct_loop>add_rows[scalable_pair, width_t, uint64_t]
+    entry[0] = <direct_loop>add_short_rows[scalable_pair, width_t, uint32_t]
+    entry[1] = <direct_loop>add_short_rows[scalable_pair, width_t, uint64_t]
 
 
 cdef inline void enter(op_t* op, pair_t* types, int code, int cell, int update) noexcept:

@@ -246,7 +246,7 @@ cdef inline bint is_often_new(state_t* state, const Rules* rules) noexcept nogil
 cdef inline bint update_if_usual(
     state_t* state, Entry entry, const Rules* rules, bint in_registers
 ) noexcept nogil:
-    """The same bits. For a lone value, one test that sets the rare cases aside is cheaper."""
+    """A quicker `update` of one value, with the same bits. False leaves a rare case to that."""
     cdef double term
     if state_t is Average:
         if entry.weight == 1 and not in_registers:

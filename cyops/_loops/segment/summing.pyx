@@ -15,13 +15,10 @@ from cyops._loops.base.support cimport (
     usually,
 )
 from cyops._loops.base.table cimport F32, Batch, row_at
+from cyops._loops.base.widening cimport WIDENED, add_widened
 from cyops._loops.segment.table cimport WHOLE_ROWS, Updates, runs_loop, segment_loops, windows_loop
 from cyops._loops.segment.windows cimport window_at
 
-
-cdef extern from "cyops/_loops/segment/widening.h" nogil:
-    const intp WIDENED "CYOPS_WIDENED"
-    void add_widened "cyops_add_widened"(double* totals, const float* values, const float* factor)
 
 cdef extern from "cyops/_loops/segment/folding.h" nogil:
     void fold_lanes "cyops_fold_lanes"(double* folded, const double* lanes)

@@ -93,7 +93,7 @@ cdef inline void leave_state(state_t* state, const Updates* updates, intp i) noe
 cdef inline intp take_usual(
     state_t* state, Supply supply, const Updates* updates, intp i, bint trailing
 ) noexcept nogil:
-    """A group of entries, up to any rare one. Without those, gcc unrolls it. Returns how many."""
+    """Take a group of entries up to any rare one, and return how many. So gcc unrolls the loop."""
     cdef intp k
     for k in range(FETCH_GROUP):
         if not (find_record(&state, updates, i + k) and states.update_if_usual(
