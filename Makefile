@@ -4,8 +4,18 @@ VENV ?= .venv
 RUN := $(abspath $(VENV))/bin/python
 export PYTHONPATH := $(CURDIR)
 
-.PHONY: build debug demo test test-slow test-oldest test-migration lint bench docs sanitize cross dist clean
+.PHONY: build debug demo test test-slow test-oldest test-migration test-torch lint docs
+.PHONY: bench bench-gpu sanitize cross dist clean
 
+# A machine with a GPU may be offline, so these two use PYTHON itself if it has what they need.
+ifneq ($(filter test-torch bench-gpu,$(MAKECMDGOALS)),)
+NEEDED := Cython, ml_dtypes, networkx, pandas, setuptools, torch, triton, xdist
+EQUIPPED := $(shell $(PYTHON) -c "import sys, $(NEEDED); print(sys.executable)" 2>/dev/null)
+endif
+ifdef EQUIPPED
+RUN := $(EQUIPPED)
+$(VENV)/.has-%: ;
+else
 $(VENV)/.has-%: pyproject.toml | $(RUN)
 	$(RUN) -m pip install --quiet --group $*
 	touch $@
@@ -13,6 +23,7 @@ $(VENV)/.has-%: pyproject.toml | $(RUN)
 $(RUN):
 	$(PYTHON) -m venv $(VENV)
 	$(RUN) -m pip install --quiet "pip>=25.1"
+endif
 
 build: $(VENV)/.has-build
 	$(RUN) setup.py --quiet build_ext --inplace
@@ -44,7 +55,20 @@ test-oldest: build
 test-migration: build $(VENV)/.has-peers
 	$(RUN) -m pytest -q tests/migration $(ARGS)
 
-lint: build $(VENV)/.has-test $(VENV)/.has-lint
+TORCH_TESTS = $(RUN) -m pytest -q -n auto tests/torch $(ARGS)
+INTERPRETER := CYOPS_TRITON=1 TRITON_INTERPRET=1
+
+test-torch: build $(VENV)/.has-test $(VENV)/.has-torch
+	$(TORCH_TESTS) docs/torch.md
+	if $(RUN) -c "import torch; exit(not torch.cuda.is_available())"; then \
+		CYOPS_TEST_DEVICE=cuda $(TORCH_TESTS); \
+	fi
+	rm -f build/launches
+	$(INTERPRETER) CYOPS_LAUNCHES=build/launches $(TORCH_TESTS)
+	$(RUN) -m tests.torch.compiling build/launches
+	$(INTERPRETER) $(RUN) -m bench.gpu --device cpu --tiny
+
+lint: build $(VENV)/.has-test $(VENV)/.has-torch $(VENV)/.has-lint
 	$(RUN) -m ruff check
 	$(RUN) -m ruff format --check
 	PATH="$(dir $(RUN)):$$PATH" cython-lint $$(find cyops -name '*.pyx' -o -name '*.pxd')
@@ -54,7 +78,10 @@ lint: build $(VENV)/.has-test $(VENV)/.has-lint
 bench: build
 	$(RUN) -m bench $(ARGS)
 
-docs: build $(VENV)/.has-test $(VENV)/.has-docs
+bench-gpu: build $(VENV)/.has-torch
+	$(RUN) -m bench.gpu $(ARGS)
+
+docs: build $(VENV)/.has-test $(VENV)/.has-torch $(VENV)/.has-docs
 	$(RUN) -m sphinx -q -W docs build/docs
 
 sanitize: $(VENV)/.has-build $(VENV)/.has-test

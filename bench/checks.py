@@ -142,6 +142,7 @@ IN_ORDER: dict[str, Callable[..., Array]] = {
     "two_key_mean": _by_key,
     "frame_groups": _by_hashed_key,
     "key_codes": _by_first_appearance,
+    "max_argmax": lambda pair: np.stack(pair, dtype=np.float64),
 }
 
 

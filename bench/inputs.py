@@ -84,10 +84,10 @@ def grid(rng: Rng, entries: int, side: int) -> Inputs:
     }
 
 
-def graph(rng: Rng, edges: int, nodes: int, width: int) -> Inputs:
+def graph(rng: Rng, edges: int, nodes: int, width: int, skew: str = "uniform") -> Inputs:
     return {
         "target": np.zeros((nodes, width), np.float32),
-        "dst": labels(rng, edges, nodes),
+        "dst": labels(rng, edges, nodes, skew),
         "src": labels(rng, edges, nodes),
         "features": numbers(rng, (nodes, width)),
         "weights": numbers(rng, edges),
@@ -97,6 +97,11 @@ def graph(rng: Rng, edges: int, nodes: int, width: int) -> Inputs:
 def segments(rng: Rng, slots: int, **options: Any) -> Inputs:
     made = scatter(rng, slots=slots, **options)
     return {"values": made["updates"], "ids": made["indices"], "n": slots}
+
+
+def per_row(rng: Rng, rows: int, entries: int) -> Inputs:
+    shape = rows, entries
+    return {"indices": labels(rng, shape, entries), "updates": numbers(rng, shape)}
 
 
 def counts(

@@ -197,6 +197,28 @@ FRAMES = [
                  ("integers", 100), ("integers", 100), ("integers", 50 * K)])),
 ]
 
+TRAINING = [
+    Workload("train/dots", "gather_dot of 1M pairs of rows from 100k x 64", "gather_dot",
+             partial(inputs.messages, edges=M, nodes=100 * K, row=(64,)),
+             reads=42e6, fills=4e6),
+    Workload("train/per-row", "scatter_add of 4096 x 1024 within each row, into zeros",
+             "scatter_per_row", partial(inputs.per_row, rows=4096, entries=1024),
+             reads=50e6, fills=17e6),
+    Workload("train/multi-hot", "4096 x 30 labels into 5,000, binary, as float32", "multi_hot",
+             partial(inputs.counts, entries=(4096, 30), bins=5 * K),
+             reads=1e6, fills=82e6),
+    Workload("train/max-argmax", "both, of 1M x 64 by ids in 50k segments", "max_argmax",
+             partial(inputs.segments, entries=M, slots=50 * K, width=64),
+             reads=264e6, fills=38e6),
+    Workload("train/sum-64", "their sum", "segment_sum",
+             partial(inputs.segments, entries=M, slots=50 * K, width=64),
+             reads=264e6, fills=13e6),
+    Workload("train/sorted-64", "gather, scale and add at 2M sorted indices, 100k x 64",
+             "sorted_graph",
+             partial(inputs.graph, edges=2 * M, nodes=100 * K, width=64, skew="sorted"),
+             reads=91e6),
+]
+
 DECODING = [
     Workload("decode/plain", "64 x 128k float32 logits, one draw a row", "sample_rows",
              partial(inputs.logits, rows=64, classes=128 * K, sd=3)),
@@ -267,6 +289,7 @@ HEADLINES = {
 GROUPS = {
     **HEADLINES,
     "From a frame of 5M rows to the answer, beside the libraries that hold it": FRAMES,
+    "In a training step, in float32": TRAINING,
     "A step of decoding": DECODING,
     "Counting with no length given": UNSIZED,
     "Whole jobs, beside NumPy": JOBS,

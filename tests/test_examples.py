@@ -16,7 +16,8 @@ LAST_WORDS = {
 
 
 def test_every_example_is_listed():
-    assert {path.stem for path in (ROOT / "examples").glob("*.py")} == {*LAST_WORDS, "common"}
+    others = {"common", "graph_attention"}  # that one runs in tests/torch
+    assert {path.stem for path in (ROOT / "examples").glob("*.py")} == {*LAST_WORDS, *others}
 
 
 @pytest.mark.parametrize("name", LAST_WORDS)

@@ -310,3 +310,23 @@ def add_across(values: Array, ids: Array, n: int) -> Spellings:
 
 def distinct_neighbours(weights: Array, offsets: Array) -> Spellings:
     return _only(lambda: cyops.segment_sample(offsets, 5, probs=weights, replace=False, seed=rng))
+
+
+def gather_dot(features: Array, dst: Array, src: Array) -> Spellings:
+    return _only(lambda: cyops.gather_dot(features, dst, features, src))
+
+
+def scatter_per_row(indices: Array, updates: Array) -> Spellings:
+    rows = np.arange(len(indices))[:, None]
+    return _only(lambda: cyops.scatter_add(np.zeros(updates.shape, "f4"), (rows, indices), updates))
+
+
+def multi_hot(x: Array, weights: None, n: int) -> Spellings:
+    return _only(lambda: cyops.bincount(x, None, n, n, np.float32, axis=-1, binary_output=True))
+
+
+def max_argmax(values: Array, ids: Array, n: int) -> Spellings:
+    return _only(lambda: cyops.segment_reduce(values, ids, n, ("max", "argmax")))
+
+
+sorted_graph = scatter_graph

@@ -239,3 +239,32 @@ def hits(true: Array, sampled: Array) -> Spellings:
         return result[:, :found]
 
     return {"loop": lambda: loop(true, sampled)}
+
+
+def segment_sum(values: Array, ids: Array, n: int) -> Spellings:
+    def call() -> Array:
+        sums = np.zeros((n, *values.shape[1:]), values.dtype)
+        (_add_flat if values.ndim == 1 else _add_rows)(sums, ids, values)
+        return sums
+
+    return {"loop": call}
+
+
+@jit
+def _peak_rows(peaks: Array, places: Array, values: Array, ids: Array) -> tuple[Array, Array]:
+    for k in range(len(ids)):
+        peak, place = peaks[ids[k]], places[ids[k]]
+        for j in range(values.shape[1]):
+            wins = values[k, j] > peak[j]
+            peak[j], place[j] = values[k, j] if wins else peak[j], k if wins else place[j]
+    return peaks, places
+
+
+def max_argmax(values: Array, ids: Array, n: int) -> Spellings:
+    shape = n, values.shape[1]
+    return {
+        "loop": lambda: _peak_rows(np.full(shape, -np.inf, "f4"), np.full(shape, -1), values, ids)
+    }
+
+
+sorted_graph = scatter_graph

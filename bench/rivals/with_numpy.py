@@ -493,3 +493,41 @@ def distinct_neighbours(weights: Array, offsets: Array) -> Spellings:
         return np.where(places < offsets[1:, None], order.take(places, mode="clip"), -1)
 
     return {"lexsort of keys": call}
+
+
+def gather_dot(features: Array, dst: Array, src: Array) -> Spellings:
+    return {"einsum": lambda: np.einsum("ij,ij->i", features.take(dst, 0), features.take(src, 0))}
+
+
+def scatter_per_row(indices: Array, updates: Array) -> Spellings:
+    starts = np.arange(len(indices))[:, None] * indices.shape[1]
+
+    def call() -> Array:
+        sums = np.zeros(updates.shape, "f4")
+        np.add.at(sums.ravel(), (indices + starts).ravel(), updates.ravel())
+        return sums
+
+    return {"flat add.at": call}
+
+
+def multi_hot(x: Array, weights: None, n: int) -> Spellings:
+    def call() -> Array:
+        result = np.zeros((len(x), n), np.float32)
+        np.put_along_axis(result, x, 1, -1)
+        return result
+
+    return {"put_along_axis": call}
+
+
+def max_argmax(values: Array, ids: Array, n: int) -> Spellings:
+    def call() -> tuple[Array, Array]:
+        peaks = _reduce(np.maximum, -np.inf, values, ids, n)
+        entries, columns = np.nonzero(values == peaks[ids])
+        places = np.full(peaks.shape, -1)
+        places[ids[entries[::-1]], columns[::-1]] = entries[::-1]
+        return peaks, places
+
+    return {"maximum.at": call}
+
+
+sorted_graph = scatter_graph

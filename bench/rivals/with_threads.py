@@ -287,3 +287,42 @@ def replay(weights: Array, draws: int) -> Spellings:
         return drawn
 
     return {"sum tree": call}
+
+
+@numba.njit(cache=True, parallel=True, fastmath=True)
+def _dots(features: Array, dst: Array, src: Array) -> Array:
+    dots = np.empty(len(dst), features.dtype)
+    for k in prange(len(dst)):
+        left, right, total = features[dst[k]], features[src[k]], np.float32(0)
+        for j in range(len(left)):
+            total += left[j] * right[j]
+        dots[k] = total
+    return dots
+
+
+def gather_dot(features: Array, dst: Array, src: Array) -> Spellings:
+    return {"prange": lambda: _dots(features, dst, src)}
+
+
+@jit
+def _add_per_row(sums: Array, indices: Array, updates: Array) -> Array:
+    for row in prange(len(indices)):
+        for k in range(indices.shape[1]):
+            sums[row, indices[row, k]] += updates[row, k]
+    return sums
+
+
+def scatter_per_row(indices: Array, updates: Array) -> Spellings:
+    return {"prange": lambda: _add_per_row(np.zeros(updates.shape, "f4"), indices, updates)}
+
+
+@jit
+def _mark(result: Array, x: Array) -> Array:
+    for row in prange(len(x)):
+        for label in x[row]:
+            result[row, label] = 1
+    return result
+
+
+def multi_hot(x: Array, weights: None, n: int) -> Spellings:
+    return {"prange": lambda: _mark(np.zeros((len(x), n), np.float32), x)}

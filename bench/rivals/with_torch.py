@@ -9,7 +9,7 @@ from . import Spellings
 
 VERSION = str(torch.__version__)
 convert = torch.from_numpy
-rng = torch.Generator().manual_seed(1)
+torch.manual_seed(1)
 warnings.filterwarnings("ignore", "index_reduce.. is in beta")
 warnings.filterwarnings("ignore", "Sparse CSR tensor support is in beta")
 
@@ -72,7 +72,8 @@ def segment_mean(values: Tensor, ids: Tensor, n: int) -> Spellings:
         return torch.zeros(shape).index_add_(0, ids, values) / ids.bincount(minlength=n)[:, None]
 
     def by_reduce() -> Tensor:
-        return torch.zeros(shape).scatter_reduce_(0, spread, values, "mean", include_self=False)
+        means = torch.full(shape, torch.nan)
+        return means.scatter_reduce_(0, spread, values, "mean", include_self=False)
 
     return {"index_add_": by_sum, "scatter_reduce_": by_reduce}
 
@@ -106,7 +107,7 @@ def one_hot_smooth(labels: Tensor, depth: int, on: float, off: float) -> Spellin
 
 
 def sample_one(logits: Tensor) -> Spellings:
-    return {"multinomial": lambda: torch.multinomial(logits.softmax(-1), 1, generator=rng)}
+    return {"multinomial": lambda: torch.multinomial(logits.softmax(-1), 1)}
 
 
 def sample_rows(logits: Tensor) -> Spellings:
@@ -170,12 +171,41 @@ def ragged_sum(values: Tensor, offsets: Tensor) -> Spellings:
 
 def sample_masked(logits: Tensor, mask: Tensor) -> Spellings:
     def call() -> Tensor:
-        return torch.multinomial(
-            logits.masked_fill(~mask, -torch.inf).softmax(-1), 1, generator=rng
-        )
+        return torch.multinomial(logits.masked_fill(~mask, -torch.inf).softmax(-1), 1)
 
     return {"masked_fill, multinomial": call}
 
 
 def top_logprobs(logits: Tensor) -> Spellings:
     return {"log_softmax, topk": lambda: logits.log_softmax(-1).topk(5).values}
+
+
+def gather_dot(features: Tensor, dst: Tensor, src: Tensor) -> Spellings:
+    def call() -> Tensor:
+        return features.index_select(0, dst).mul_(features.index_select(0, src)).sum(1)
+
+    return {"index_select": call}
+
+
+def scatter_per_row(indices: Tensor, updates: Tensor) -> Spellings:
+    return {"scatter_add_": lambda: torch.zeros_like(updates).scatter_add_(1, indices, updates)}
+
+
+def multi_hot(x: Tensor, weights: None, n: int) -> Spellings:
+    return {"scatter_": lambda: torch.zeros(len(x), n).scatter_(1, x, 1.0)}
+
+
+def segment_sum(values: Tensor, ids: Tensor, n: int) -> Spellings:
+    shape, spread = (n, *values.shape[1:]), _spread(ids, values)
+    return {
+        "index_add_": lambda: values.new_zeros(shape).index_add_(0, ids, values),
+        "scatter_add_": lambda: values.new_zeros(shape).scatter_add_(0, spread, values),
+    }
+
+
+def sorted_graph(
+    target: Tensor, dst: Tensor, src: Tensor, features: Tensor, weights: Tensor
+) -> Spellings:
+    """It is given the offsets, and adds nothing to what a target holds."""
+    offsets = torch.searchsorted(dst, torch.arange(len(target) + 1))
+    return sparse_product(features, offsets, src, weights)

@@ -86,12 +86,13 @@ def _count_chunk(
     """The uniques, and their totals. Sums of integers have a last axis for their limbs."""
     check_unknown(chunks, unchecked)
     keys: Any = tuple(chunks[:-1]) if tupled else chunks[0]
-    weights, uniques = chunks[-1], []
+    weights = chunks[-1]
+    uniques: list[Array] = []
 
     def add_up(own: Array | None) -> Array:
         found, counts = cyops.value_counts(keys, own, dropna=dropna)
         uniques[:] = found if tupled else [found]
-        return counts
+        return np.asarray(counts)
 
     with located(origin):
         exact = weights is not None and weights.dtype.kind in "iu"

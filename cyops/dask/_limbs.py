@@ -42,7 +42,8 @@ def overflows(limbs: Array, axis: int, dtype: DType) -> Array:
 
 def joined(limbs: Array, axis: int, dtype: DType) -> Array:
     """The sums modulo 2**64, as int64 or uint64."""
-    return ((limbs.take(0, axis) << 32) + limbs.take(1, axis)).view(dtype)
+    sums: Array = (limbs.take(0, axis) << 32) + limbs.take(1, axis)
+    return sums.view(dtype)
 
 
 def finish(limbs: Array, first: int, axes: int, own: DType, dtype: DType | None) -> Array:

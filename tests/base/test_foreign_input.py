@@ -71,9 +71,9 @@ def test_while_another_thread_imports_masked_arrays(read, monkeypatch):
     assert_same_bits(read(inputs.Tensor(PLAIN)), read(PLAIN))
 
 
-def test_only_a_tensor_is_told_to_pass_its_numpy():
+def test_only_a_tensor_is_sent_to_cyops_torch():
     tensor = type("Tensor", (), {"__module__": "torch"})
-    with pytest.raises(TypeError, match=r"\.detach\(\)\.numpy\(\)"):
+    with pytest.raises(TypeError, match=r"use cyops\.torch"):
         cyops.scatter_add(type("Parameter", (tensor,), {})(), [0], 1)
     for target in sparse.csr_array(PLAIN), inputs.Tensor(PLAIN), [0.0]:
         with pytest.raises(TypeError, match="pass a dense NumPy array"):

@@ -19,8 +19,8 @@ def torch_scatter():
 
 
 def test_a_scatter_changes_the_tensor():
-    tensor = torch.zeros(3, requires_grad=True)
-    cyops.scatter_add(tensor.detach().numpy(), [1, 1], 2)
+    tensor = torch.zeros(3)
+    cyops.scatter_add(tensor.numpy(), [1, 1], 2)
     assert tensor.tolist() == [0, 4, 0]
 
 
