@@ -80,7 +80,7 @@ cdef bint find_starts(
         offsets[i] = INT64_MAX
     # Backward, each id's first entry writes last, and an empty segment takes the next one's start.
     for i in range(count - 1, first - 1, -1):
-        offsets[ids[i]] = position + i
+        offsets[max(ids[i], reached + 1)] = position + i  # a rewritten id may be -1 again
     least = INT64_MAX
     for i in range(last, reached, -1):
         least = offsets[i] = min(least, offsets[i])
