@@ -170,15 +170,21 @@ cdef tuple encode_columns(object value, object given, bint dropna):
 
 
 def unique_parts(list arrays, bint sort, bint index, bint inverse, bint counts, /):
-    """For `np.unique`: a list of the uniques, and the three arrays that it may be asked for.
-
-    `index` needs `sort`.
-    """
+    """For `np.unique`: a list of the uniques, and the three arrays that it may be asked for."""
     arrays, names = read_arrays(tuple(arrays) if len(arrays) > 1 else arrays[0], "ar")
     codes = new_codes(arrays[0]) if inverse else None
     uniques, totals, firsts = distinct(
         arrays, names, sort, False, codes, INT64 if counts else None, None, index)
     return uniques, firsts, codes, totals
+
+
+def find_among(list keys, list members, /):
+    """For `np.isin`: a code for each key that is a member, and else -1. The dtypes are alike."""
+    arrays, names = read_arrays(tuple(keys), "element")
+    known, _ = read_arrays(tuple(members), "test_elements")
+    codes = new_codes(arrays[0])
+    factorized(known, names, True, None, None, None, arrays, codes)
+    return codes
 
 
 @cython.binding(True)

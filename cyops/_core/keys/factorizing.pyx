@@ -197,6 +197,9 @@ cdef class Factorizer:
         cdef KeyRound r
         cdef int threads
         cdef intp count = cnp.PyArray_SIZE(codes)
+        cdef intp known = self.key_table.seen.table.count
+        if count > 16 * known and known < SPARSE_KEYS:  # an absent key probes up to an empty bucket
+            self.key_table.reserve(min(7 * known, SPARSE_KEYS), 0)
         self.reader.point_at(arrays)
         r.keys, r.seen, r.start, r.absent_hashes = &self.reader.keys, &self.key_table.seen, 0, NULL
         while r.start < count:

@@ -75,21 +75,21 @@ cdef KeyMethod plan_keys(list arrays, bint sort, bint coding, bint weighted, bin
     cdef intp count = cnp.PyArray_SIZE(keys)
     if len(arrays) > 1 or weighted or count == 0 or not are_sortable(keys):
         return BY_TABLE
-    cdef bint may_sort = sort and not placed
     cdef bint may_count = not (coding or placed) and category_of(array_kind(keys)) <= INTEGER
     if tuning.strategy == BY_COUNTERS and may_count and lie_below(keys, MOST_BINNED):
         return BY_COUNTS
     if tuning.strategy == BY_RUNS and keys.ndim == 1 and ascends(keys):
         return BY_ASCENDING_RUNS
     if tuning.strategy != FREE:
-        return BY_SORT if may_sort and tuning.strategy == BY_SORTING else BY_TABLE
+        return BY_SORT if sort and tuning.strategy == BY_SORTING else BY_TABLE
     if may_count and are_small_labels(keys):
         return BY_COUNTS
     if is_worth_reading_in_order(keys):
         return BY_ASCENDING_RUNS
-    if may_sort and count < (FEWEST_CODED if coding else FEWEST_COUNTED):
+    coding |= placed  # either takes the order of the sort
+    if sort and count < (FEWEST_CODED if coding else FEWEST_COUNTED):
         return BY_SORT
-    if may_sort and estimate_distinct(keys) > count // (
+    if sort and estimate_distinct(keys) > count // (
             ENTRIES_FOR_A_CODED_KEY if coding else ENTRIES_FOR_A_COUNTED_KEY):
         return BY_SORT
     return BY_TABLE

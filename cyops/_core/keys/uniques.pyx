@@ -108,20 +108,25 @@ cdef int restore_zero(cnp.ndarray keys, cnp.ndarray uniques) except -1:
     return 0
 
 
-cdef tuple from_runs(cnp.ndarray keys, bint sort, bint dropna, cnp.ndarray codes):
-    """The uniques, and their counts unless there are codes to write. Without `sort` they ascend."""
+cdef tuple from_runs(
+    cnp.ndarray keys, bint sort, bint dropna, cnp.ndarray codes, bint counting, bint placed
+):
+    """The uniques, any counts unless there are codes to write, and any order of the sort.
+
+    Without `sort` the keys ascend already.
+    """
     cdef cnp.ndarray order = None, values = cnp.PyArray_Flatten(keys, cnp.NPY_CORDER)
     if array_kind(keys) == Kind.BOOL:  # any byte but 0 is True
         values = values.view(np.uint8) != 0
     cdef bint floats = keys.descr.kind == c"f", coding = codes is not None
     cdef intp n = 0, count = values.shape[0], present = count, size = cnp.PyArray_ITEMSIZE(keys)
-    cdef cnp.ndarray out = codes if coding else new_codes(values)
+    cdef cnp.ndarray out = codes if coding else new_codes(values) if counting else None
     # For narrow keys the stable sort is by radix.
     cdef cnp.NPY_SORTKIND way = cnp.NPY_MERGESORT if size <= 2 else cnp.NPY_QUICKSORT
     cdef cnp.ndarray sortable = values
     if sort and is_time(keys.descr) and count > 512 and values.view(INT64).min() != NAT:
         sortable = values.view(INT64)  # whose sort is vectorised
-    if sort and coding:
+    if sort and (coding or placed):
         order = cnp.PyArray_ArgSort(sortable, 0, way)
         values = keys_at(values, order)
     elif sort:
@@ -131,7 +136,7 @@ cdef tuple from_runs(cnp.ndarray keys, bint sort, bint dropna, cnp.ndarray codes
     if (<int64_t*>values.data)[count - 1] == NAT if is_time(keys.descr) else last != last:
         present = values.searchsorted(last)
     cdef const intp* places = NULL if order is None else <intp*>order.data
-    cdef int64_t* written = <int64_t*>out.data
+    cdef int64_t* written = NULL if out is None else <int64_t*>out.data
     if present and size == 8:
         n = squeeze_runs(<uint64_t*>values.data, present, floats, places, written, coding)
     elif present and size == 4:
@@ -144,13 +149,26 @@ cdef tuple from_runs(cnp.ndarray keys, bint sort, bint dropna, cnp.ndarray codes
         if coding:
             out.put(np.arange(present, count) if order is None else order[present:],
                     -1 if dropna else n)
-        else:
+        elif counting:
             written[n] = count - present
         values[n] = last
         n += not dropna
     if floats:
         restore_zero(keys, values[:n])
-    return shortened(values, n), None if coding else shortened(out, n)
+    return shortened(values, n), shortened(out, n) if counting and not coding else None, order
+
+
+cdef cnp.ndarray least_of_runs(cnp.ndarray order, cnp.ndarray starts):
+    """Each key's first position, since the sort is not stable. It overwrites the starts."""
+    cdef const intp* places = <intp*>order.data
+    cdef intp* own = <intp*>starts.data
+    cdef intp i, run, least, end = order.shape[0]
+    for run in range(starts.shape[0] - 1, -1, -1):
+        least = places[own[run]]
+        for i in range(own[run] + 1, end):
+            least = min(least, places[i])
+        end, own[run] = own[run], least
+    return starts
 
 
 cdef tuple by_counts(cnp.ndarray keys, str name, bint sort):
@@ -193,7 +211,13 @@ cdef tuple distinct(
     if method == BY_COUNTS:
         uniques, counts = by_counts(arrays[0], names[0], sort)
         return [uniques], counts, None
-    uniques, counts = from_runs(arrays[0], method == BY_SORT, dropna, codes)
-    if counts is None and (placed or totals is not None):
-        counts = np.bincount(codes.ravel())  # NumPy's `unique` asks for these, and drops no key
-    return [uniques], counts, counts.cumsum() - counts if placed else None
+    cdef bint counting = placed or totals is not None
+    uniques, counts, order = from_runs(
+        arrays[0], method == BY_SORT, dropna, codes, counting, placed)
+    if counts is None and counting:
+        counts = count_as_numpy(codes.ravel(), None, 0)  # for NumPy's `unique`, which drops no key
+    if not placed:
+        return [uniques], counts, None
+    starts = counts.cumsum()
+    starts -= counts
+    return [uniques], counts, starts if order is None else least_of_runs(order, starts)
