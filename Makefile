@@ -4,8 +4,8 @@ VENV ?= .venv
 RUN := $(abspath $(VENV))/bin/python
 export PYTHONPATH := $(CURDIR)
 
-.PHONY: build debug demo test test-slow test-oldest test-migration test-torch lint docs
-.PHONY: bench bench-gpu sanitize cross dist clean
+.PHONY: build debug demo test test-slow test-oldest test-migration test-outside test-torch
+.PHONY: lint docs bench bench-gpu bench-programs sanitize cross dist clean
 
 # A machine with a GPU may be offline, so these two use PYTHON itself if it has what they need.
 ifneq ($(filter test-torch bench-gpu,$(MAKECMDGOALS)),)
@@ -55,6 +55,9 @@ test-oldest: build
 test-migration: build $(VENV)/.has-peers
 	$(RUN) -m pytest -q tests/migration $(ARGS)
 
+test-outside: build $(VENV)/.has-outside
+	$(RUN) .ci/outside.py
+
 TORCH_TESTS = $(RUN) -m pytest -q -n auto tests/torch $(ARGS)
 INTERPRETER := CYOPS_TRITON=1 TRITON_INTERPRET=1
 
@@ -77,6 +80,9 @@ lint: build $(VENV)/.has-test $(VENV)/.has-torch $(VENV)/.has-lint
 
 bench: build
 	$(RUN) -m bench $(ARGS)
+
+bench-programs: build $(VENV)/.has-programs
+	$(RUN) -m bench.programs $(ARGS)
 
 bench-gpu: build $(VENV)/.has-torch
 	$(RUN) -m bench.gpu $(ARGS)

@@ -295,7 +295,7 @@ def sparse_keys(rng: Rng, entries: int, n: int, skew: str = "uniform") -> Inputs
     return {"keys": rng.integers(2**62, size=n)[labels(rng, entries, n, skew)]}
 
 
-def dense_keys(rng: Rng, entries: int, n: int, skew: str = "uniform") -> Inputs:
+def dense_keys(rng: Rng, entries: Shape, n: int, skew: str = "uniform") -> Inputs:
     return {"keys": labels(rng, entries, n, skew)}
 
 

@@ -219,6 +219,17 @@ TRAINING = [
              reads=91e6),
 ]
 
+DROP_INS = [
+    Workload("compat/unique-rows", "1M x 3 int64, most rows distinct, with the inverse",
+             "unique_rows", partial(inputs.dense_keys, entries=(M, 3), n=100 * K)),
+    Workload("compat/unique-objects", "1M strings as objects, Zipf over 50k", "unique_objects",
+             partial(inputs.words, entries=M, n=50 * K, longest=15)),
+    Workload("compat/digitize", "1M log-normal into 50 uneven bins", "digitize",
+             partial(inputs.skewed_measurements, entries=M, n=50)),
+    Workload("compat/isin", "1M sparse int64 among 10k", "isin",
+             partial(inputs.sparse_keys, entries=M, n=200 * K)),
+]
+
 DECODING = [
     Workload("decode/plain", "64 x 128k float32 logits, one draw a row", "sample_rows",
              partial(inputs.logits, rows=64, classes=128 * K, sd=3)),
@@ -290,6 +301,7 @@ GROUPS = {
     **HEADLINES,
     "From a frame of 5M rows to the answer, beside the libraries that hold it": FRAMES,
     "In a training step, in float32": TRAINING,
+    "Drop-ins, beside NumPy": DROP_INS,
     "A step of decoding": DECODING,
     "Counting with no length given": UNSIZED,
     "Whole jobs, beside NumPy": JOBS,

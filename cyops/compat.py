@@ -1,7 +1,7 @@
-"""NumPy's ``ufunc.at``, ``bincount``, histograms and ``unique``, unchanged but faster.
+"""NumPy's ``ufunc.at``, counts, histograms and searches, unchanged but faster.
 
 Replacing ``np.`` with ``compat.`` keeps NumPy's bits, dtypes and exception types. Calls that the
-kernels cannot reproduce are handed to NumPy.
+kernels cannot reproduce, or would not speed up, are handed to NumPy. `patch` needs no edit at all.
 
 >>> a = np.zeros(4)
 >>> add.at(a, [-2, 2, -4], [1.0, 2.0, 5.0])
@@ -11,14 +11,16 @@ array([5., 0., 3., 0.])
 
 from __future__ import annotations
 
-import functools as _functools
+import inspect as _inspect
 import typing as _typing
 
 import numpy as _np
 
 from cyops._core.compat import ext as _kernels
-from cyops._core.compat import histograms as _histograms
-from cyops._core.compat import uniques as _uniques
+from cyops._core.compat.routes import ROUTES as _ROUTES
+from cyops._core.compat.uniques import HAS_SORTED as _HAS_SORTED
+from cyops._patching import Patch
+from cyops._recording import Log as _Log
 
 if _typing.TYPE_CHECKING:
     from collections.abc import Callable
@@ -29,22 +31,30 @@ if _typing.TYPE_CHECKING:
     from cyops._types import Array
 
 __all__ = [
+    "Patch",
     "add",
     "bincount",
+    "digitize",
     "divide",
     "histogram",
     "histogram2d",
     "histogramdd",
+    "isin",
     "maximum",
     "minimum",
     "multiply",
+    "patch",
+    "searchsorted",
     "subtract",
     "unique",
+    "unique_all",
+    "unique_counts",
+    "unique_inverse",
+    "unique_values",
 ]
 
 
-_Parameters = _typing.ParamSpec("_Parameters")
-_Result = _typing.TypeVar("_Result")
+_Function = _typing.TypeVar("_Function", bound="Callable[..., Any]")
 
 
 class _Ufunc:
@@ -56,7 +66,11 @@ class _Ufunc:
 
     def at(self, a: Array, indices: Any, /, *b: Any) -> None:
         """``ufunc.at(a, indices, b)``."""
-        return _kernels.at(self._ufunc, a, indices, b)
+        if _kernels.at(self._ufunc, a, indices, *b) is None:
+            return None
+        if isinstance(a, _np.ndarray) and not a.flags.writeable:
+            raise ValueError("a is read-only, but must be writable")
+        return self._ufunc.at(a, indices, *b)
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         return self._ufunc(*args, **kwargs)
@@ -81,68 +95,59 @@ maximum = _Ufunc(_np.maximum)
 
 def bincount(x: ArrayLike, /, weights: ArrayLike | None = None, minlength: int = 0) -> Array:
     """``np.bincount(x, weights, minlength)``."""
-    return _kernels.bincount(x, weights, minlength)
+    found = _kernels.bincount(x, weights, minlength)
+    return _np.bincount(x, weights, minlength) if isinstance(found, str) else found
 
 
-def _or_numpy(ours: Callable[_Parameters, _Result | None]) -> Callable[_Parameters, _Result]:
-    """Where `ours` gives None, NumPy's function of that name gets the call just as it was made."""
-    numpys: Callable[_Parameters, _Result] = getattr(_np, ours.__name__)
+def _drop_in(numpys: _Function) -> _Function:
+    """Where its route gives a reason for a result, NumPy gets the call just as it was made."""
+    name = numpys.__name__
+    route = _ROUTES[name]
 
-    @_functools.wraps(ours)
-    def call(*args: _Parameters.args, **kwargs: _Parameters.kwargs) -> _Result:
-        found = ours(*args, **kwargs)
-        return numpys(*args, **kwargs) if found is None else found
+    def call(*args: Any, **kwargs: Any) -> Any:
+        found = route.attempt(args, kwargs)
+        if type(found) is not str:
+            return found
+        if not _HAS_SORTED:
+            kwargs.pop("sorted", None)
+        return numpys(*args, **kwargs)
 
-    return call
-
-
-@_or_numpy
-def histogram(
-    a: ArrayLike,
-    bins: Any = 10,
-    range: Any = None,
-    density: bool | None = None,
-    weights: ArrayLike | None = None,
-) -> tuple[Array, Array] | None:
-    """``np.histogram``, with the same arguments."""
-    return _histograms.histogram(a, bins, range, density, weights)
+    call.__name__ = call.__qualname__ = name
+    call.__doc__ = f"``np.{name}``, with the same arguments."
+    signature = _inspect.signature(route.ours)
+    vars(call)["__signature__"] = signature.replace(return_annotation=signature.empty)
+    return _typing.cast(_Function, call)
 
 
-@_or_numpy
-def histogram2d(
-    x: ArrayLike,
-    y: ArrayLike,
-    bins: Any = 10,
-    range: Any = None,
-    density: bool | None = None,
-    weights: ArrayLike | None = None,
-) -> tuple[Array, Array, Array] | None:
-    """``np.histogram2d``, with the same arguments."""
-    return _histograms.histogram2d(x, y, bins, range, density, weights)
+digitize = _drop_in(_np.digitize)
+histogram = _drop_in(_np.histogram)
+histogram2d = _drop_in(_np.histogram2d)
+histogramdd = _drop_in(_np.histogramdd)
+isin = _drop_in(_np.isin)
+searchsorted = _drop_in(_np.searchsorted)
+unique = _drop_in(_np.unique)
+unique_all = _drop_in(_np.unique_all)
+unique_counts = _drop_in(_np.unique_counts)
+unique_inverse = _drop_in(_np.unique_inverse)
+unique_values = _drop_in(_np.unique_values)
+Patch.__module__ = __name__
 
 
-@_or_numpy
-def histogramdd(
-    sample: ArrayLike,
-    bins: Any = 10,
-    range: Any = None,
-    density: bool | None = None,
-    weights: ArrayLike | None = None,
-) -> tuple[Array, list[Array]] | None:
-    """``np.histogramdd``, with the same arguments."""
-    return _histograms.histogramdd(sample, bins, range, density, weights)
+def patch(*, record: bool = False) -> Patch:
+    """Run the calls that this module covers on the kernels, wherever in the process they are made.
 
+    It is in force at once, also in libraries that were imported before it. Patches nest.
 
-@_or_numpy
-def unique(
-    ar: ArrayLike,
-    return_index: bool = False,
-    return_inverse: bool = False,
-    return_counts: bool = False,
-    axis: int | None = None,
-    *,
-    equal_nan: bool = True,
-    sorted: bool = True,
-) -> Any:
-    """``np.unique``, with the same arguments."""
-    return _uniques.unique(ar, return_index, return_inverse, return_counts, axis, equal_nan, sorted)
+    Parameters
+    ----------
+    record : bool
+        Time each call, for the patch's `report`. That costs a call a few microseconds.
+
+    Examples
+    --------
+    >>> with patch(record=True) as patched:
+    ...     rows = np.unique(np.arange(30_000).reshape(-1, 3) % 6, axis=0)
+    >>> patched.report().endswith("kernels")
+    True
+    """
+    return Patch(_Log() if record else None)

@@ -330,3 +330,20 @@ def max_argmax(values: Array, ids: Array, n: int) -> Spellings:
 
 
 sorted_graph = scatter_graph
+
+
+def unique_rows(keys: Array) -> Spellings:
+    return _only(lambda: compat.unique(keys, return_inverse=True, axis=0)[1])
+
+
+def unique_objects(keys: Array) -> Spellings:
+    objects = keys.astype(object)
+    return _only(lambda: compat.unique(objects, return_counts=True)[1])
+
+
+def digitize(x: Array, edges: Array) -> Spellings:
+    return _only(lambda: compat.digitize(x, edges))
+
+
+def isin(keys: Array) -> Spellings:
+    return _only(lambda: compat.isin(keys, keys[:10_000]))

@@ -531,3 +531,20 @@ def max_argmax(values: Array, ids: Array, n: int) -> Spellings:
 
 
 sorted_graph = scatter_graph
+
+
+def unique_rows(keys: Array) -> Spellings:
+    return {"unique": lambda: np.unique(keys, return_inverse=True, axis=0)[1]}
+
+
+def unique_objects(keys: Array) -> Spellings:
+    objects = keys.astype(object)
+    return {"unique": lambda: np.unique(objects, return_counts=True)[1]}
+
+
+def digitize(x: Array, edges: Array) -> Spellings:
+    return {"digitize": lambda: np.digitize(x, edges)}
+
+
+def isin(keys: Array) -> Spellings:
+    return {"isin": lambda: np.isin(keys, keys[:10_000])}

@@ -1,6 +1,4 @@
-"""The drop-in histograms and `unique`, against NumPy's own."""
-
-import warnings
+"""The drop-in histograms, against NumPy's own."""
 
 import dask.array as da
 import numpy as np
@@ -8,45 +6,13 @@ import pandas as pd
 import pytest
 
 from cyops import compat
+from cyops._core.compat.routes import PATCHED
 from tests import inputs
-from tests.inputs import chance, describe, pick, seeded
-from tests.keys.oracles import TEXT, some_keys
+from tests.compat.comparing import check
+from tests.inputs import chance, pick, seeded
 from tests.oracles import assert_close
 
 REALS = [*inputs.INTEGERS, np.dtype("f4"), np.dtype("f8")]
-
-
-def assert_same(got, want, note):
-    assert type(got) is type(want), note
-    if isinstance(want, tuple | list):
-        for pair in zip(got, want, strict=True):
-            assert_same(*pair, note)
-        return
-    got, want = np.asarray(got), np.asarray(want)
-    assert (got.shape, got.dtype) == (want.shape, want.dtype), note
-    np.testing.assert_array_equal(got, want, note)
-
-
-def outcome(function, *args, **options):
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always")
-        try:
-            return function(*args, **options), {each.category for each in caught}
-        except Exception as error:
-            return type(error), None
-
-
-def check(name, *args, on_kernels=True, **options):
-    want, warned = outcome(getattr(np, name), *args, **options)
-    drop_in = getattr(compat, name)
-    without_numpy = on_kernels and warned is not None
-    got, ours = outcome(drop_in.__wrapped__ if without_numpy else drop_in, *args, **options)
-    note = describe(name, *args, **options)
-    if warned is None or ours is None:
-        assert got is want, note
-    else:
-        assert_same(got, want, note)
-        assert ours == warned, note
 
 
 def measurements(rng, shape):
@@ -99,6 +65,15 @@ def test_large_integers_round_as_in_numpy(dtype):
         check("histogramdd", a.astype(dtype), [bins[0]])
 
 
+@pytest.mark.parametrize("dtype", ["f8", "f4", "i8"])
+def test_under_a_patch_weighted_sums_have_numpys_bits(dtype, any_tuning):
+    x, y, weights = seeded().standard_normal((3, 140_000))
+    weights = (weights * 2.0**50).astype(dtype)
+    check("histogram", x, 7, (-2, 2), weights=weights, routes=PATCHED)
+    check("histogram2d", x, y, 3, weights=weights, routes=PATCHED)
+    assert isinstance(PATCHED["histogram"].ours(x, [0, 1], weights=weights), str) == (dtype != "i8")
+
+
 def test_weighted_sums_match_to_rounding():
     x, weights = seeded().standard_normal((2, 50_000))
     assert_close(compat.histogram(x, weights=weights)[0], np.histogram(x, weights=weights)[0])
@@ -119,42 +94,6 @@ def test_odd_calls(args):
     check("histogram", *args, on_kernels=False)
     check("histogramdd", *args, on_kernels=False)
     check("histogram2d", args[0], *args, on_kernels=False)
-
-
-KEYS = [*inputs.NUMBERS, *map(np.dtype, ["M8[s]", "m8[ns]", "S3", "U9", ">i4", ">U2"]), TEXT()]
-KEYS.remove(inputs.BFLOAT16)
-
-
-@pytest.mark.parametrize("dtype", KEYS, ids=str)
-def test_unique(dtype):
-    rng = seeded(str(dtype))
-    for shape in (), (0,), (9,), (30, 7), (6000,):
-        if dtype.kind in "cT" or not dtype.isnative:  # NumPy stops at a NUL in StringDType
-            keys = rng.integers(9, size=shape) + (
-                dtype.kind == "c" and 1j * rng.integers(3, size=shape)
-            )
-            keys = np.asarray(keys).astype(dtype)
-        else:
-            keys = some_keys(rng, shape, dtype, 50)
-            keys = np.where(keys != keys, np.nan, keys) if dtype.kind == "f" else keys
-        for flags in np.ndindex(2, 2, 2):
-            few_texts = dtype.kind in "SUT" and keys.size < 500 and not any(flags)
-            few_texts |= dtype.kind == "T" and keys.size < 100
-            check("unique", keys.T, *flags, on_kernels=not few_texts)
-
-
-def test_unique_in_any_order():
-    assert sorted(compat.unique([3, 1, 3, 2], sorted=False)) == [1, 2, 3]
-
-
-@pytest.mark.parametrize(("ar", "options"), [
-    ([np.nan, 1, np.nan], {"equal_nan": False}), ([np.nan, 1j, complex(1, np.nan)], {}),
-    ([[1, 2], [1, 2]], {"axis": 0}), ([1, 1], {"axis": 0}), ([1, 1], {"axis": 1}), ([None, 1], {}),
-    (np.ma.array([1, 2], mask=[0, 1]), {}), (np.zeros(2, "i4,f8"), {}), (pd.Series([2, 1, 2]), {}),
-    (("b", "a"), {}), (["a", 1], {}),
-], ids=repr)  # fmt: skip
-def test_odd_calls_of_unique(ar, options):
-    check("unique", ar, False, True, True, on_kernels=False, **options)
 
 
 def test_other_libraries_keep_their_calls():

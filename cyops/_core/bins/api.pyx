@@ -10,6 +10,7 @@ cdef struct BinningPass:
     intp count
     intp tasks
     intp* ids
+    intp outside  # what a value in no bin gets
 
 
 cdef cnp.ndarray without_units(cnp.ndarray x):
@@ -26,7 +27,7 @@ cdef void bucketize_part(void* context, intp task, Worker* worker) noexcept nogi
         if loops.bin(&job.binning,
                      read_block(&job.values, 0, start, n, job.binning.kind, ids), n, ids):
             for i in range(n):
-                ids[i] |= ids[i] >> 63
+                ids[i] = job.outside if ids[i] < 0 else ids[i]
         start += n
 
 
@@ -104,7 +105,8 @@ cdef tuple count_patterns(cnp.ndarray x, double highest):
 
 
 cdef tuple count_bins(
-    list arrays, list bins, list ranges, list suffixes, object weights, object axis, bint strict
+    list arrays, list bins, list ranges, list suffixes, object weights, object axis, bint strict,
+    bint ordered
 ):
     """The counts, and a list of the edges."""
     cdef Indices indices = Indices.__new__(Indices)
@@ -145,16 +147,50 @@ cdef tuple count_bins(
     indices.binnings = <Binning*>binnings.data
     counts = allocate(<int>len(lengths), shape, dtype, True, None, None)
     if not strict:  # NumPy's sums wrap
-        add_up(counts, along, indices, amounts, False)
+        add_up(counts, along, indices, amounts, ordered)
         return counts, bins
     return add_up_exactly(counts, along, indices, amounts, None), bins
 
 
-def count_between(list arrays, list edges, weights, /):
-    """For NumPy's histograms, whose edges may repeat."""
+def count_between(list arrays, list edges, weights, bint ordered, /):
+    """For NumPy's histograms, whose edges may repeat. `ordered` adds the weights in input order."""
     arrays = [as_array(array, "x") for array in arrays]
     dims = len(arrays)
-    return count_bins(arrays, list(edges), [None] * dims, [""] * dims, weights, None, False)[0]
+    return count_bins(
+        arrays, list(edges), [None] * dims, [""] * dims, weights, None, False, ordered)[0]
+
+
+cdef cnp.ndarray bins_of(
+    cnp.ndarray values, cnp.ndarray edges, bint right, bint strict, intp outside
+):
+    cdef BinningPass job
+    _storage = prepare_binning(&job.binning, values, edges, "edges", right, strict)
+    cdef cnp.ndarray ids = allocate(
+        values.ndim, <intp*>values.shape, INT64, False, "x has shape {}", shape_of(values))
+    values = without_units(values)
+    attach_flat(&job.values, values)
+    job.count, job.ids, job.outside = cnp.PyArray_SIZE(values), <intp*>ids.data, outside
+    job.tasks = threads_for(job.count)
+    run(bucketize_part, &job, job.tasks, <int>job.tasks, job.count)
+    return ids
+
+
+def count_edges_below(x, cnp.ndarray edges not None, bint or_equal, /):
+    """For `np.searchsorted`. The edges are sorted, and have the kind of `x`. NaN is above them all.
+
+    With one more edge at each end of the dtype's range, that count is the number of a bin.
+    """
+    cdef intp count = edges.shape[0]
+    wide = dtype_of(measured_as(edges, "edges"))
+    lowest, highest = (-INFINITY, INFINITY) if wide.kind == "f" else (
+        np.iinfo(wide).min + is_time(edges.descr), np.iinfo(wide).max)
+    padded = np.empty(count + 2, wide)
+    padded[0], padded[1:count + 1], padded[count + 1] = lowest, edges, highest
+    if not or_equal:  # no bin can start above the highest
+        padded = padded[:max(padded.searchsorted(padded[count + 1]), 1) + 1]
+    if is_time(edges.descr):
+        padded = padded.view(edges.dtype)
+    return bins_of(as_array(x, "x"), padded, not or_equal, False, count)
 
 
 @cython.binding(True)
@@ -197,7 +233,7 @@ def histogram(x, bins=10, range=None, weights=None, *, axis=None):
     """
     cdef Coordinates given = read_coordinates(x, bins, range, None)
     counts, edges = count_bins(
-        given.arrays, given.bins, given.ranges, given.suffixes, weights, axis, True)
+        given.arrays, given.bins, given.ranges, given.suffixes, weights, axis, True, False)
     return given.result(counts, edges, axis)
 
 
@@ -228,17 +264,8 @@ def bucketize(x, edges, *, right=False):
     >>> bucketize([0.0, 1.0, 2.0], [0, 1, 2], right=True)
     array([0, 0, 1])
     """
-    cdef BinningPass job
-    cdef cnp.ndarray values, bounds
     values, nulls, bounds = read_measured(x, edges, None)
-    _storage = prepare_binning(&job.binning, values, bounds, "edges", right, True)
-    cdef cnp.ndarray ids = allocate(
-        values.ndim, <intp*>values.shape, INT64, False, "x has shape {}", shape_of(values))
-    values = without_units(values)
-    attach_flat(&job.values, values)
-    job.count, job.ids = cnp.PyArray_SIZE(values), <intp*>ids.data
-    job.tasks = threads_for(job.count)
-    run(bucketize_part, &job, job.tasks, <int>job.tasks, job.count)
+    ids = bins_of(values, bounds, right, True, -1)
     if nulls is not None:
         ids[nulls] = -1
     return ids

@@ -87,6 +87,10 @@ def index_forms(rng):
         (i, slice(None, None, -2)),
         (None, i),
         (i, None, j),
+        (ALL, j, ..., k),
+        (None, i, slice(5, 0, -2), k),
+        (slice(0), j),
+        (..., 1, slice(2, 4)),
         ALL,
         (ALL, ALL),
         ...,
@@ -176,6 +180,12 @@ def test_array_ufunc_overrides_are_honoured():
         assert compat.add.at(*args) == np.add.at(*args) == (np.add, "at")
 
 
+def test_a_target_that_overlaps_itself():
+    cells = np.zeros(4)
+    compat.add.at(np.lib.stride_tricks.as_strided(cells, (3, 2), (8, 8)), np.arange(3), 1)
+    assert cells.tolist() == [1, 2, 2, 1]
+
+
 def test_overlapping_inputs(any_tuning):
     start = seeded("overlap").permutation(700)
     for call in (lambda a: (a, start, a), lambda a: (a, a, start), lambda a: (a, a[::-1], a)):
@@ -190,6 +200,7 @@ def test_common_forms_run_on_the_kernels(size):
     """NumPy would warn of these overflows, and the suite turns warnings into errors."""
     i = np.full(size, -1)
     forms = [i, i.astype("i1"), i[:, None], (i, i), (i[:, None], i[:2]), (ALL, i), (ALL, i, i)]
+    forms += [(..., i), (slice(1, None), i), (i, slice(None, None, -1), i), inputs.as_pandas(i)]
     for index, dtype in itertools.product(forms, ["f4", "f8"]):
         a = np.ones((2, 2, 2), dtype)
         for b in (1e308, np.full(a[index].shape, 1e308)):
