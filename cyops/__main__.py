@@ -10,7 +10,6 @@ import pkgutil
 import runpy
 import sys
 from importlib.machinery import SourceFileLoader, SourcelessFileLoader
-from pathlib import Path
 from types import ModuleType
 
 from cyops._patching import Patch
@@ -28,7 +27,10 @@ def _parse(words: list[str]) -> tuple[argparse.Namespace, list[str]]:
     own = next(
         (k for k, word in enumerate(words) if word[:2] == "-m" or word[:1] != "-"), len(words)
     )
-    options, program = parser.parse_args(words[:own]), words[own:]
+    options, program = (
+        parser.parse_args([word for word in words[:own] if word != "--"]),
+        words[own:],
+    )
     if program and program[0].startswith("-m") and program[0] != "-m":
         program[:1] = ["-m", program[0][2:]]
     if program in ([], ["-m"]):
@@ -47,12 +49,14 @@ def _run(program: list[str]) -> None:
     """`runpy`'s public functions would take `__main__` away before the exit handlers run."""
     main = sys.modules["__main__"] = ModuleType("__main__")
     vars(main)["__builtins__"] = builtins
+    if sys.version_info < (3, 14):
+        main.__annotations__ = {}
     run_module = runpy._run_module_as_main  # type: ignore[attr-defined]
     if program[0] == "-m":
         sys.argv[:] = ["-m", *program[2:]]
         return run_module(program[1])  # type: ignore[no-any-return]
     sys.argv[:] = program
-    path = str(Path(program[0]).absolute())
+    path = os.path.join(os.getcwd(), program[0])
     if not sys.flags.safe_path:
         del sys.path[0]
     if pkgutil.get_importer(path):  # a folder or a zip file

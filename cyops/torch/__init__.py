@@ -51,6 +51,14 @@ def _require_writable(value: object, name: str) -> None:
         raise ValueError(f"{name} was made in inference mode, so it is read-only outside it")
 
 
+def _apart(tensor: _Tensor | None, target: _Tensor) -> _Tensor | None:
+    """A copy, if the write to the target would change it."""
+    if tensor is None:
+        return None
+    own, written = (each if each._base is None else each._base for each in (tensor, target))
+    return tensor.clone() if own is written else tensor
+
+
 def _scatter(
     op: str,
     target: _Tensor,
@@ -79,6 +87,7 @@ def _scatter(
         _arguments.mode_name(mode),
         _arguments.ignore_pairs(ignore, "indices", arrays, tupled),
         tupled,
+        isinstance(updates, (list, tuple)) and _torch.compiler.is_compiling(),
     )
     inputs = target, call.updates, call.scale
     if not _autograd.needs_gradient(*inputs):
@@ -86,14 +95,22 @@ def _scatter(
         return target
     if op not in ("add", "sub", "update"):
         _autograd.refuse_gradient(f"scatter_{op}", *inputs)
+    if call.scale is not None:  # each of these is saved for the gradient of the other
+        call = call._replace(updates=_apart(call.updates, target), scale=_apart(call.scale, target))
     # Autograd may refuse to write to a leaf or a view, but looks at a Function's write only after
-    # it. And the gradient of a scale reads updates that may lie in the target.
+    # it.
     if (
         _torch.compiler.is_compiling()
         or (target.is_leaf and target.requires_grad)
         or target._base is not None
-        or call.scale is not None
     ):
+        if any(
+            [
+                step == 0 and length > 1
+                for step, length in zip(target.stride(), target.shape, strict=True)
+            ]
+        ):
+            raise ValueError("target has elements that share memory, but each must have its own")
         return target.copy_(_gradients.scatter(call, *inputs))
     _gradients.InPlaceScatter.apply(*call)
     return target
@@ -358,7 +375,8 @@ def segment_reduce(
         weights=weights,
         gather=gather,
         scale=scale,
-        fill_value=fill_value,
+        q=q,
+        fill_value=tuple(fill_value) if isinstance(fill_value, list) else fill_value,
     )
     ops, fills, dtypes = _arguments.per_op(op, fill_value, dtype)
     factors, factor = _arguments.tensor_or_scalar(scale, "scale", device)

@@ -28,6 +28,15 @@ if TYPE_CHECKING:
     from cyops.torch._calls import Scalar
 
 _HALF_RANGE = 2**63
+_DTYPES = {
+    bool: torch.bool,
+    int: torch.int64,
+    float: torch.float64,
+    np.int32: torch.int32,
+    np.int64: torch.int64,
+    np.float32: torch.float32,
+    np.float64: torch.float64,
+}
 _CPU = torch.device("cpu")
 
 
@@ -60,7 +69,7 @@ def tensor(
     array = read(value, name)
     if array.dtype.kind not in "biufc" and array.dtype.type.__name__ != "bfloat16":
         raise TypeError(f"{name} has dtype {array.dtype}, which no tensor can hold")
-    return as_tensor(array.copy()).to(device)
+    return as_tensor(array.copy()).to(device, non_blocking=True)
 
 
 def optional(value: object, name: str, device: torch.device) -> Tensor | None:
@@ -69,10 +78,14 @@ def optional(value: object, name: str, device: torch.device) -> Tensor | None:
 
 def setting(value: Any, name: str, device: torch.device) -> Tensor | None:
     """A scalar stays on the CPU, where it is read without a wait for the device."""
-    return optional(value, name, _CPU if is_scalar(value) else device)
+    return optional(
+        value, name, _CPU if is_scalar(value) or isinstance(value, np.generic) else device
+    )
 
 
 def labels(value: object, name: str, device: torch.device) -> Tensor:
+    if isinstance(value, list) and not value:
+        return torch.zeros(0, dtype=torch.int64, device=device)
     return tensor(value, name, device, base.read_labels)
 
 
@@ -115,6 +128,8 @@ def dtype_of(value: Any) -> torch.dtype | None:
     """NumPy's and Python's names for a dtype serve too."""
     if value is None or isinstance(value, torch.dtype):
         return value
+    if isinstance(value, type) and value in _DTYPES:  # so that `torch.compile` can follow
+        return _DTYPES[value]
     return torch_dtype(cyops.one_hot([], 0, dtype=value).dtype)
 
 
@@ -186,7 +201,10 @@ def seed_of(seed: Any, device: torch.device) -> tuple[Tensor, bool]:
     if seed is None:
         return torch.randint(_HALF_RANGE - 1, (), device=device), False
     if isinstance(seed, torch.Generator):
-        return torch.randint(_HALF_RANGE - 1, (), generator=seed, device=seed.device), False
+        drawn = torch.randint(_HALF_RANGE - 1, (), generator=seed, device=seed.device)
+        return drawn.to(device), False
+    if isinstance(seed, Tensor) and seed.device not in (_CPU, device):
+        raise ValueError(f"seed is on {seed.device}, but the rows are on {device}")
     if isinstance(seed, Tensor) or (isinstance(seed, np.ndarray) and seed.ndim):
         return labels(seed, "seed", device), False
     items = seed if isinstance(seed, list) else [seed]

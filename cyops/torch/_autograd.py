@@ -8,6 +8,7 @@ from typing import Any, NoReturn
 
 import torch
 from torch import Tensor
+from torch._C import _functorch
 from torch.autograd import forward_ad
 
 from cyops.torch._ops import LIBRARY
@@ -34,13 +35,25 @@ class _NoTangent(torch.autograd.Function):
         raise NotImplementedError("cyops.torch has no forward-mode gradients; use reverse mode")
 
 
+def _is_tracked_within(tensor: Tensor) -> bool:
+    """Each transform of torch.func wraps a tensor, and tells only of its own level."""
+    while _functorch.is_functorch_wrapped_tensor(tensor) and not tensor.requires_grad:
+        tensor = _functorch.get_unwrapped(tensor)
+    return tensor.requires_grad
+
+
 def needs_gradient(*tensors: Tensor | None) -> bool:
     needed = False
     for tensor in tensors:
-        if tensor is not None:
-            needed |= tensor.requires_grad
-            if forward_ad._current_level >= 0:
-                _NoTangent.apply(tensor)  # type: ignore[no-untyped-call]
+        if tensor is None:
+            continue
+        needed |= tensor.requires_grad
+        if forward_ad._current_level >= 0:
+            if torch.compiler.is_compiling():  # a traced Function is never asked for its tangent
+                torch._dynamo.graph_break("cyops.torch has no forward-mode gradients")
+            _NoTangent.apply(tensor)  # type: ignore[no-untyped-call]
+        if not torch.compiler.is_compiling() and torch._C._are_functorch_transforms_active():
+            needed |= _is_tracked_within(tensor)
     return needed and torch.is_grad_enabled()
 
 
@@ -77,7 +90,7 @@ def function_for(
             ctx.needed = {
                 name
                 for name, value in zip(fields._fields, inputs, strict=True)
-                if isinstance(value, Tensor) and value.requires_grad
+                if isinstance(value, Tensor) and _is_tracked_within(value)
             }
             save(ctx, fields(*inputs), output)
 

@@ -30,6 +30,7 @@ class Scatter(NamedTuple):
     mode: str
     ignore: list[int]
     tupled: bool
+    literal: bool  # the updates were a list, whose values have yet to be checked
 
 
 class Bincount(NamedTuple):

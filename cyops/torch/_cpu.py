@@ -58,10 +58,11 @@ def scatter(call: _calls.Scatter) -> None:
     options = {}
     if call.op in ("add", "sub"):
         options = {"gather": as_array(call.gather), "scale": as_array(call.scale, call.factor)}
+    updates = as_array(call.updates, call.constant)
     getattr(cyops, f"scatter_{call.op}")(
         as_array(call.target),
         _indices(call.indices, call.tupled),
-        as_array(call.updates, call.constant),
+        updates.tolist() if call.literal else updates,
         axis=call.axis,
         mode=call.mode,
         ignore=_ignore(call.indices, call.ignore, call.tupled),

@@ -29,14 +29,24 @@ def _sum(
     axis: int,
     gather: Tensor | None = None,
     scale: Tensor | None = None,
+    op: str = "sum",
 ) -> Tensor:
     """Sum by a vector of slots, of which -1 is skipped."""
     grouping = _calls.Grouping([slots], [count], False, None, axis, "drop", [])
     call = _calls.Reduce(
-        values, gather, scale, None, None, None, ["sum"], [None], [""], False, 0, *grouping
+        values, gather, scale, None, None, None, [op], [None], [""], False, 0, *grouping
     )
     total: Tensor = segment_reduce(call, values, scale)[0]
     return total
+
+
+def _sum_to(gradient: Tensor, shape: tuple[int, ...]) -> Tensor:
+    """The gradient of a broadcast. The bits of torch's own sum depend on its threads."""
+    for axis, length in enumerate((1,) * (gradient.ndim - len(shape)) + shape):
+        if gradient.shape[axis] != length:
+            slots = torch.zeros(gradient.shape[axis], dtype=torch.int64, device=gradient.device)
+            gradient = _sum(gradient, slots, 1, axis)
+    return gradient.reshape(shape)
 
 
 def _take(rows: Tensor, slots: Tensor, axis: int, skips: bool) -> Tensor:
@@ -47,7 +57,7 @@ def _take(rows: Tensor, slots: Tensor, axis: int, skips: bool) -> Tensor:
 def _scattered(op: str, target: Tensor, slots: Tensor, updates: Tensor | int, axis: int) -> Tensor:
     tensor, constant = (updates, None) if isinstance(updates, Tensor) else (None, updates)
     call = _calls.Scatter(
-        target, [slots], tensor, constant, None, None, None, op, axis, "drop", [], False
+        target, [slots], tensor, constant, None, None, None, op, axis, "drop", [], False, False
     )
     result: Tensor = scatter(call, target, call.updates)
     return result
@@ -86,7 +96,7 @@ def _by_entry(operand: Tensor, full: tuple[int, ...], axis: int, rank: int) -> T
     """An operand that broadcasts to the `full` shape, with one axis for the entries."""
     shape = (1,) * (len(full) - operand.ndim) + tuple(operand.shape)
     before, entries, after = shape[:axis], full[axis : axis + rank], shape[axis + rank :]
-    return operand.expand(*before, *entries, *after).reshape(*before, math.prod(entries), *after)
+    return operand.expand((*before, *entries, *after)).reshape(*before, math.prod(entries), *after)
 
 
 def _gathered(terms: _Terms) -> Tensor:
@@ -117,7 +127,7 @@ def _of_values(rows: Tensor, terms: _Terms, sums: _Sums) -> Tensor:
         scale = None if scale is None else _by_entry(scale, full, axis, terms.slots.ndim)
         count = sums.values_shape[-1 - after]
         gradient = _sum(rows, _gathered(terms), count, axis, slots, scale)
-    gradient = gradient.sum_to_size(sums.values_shape)
+    gradient = _sum_to(gradient, sums.values_shape)
     return gradient.real if sums.real_values else gradient
 
 
@@ -144,7 +154,7 @@ def _of_scale(rows: Tensor, terms: _Terms, sums: _Sums) -> Tensor:
             values = _take(values, _gathered(terms), own, True).reshape(shape)
         taken = _take(rows, slots, axis, sums.skips).reshape(full)
         gradient = taken * _only_kept(values.conj(), terms, sums, after)
-    gradient = gradient.sum_to_size(scale.shape)
+    gradient = _sum_to(gradient, tuple(scale.shape))
     return gradient if scale.is_complex() else gradient.real
 
 
@@ -235,7 +245,7 @@ def _per_value(rows: Tensor, terms: _Terms, sums: _Sums, skipna: bool) -> Tensor
             gather = terms.gather.reshape(-1)
         counts = _sum(present, slots, count, sums.axis, gather)
     else:
-        counts = _ops.bincount(slots, None, count, count, None, None, False, [0, -1])
+        counts = _sum(slots, slots, count, 0, op="count")
         counts = counts.reshape(count, *[1] * (rows.ndim - sums.axis - 1))
     wide = torch.promote_types(rows.real.dtype, torch.float32)  # a count may not fit a half
     return (rows / counts.clamp(min=1).to(wide)).to(rows.dtype)
@@ -292,8 +302,9 @@ def _save_grouping(ctx: Any, call: _calls.Grouped, output: Tensor | None) -> Non
     ctx.grouping = _calls.grouping_of(call)._replace(ids=[], offsets=None)
 
 
-def _totals(ctx: Any, values: Tensor) -> Tensor:
-    _, offsets, *ids = ctx.saved_tensors
+def _totals(ctx: Any, saved: tuple[Any, ...], values: Tensor) -> Tensor:
+    """Under activation checkpointing, the `saved` tensors can be read only once."""
+    _, offsets, *ids = saved
     grouping = ctx.grouping._replace(ids=ids, offsets=offsets)
     totals: Tensor = segment_totals(_calls.Totals(values, *grouping), values)
     return totals
@@ -305,12 +316,15 @@ def _save_softmax(ctx: Any, call: _calls.Softmax, output: Tensor) -> None:
 
 
 def _softmax_backward(ctx: Any, gradient: Tensor) -> Gradients:
-    output = ctx.saved_tensors[0]
+    saved = ctx.saved_tensors
+    output = saved[0]
     if ctx.log:
         gradient = torch.where(output == -math.inf, 0, gradient)  # such a result is a constant
-        return {"values": torch.addcmul(gradient, output.exp(), _totals(ctx, gradient), value=-1)}
+        return {
+            "values": torch.addcmul(gradient, output.exp(), _totals(ctx, saved, gradient), value=-1)
+        }
     weighted = (torch.where(output == 0, 0, gradient) if ctx.skips else gradient) * output
-    return {"values": torch.addcmul(weighted, output, _totals(ctx, weighted), value=-1)}
+    return {"values": torch.addcmul(weighted, output, _totals(ctx, saved, weighted), value=-1)}
 
 
 def _save_dot(ctx: Any, call: _calls.Dot, output: Tensor) -> None:
@@ -346,6 +360,6 @@ segment_totals = differentiable(  # it is its own adjoint
     _ops.segment_totals,
     _calls.Totals,
     lambda ctx, call, output: _save_grouping(ctx, call, None),
-    lambda ctx, gradient: {"values": _totals(ctx, gradient)},
+    lambda ctx, gradient: {"values": _totals(ctx, ctx.saved_tensors, gradient)},
 )
 gather_dot = differentiable(_ops.gather_dot, _calls.Dot, _save_dot, _dot_backward)

@@ -28,6 +28,13 @@ def _new_size() -> Any:
     return torch.library.get_ctx().new_dynamic_size()
 
 
+def _concrete(scalar: Any) -> Any:
+    """A number that gives the dtypes that a symbolic one would."""
+    if isinstance(scalar, torch.SymInt):
+        return 1 if -(2**31) <= scalar < 2**31 else 2**31
+    return 1.0 if isinstance(scalar, torch.SymFloat) else scalar
+
+
 def entries_shape(indices: list[Tensor]) -> tuple[int, ...]:
     if len(indices) == 1:
         return tuple(indices[0].shape)
@@ -55,7 +62,7 @@ def reduced_dtypes(call: _calls.Reduce) -> list[torch.dtype]:
         ops,
         weights=stand_in(call.weights),
         q=None if call.q is None else 0.5,
-        scale=stand_in(call.scale, call.factor),
+        scale=stand_in(call.scale, _concrete(call.factor)),
         fill_value=[stand_in(fill) for fill in call.fills],
         ddof=call.ddof,
         dtype=[optional_dtype(named_dtype(name)) for name in call.dtypes],
@@ -122,7 +129,7 @@ def encoded_shape(call: _calls.OneHot) -> tuple[int, ...]:
 
 def one_hot(call: _calls.OneHot) -> Tensor:
     on, off = (
-        scalar if value is None else np.zeros((), numpy_dtype(value.dtype))
+        _concrete(scalar) if value is None else np.zeros((), numpy_dtype(value.dtype))
         for value, scalar in ((call.on, call.on_scalar), (call.off, call.off_scalar))
     )
     dtype = torch_dtype(on_and_off(call, on, off).dtype)

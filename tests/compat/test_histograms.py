@@ -60,8 +60,8 @@ def test_large_integers_round_as_in_numpy(dtype):
         ([2.0**53, 2.0**53 + 4, 1e17],),
         (a[::7].astype(dtype),),
     ):
-        check("histogram", a.astype(dtype), *bins)
-        check("histogram", a.astype(float), *bins)
+        check("histogram", a.astype(dtype), *bins, on_kernels=np.ndim(bins[0]) > 0)
+        check("histogram", a.astype(float), *bins, on_kernels=np.ndim(bins[0]) > 0)
         check("histogramdd", a.astype(dtype), [bins[0]])
 
 
@@ -87,6 +87,8 @@ def test_weighted_sums_match_to_rounding():
     (np.ma.array([1, 2], mask=[0, 1]),), (pd.Series([1, 2]), pd.Series([0, 3])),
     (np.array([1, 2], "g"),), (np.array([1, 2], "m8[s]"), np.array([0, 3], "m8[s]")),
     ([1, 2], 2, None, None, [True, True]), ([[1, 2], [3]],), ([1], 2, 5),
+    (np.float32([1e6, 1e6 + 0.125, 1e6 + 0.25]), 20), ([-1e308, 1e308], 1),
+    ((np.arange(13) * 2.0**-24).astype("f2"),), ([1, 2], pd.Series([3], [1])),
 ], ids=repr)  # fmt: skip
 def test_odd_calls(args):
     if repr(args) == "([1e+17], 5)" and np.lib.NumpyVersion(np.__version__) < "2.2.0":

@@ -68,6 +68,7 @@ def test_odd_options():
     check("searchsorted", X, X, "middle", on_kernels=False)
     check("searchsorted", -X, X, sorter=np.argsort(-X), on_kernels=False)
     check("isin", X.repeat(2), np.arange(99) + 0.5, True, on_kernels=False)
+    check("isin", ["\udc80"], np.array(list("abcd"), "T"), on_kernels=False)
     check("isin", X, X, kind="table", on_kernels=False)
 
 

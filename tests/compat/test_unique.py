@@ -39,14 +39,16 @@ def test_unique_in_any_order():
     ([np.nan, 1, np.nan], {"equal_nan": False}), ([np.nan, 1j, complex(1, np.nan)], {}),
     ([[1, 2], [1, 2]], {"axis": 0}), ([1, 1], {"axis": 0}), ([1, 1], {"axis": 1}), ([None, 1], {}),
     (np.ma.array([1, 2], mask=[0, 1]), {}), (np.zeros(2, "i4,f8"), {}), (pd.Series([2, 1, 2]), {}),
-    (("b", "a"), {}), (["a", 1], {}),
+    (("b", "a"), {}), (["a", 1], {}), (np.ones(9).view(np.recarray), {}),
 ], ids=repr)  # fmt: skip
 def test_odd_calls_of_unique(ar, options):
     check("unique", ar, False, True, True, on_kernels=False, **options)
 
 
 @pytest.mark.skipif(np.lib.NumpyVersion(np.__version__) < "2.3.0", reason="it has no such option")
-@pytest.mark.parametrize("dtype", ["?", "i1", "i8", "u4", "f4", "c8", "M8[s]", "U3", "S2", "O"])
+@pytest.mark.parametrize(
+    "dtype", ["?", "i1", "i8", "u4", "f4", "c8", "M8[s]", "U3", "S2", "O", ">i4"]
+)
 def test_an_unsorted_result_has_numpys_order(dtype):
     for size, span in (700, 30), (5000, 30), (5000, 3000):
         keys = seeded(dtype).integers(span, size=size).astype(str if dtype == "O" else dtype)

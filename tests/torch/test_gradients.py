@@ -3,6 +3,7 @@
 import pytest
 import torch
 from torch.autograd import forward_ad, gradcheck, gradgradcheck
+from torch.utils.checkpoint import checkpoint
 
 import cyops.torch as ct
 from tests.torch.devices import DEVICE, INTERPRETED, ON_TRITON, cython_only, not_interpreted
@@ -248,3 +249,45 @@ def test_torch_func(name):
     torch.testing.assert_close(got, torch.autograd.grad(loss(*inputs), inputs))
     with pytest.raises(NotImplementedError, match="no forward-mode gradients"):
         torch.func.jvp(torch.func.grad(loss), tuple(inputs), tuple(inputs))
+
+
+@not_interpreted
+@pytest.mark.parametrize("name", ["add", "sum", "softmax", "dots of one array"])
+def test_a_gradient_from_an_outer_transform(name):
+    shapes, function = CASES[name]
+    *others, last = [randn(*shape) for shape in shapes]
+
+    def loss(last):
+        return function(*[each.detach() for each in others], last).sin().nan_to_num().sum()
+
+    one = last.new_ones(())
+    got = torch.func.grad(lambda v: torch.func.grad(lambda a: a * loss(v))(one))(last)
+    torch.testing.assert_close(got, torch.autograd.grad(loss(last), last)[0])
+
+
+@not_interpreted
+def test_vmap_drops_no_gradient():
+    with pytest.raises(RuntimeError, match="vmap"):
+        torch.vmap(CASES["dots of one array"][1])(randn(2, 5, 3))
+
+
+@pytest.mark.parametrize("name", ["add, scaled rows", "mean", "softmax", "dots"])
+def test_under_checkpointing_and_changed_in_place(name):
+    shapes, function = CASES[name]
+    inputs = [randn(*shape) for shape in shapes]
+    want = torch.autograd.grad(function(*inputs).square().sum(), inputs)
+    kept = checkpoint(function, *inputs, use_reentrant=False)
+    changed = kept if name == "softmax" else kept.add_(0)  # a softmax needs its own result
+    torch.testing.assert_close(torch.autograd.grad(changed.square().sum(), inputs), want)
+
+
+@not_interpreted
+def test_updates_that_are_the_target():
+    def spread(x, weights):
+        h = x * 1
+        return ct.scatter_add(h, IDS, h, gather=PICKS, scale=weights)
+
+    assert gradcheck(spread, [randn(5, 3), randn(6, 1)])
+    assert gradcheck(
+        lambda u, w: ct.scatter_add(u * 1, IDS[0], u, gather=IDS[1], scale=w), [randn(3), randn()]
+    )

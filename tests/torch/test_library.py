@@ -119,3 +119,24 @@ def test_the_example():
     done = python("examples/graph_attention.py", PYTHONPATH=str(ROOT))
     assert (done.returncode, done.stderr) == (0, "")
     assert "as in plain PyTorch" in done.stdout
+
+
+def test_scalars_that_change_between_compiled_calls():
+    def function(v, number):
+        sums = ct.segment_reduce(v, IDS, 4, scale=number, dtype=float)
+        return sums, ct.one_hot(IDS, 4, 1 - number, number)
+
+    compiled = torch.compile(function, backend="aot_eager", fullgraph=True)
+    for number in 0.5, 0.25, 2, 3:
+        torch.testing.assert_close(compiled(randn(6), number), function(randn(6), number))
+
+
+def test_a_compiled_call_keeps_the_rules_for_lists_and_for_forward_mode():
+    compiled = torch.compile(lambda t: ct.scatter_add(t, [0, 1], [300, 1]), backend="aot_eager")
+    with pytest.raises(ValueError, match="300"):
+        compiled(torch.zeros(2, dtype=torch.uint8, device=DEVICE))
+    tangent = torch.compile(
+        lambda v: torch.func.jvp(CASES["sum"][1], (v,), (v,)), backend="aot_eager"
+    )
+    with pytest.raises(NotImplementedError, match="no forward-mode gradients"):
+        tangent(randn(6, 3).detach())

@@ -126,6 +126,7 @@ def test_softmax_on_other_axes():
     scores = seeded("axes").standard_normal((4, 3, 5), "f4")
     check("segment_softmax", scores, IDS // 2, axis=1, exact=False)
     check("segment_softmax", scores, IDS - 5, axis=1, mode="drop")
+    check("segment_softmax", scores, IDS * 2**42, axis=1)
     check_error("segment_softmax", scores, IDS, 2, axis=1)
 
 

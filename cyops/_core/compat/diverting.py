@@ -7,18 +7,16 @@ function that is written in Python gets other code instead, below its dispatch t
 from __future__ import annotations
 
 import inspect
+from collections.abc import Callable
 from types import CodeType, FunctionType
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from cyops._core.compat import ext
 from cyops._core.compat.routes import PATCHED
 
-if TYPE_CHECKING:
-    from collections.abc import Callable
-
-    Undo = Callable[[], None]
+Undo = Callable[[], None]
 
 _BUILTINS = {"at": ext.AT, "bincount": ext.BINCOUNT}
 

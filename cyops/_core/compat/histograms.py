@@ -26,6 +26,18 @@ def _are_edges(edges: Array) -> bool:
     return edges.dtype.char in REALS and len(edges) > 1 and bool((edges[:-1] <= edges[1:]).all())
 
 
+def _are_wide(edges: Array) -> bool:
+    """NumPy finds an equal bin by arithmetic, which goes astray where its width rounds badly."""
+    limits, low, high = np.finfo(edges.dtype), float(edges[0]), float(edges[-1])
+    least = max(8 * float(limits.eps) * max(-low, high), float(limits.tiny))
+    return least * (len(edges) - 1) < high - low < float(limits.max)
+
+
+def _is_sequence(value: object) -> bool:
+    """NumPy takes its items by subscript, which for other types may differ from their order."""
+    return isinstance(value, (list, tuple, np.ndarray))
+
+
 def _as_compared(values: Array, edges: Array) -> tuple[Array, Array]:
     """NumPy compares an integer of 64 bits with another kind of number as float64."""
     if values.dtype.kind == edges.dtype.kind or np.result_type(values, edges).kind != "f":
@@ -56,6 +68,8 @@ def _histogram(
     amounts = None if weights is None else plain(weights, f"{INTEGERS}efd{'FD' * (not same_bits)}")
     if values is None or (amounts is None) != (weights is None):
         return why_not_plain(a, weights)
+    if not (ends is None or _is_sequence(ends)):
+        return _OTHER_BINS
     if type(bins) is int and bins > values.size + _MOST_SPARE_BINS:
         return "there are more bins than values"
     if type(bins) is not int and not isinstance(bins, str) and plain(bins, REALS) is None:
@@ -63,7 +77,7 @@ def _histogram(
     equal = type(bins) is int or np.ndim(bins) != 1
     if equal:
         edges = np.histogram_bin_edges(values, bins, ends, amounts)
-        if edges.dtype.char not in REALS:
+        if edges.dtype.char not in REALS or not _are_wide(edges):
             return _OTHER_BINS
         compared = _as_compared(values, edges)
         if compared[0] is not values and ends is not None:  # NumPy crops before it rounds
@@ -136,7 +150,9 @@ def histogramdd(
     columns = [column.astype(common, copy=False) for column in columns]
     bins = bins if np.iterable(bins) else [bins] * len(columns)
     ranges = [None] * len(columns) if range is None else range
-    if not len(bins) == len(ranges) == len(columns):
+    if not (
+        _is_sequence(bins) and _is_sequence(ranges) and len(bins) == len(ranges) == len(columns)
+    ):
         return _OTHER_SHAPES
     edges: list[Any] = list(map(_edges_of, columns, bins, ranges))
     if not all(each is not None and each.dtype != bool and _are_edges(each) for each in edges):

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -22,14 +21,14 @@ _HARMLESS = {
     "__array_finalize__", "__array_priority__", "__doc__", "__init__", "__new__", "__reduce__",
     "__repr__", "__setstate__", "__str__",
 }  # fmt: skip
+_METHODS = set(dir(np.ndarray)) - _HARMLESS
 
 
-@functools.lru_cache(64)
 def overrides_nothing(cls: type) -> bool:
     names = {
         name for base in cls.__mro__ if base not in (np.ndarray, object) for name in vars(base)
     }
-    return names.isdisjoint(set(dir(np.ndarray)) - _HARMLESS)
+    return names.isdisjoint(_METHODS)
 
 
 def plain(value: Any, codes: str) -> Array | None:

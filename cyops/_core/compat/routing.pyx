@@ -14,7 +14,9 @@ cdef intp count_entries(object value) except -1:
         return count * cnp.PyArray_SIZE(<cnp.ndarray>value)
     if isinstance(value, (int, float, str, numpy_scalar)):
         return count
-    return count * len(value) if is_plain_series(value) else INT64_MAX
+    pandas = sys.modules.get("pandas")
+    sized = (range, getattr(pandas, "Series", range), getattr(pandas, "Index", range))
+    return count * len(value) if isinstance(value, sized) else INT64_MAX
 
 
 @cython.final

@@ -48,7 +48,7 @@ def searchsorted(a: Any, v: Any, side: Any = "left", sorter: Any = None) -> Arra
     if type(a) is np.ndarray and type(v) is np.ndarray and a.size > v.size:
         return _FEW_LOOKUPS
     # NumPy calls the table's own method, and gives the result the type of the values.
-    if type(a) not in (np.ndarray, np.memmap, list, tuple) or type(v) is np.memmap:
+    if type(a) not in (np.ndarray, np.memmap, list, tuple, range) or type(v) is np.memmap:
         return OWN_RULES
     table, values = plain(a, REALS + TIMES), plain(v, REALS + TIMES)
     if table is None or values is None:
@@ -84,8 +84,9 @@ def isin(
     *,
     kind: Any = None,
 ) -> Array | str:
-    if assume_unique or kind is not None:  # with repeats, the first gives answers of its own
-        return "assume_unique and kind are not covered"
+    # Under `assume_unique`, repeats give answers of their own.
+    if assume_unique or kind is not None or not isinstance(invert, (int, np.bool_)):
+        return "the options are not covered"
     keys, members = plain(element, _KEYS), plain(test_elements, _KEYS)
     if keys is None or members is None:
         return why_not_plain(element, test_elements)
@@ -101,6 +102,9 @@ def isin(
     dtype = _common_dtype(keys, members)
     if dtype is None or not (_converts_exactly(keys, dtype) and _converts_exactly(members, dtype)):
         return OTHER_DTYPE
-    both = [each.astype(dtype, copy=False) for each in (keys, members)]
+    try:
+        both = [each.astype(dtype, copy=False) for each in (keys, members)]
+    except TypeError:  # StringDType holds no surrogate
+        return OTHER_DTYPE
     found = find_among(*([each.real, each.imag] if dtype.kind == "c" else [each] for each in both))
     return np.asarray(found < 0 if invert else found >= 0)

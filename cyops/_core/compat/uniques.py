@@ -37,6 +37,10 @@ class _ForNumPy(np.ndarray[Any, Any]):
     sort = np.ndarray.sort
 
 
+def _is_integer(value: object) -> bool:
+    return type(value) is int or isinstance(value, np.integer)
+
+
 def _has_long_runs(keys: Array) -> bool:
     flat, step = keys if keys.ndim == 1 else keys.squeeze().flat, keys.size // 33
     return bool(np.count_nonzero(flat[: 32 * step : step] != flat[1::step][:32]) <= 2)
@@ -53,7 +57,8 @@ def _of_items(keys: Array, flags: list[bool], equal_nan: bool, sort: bool) -> _F
     columns = [keys.real, keys.imag] if kind == "c" else [keys]
     parts, *others = unique_parts(columns, sort, *flags)
     values = np.stack(parts, -1).view(keys.dtype.char)[:, 0] if kind == "c" else parts[0]
-    return _Found(values if keys.dtype.isnative else values.astype(keys.dtype), *others)
+    intact = keys.dtype.isnative and not keys.dtype.metadata
+    return _Found(values if intact else values.astype(keys.dtype), *others)
 
 
 def _of_rows(rows: Array, flags: list[bool]) -> _Found | str:
@@ -68,7 +73,7 @@ def _of_plain(
     keys: Array, flags: list[bool], axis: Any, equal_nan: bool, sort: bool
 ) -> _Found | str:
     kind = keys.dtype.kind
-    if axis is not None and not (type(axis) is int and -keys.ndim <= axis < keys.ndim):
+    if axis is not None and not (_is_integer(axis) and -keys.ndim <= axis < keys.ndim):
         return "the axis is not covered"
     if axis is not None and (kind in "TO" or (_OLDEST_INVERSE and flags[1])):
         return OTHER_DTYPE
@@ -99,7 +104,7 @@ def _of_plain(
         return found
     # That order follows from the order in which the keys first appear.
     firsts, fewest = found.values, min(keys.size, _TABLE_START)
-    firsts = firsts if len(firsts) >= fewest else np.resize(firsts, fewest)
+    firsts = firsts if len(firsts) >= fewest else firsts[np.arange(fewest) % len(firsts)]
     options: dict[str, Any] = {"equal_nan": equal_nan, "sorted": False}
     return found._replace(values=np.asarray(np.unique(firsts.view(_ForNumPy), **options)))
 
@@ -119,7 +124,7 @@ def unique(
     wrapped = (
         cls is not np.ndarray
         and isinstance(ar, np.ndarray)
-        and (cls is np.recarray or overrides_nothing(cls))
+        and ((cls is np.recarray and ar.dtype.names) or overrides_nothing(cls))
     )
     keys = plain(np.asarray(ar) if wrapped else ar, _KEYS)
     if keys is None:

@@ -184,6 +184,8 @@ def _read_updates(call: Scatter) -> Tensor:
     if call.updates is None:
         given = read_updates(call.op, call.constant, numpy_dtype(target.dtype))
         return checking.constant(given, target.device)
+    if call.literal:
+        read_updates(call.op, call.updates.tolist(), numpy_dtype(target.dtype))
     picks = call.op in ("min", "max") and not target.is_floating_point()
     if picks or call.op == "update":
         checking.require_fit(call.updates, target.dtype)

@@ -56,7 +56,8 @@ def largest_id(ids: Tensor, ignore: int | None) -> int:
     return max(int(wide.max()), -1) if wide.numel() else -1
 
 
-def _read_segments(call: Grouped, gather: Tensor | None) -> Segments:
+def _read_segments(call: Grouped, gather: Tensor | None, only_held: bool = False) -> Segments:
+    """With `only_held`, segments without entries may be left out."""
     first, end = _results.covered_axes(call, gather is not None)
     if call.offsets is not None:
         count = call.values.shape[first] if gather is None else gather.numel()
@@ -74,6 +75,11 @@ def _read_segments(call: Grouped, gather: Tensor | None) -> Segments:
         )
     ]
     slots = checking.checked_slots(call.ids, sizes, call.mode, call.ignore)
+    if only_held and UNKNOWN in call.sizes and math.prod(sizes) > 4 * len(slots):
+        slots, sizes = (
+            torch.where(slots < 0, -1, torch.unique(slots, return_inverse=True)[1]),
+            [len(slots)],
+        )
     return Segments(sorted_runs(slots, math.prod(sizes)), sizes, entries, slots)
 
 
@@ -113,7 +119,12 @@ def _where(condition: Tensor, chosen: Tensor, other: Tensor) -> Tensor:
 
 
 def _reduced(
-    op: str, terms: Terms, runs: Runs, dtype: torch.dtype, bests: dict[str, tuple[Tensor, Tensor]]
+    op: str,
+    terms: Terms,
+    runs: Runs,
+    dtype: torch.dtype,
+    filled: bool,
+    bests: dict[str, tuple[Tensor, Tensor]],
 ) -> Tensor:
     """`bests` keeps what an extreme and its position have in common."""
     lengths = (runs.ends - runs.starts)[:, None, None]
@@ -130,6 +141,7 @@ def _reduced(
             result = places
             if runs.order is not None and runs.entries:
                 result = torch.where(places < 0, -1, runs.order[places])
+            result = result.clamp(min=0) if filled else result  # -1 need not fit the dtype
     if not dtype.is_floating_point:
         checking.require_fit(result, dtype)
     if op not in ("min", "max"):
@@ -175,12 +187,12 @@ def segment_reduce(call: Reduce) -> list[Tensor]:
         if math.prod(shape) == 0:
             result = values.new_empty(shape, dtype=dtype)
         else:
-            result = _reduced(op, terms, runs, dtype, bests).reshape(shape)
+            result = _reduced(op, terms, runs, dtype, fill is not None, bests).reshape(shape)
         if fill is not None:
             fill = stretched(checking.fitted(fill, dtype, "fill_value", values.device), shape)
             empty = (runs.starts == runs.ends).reshape(*segments.sizes, *[1] * (values.ndim - end))
             result = _where(empty, fill, result).contiguous()
-        results.append(result)
+        results.append(result.data)  # autograd lets no view from within an op be changed
     return results
 
 
@@ -218,7 +230,7 @@ def exponentiate(
 @explained
 def segment_softmax(call: Softmax) -> Tensor:
     out = _results.segment_softmax(call)
-    segments = _read_segments(call, None)
+    segments = _read_segments(call, None, only_held=True)
     runs, slots = segments.runs, segments.slots_of_entries().contiguous()
     if out.numel() == 0 or runs.starts.numel() == 0:
         return out.fill_(-math.inf if call.log else 0)
