@@ -36,17 +36,22 @@ demo: build
 	$(RUN) examples/demo.py
 
 # The best instruction set runs every test. The others skip those that are not about the loops.
-BEYOND_LOOPS := $(addprefix --ignore tests/,columns dask test_examples.py \
-	base/test_concurrency.py base/test_resources.py base/test_settings.py)
+BEYOND_LOOPS := $(addprefix --ignore tests/,columns dask compat/test_command.py compat/test_patch.py \
+	test_examples.py base/test_concurrency.py base/test_resources.py base/test_settings.py)
 
-test: build $(VENV)/.has-test
+define under_each_instruction_set
 	for isa in $$($(RUN) -c "import cyops._settings as s; print(*s.usable_instruction_sets()[::-1])"); do \
-		echo "== $$isa"; CYOPS_ISA=$$isa $(RUN) -m pytest -q -n auto $$skipped $(ARGS) || exit 1; \
+		echo "== $$isa"; CYOPS_ISA=$$isa $(RUN) -m pytest -q -n auto $(1) $$skipped $(ARGS) || exit 1; \
 		skipped="$(BEYOND_LOOPS)"; \
 	done
+endef
+
+test: build $(VENV)/.has-test
+	$(call under_each_instruction_set,--sample $$isa)
 
 test-slow: build $(VENV)/.has-test
 	$(RUN) -m pytest -q -m slow $(ARGS)
+	$(call under_each_instruction_set)
 
 test-oldest: build
 	$(MAKE) VENV=build/oldest build/oldest/.has-oldest

@@ -1,9 +1,20 @@
-"""The names that the examples in the docstrings take for granted."""
+"""The option --sample, and the names that the examples in the docstrings take for granted."""
 
 import numpy as np
 import pytest
 
 import cyops
+from tests.sampling import sample_of
+
+
+def pytest_addoption(parser):
+    parser.addoption("--sample", metavar="SEED", help="run each value of each parameter only once")
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_collection_modifyitems(config, items):
+    if config.getoption("sample"):
+        items[:] = sample_of(items, config.getoption("sample"))
 
 
 @pytest.fixture(autouse=True, scope="session")
