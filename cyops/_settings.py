@@ -12,7 +12,7 @@ import numpy as np
 
 from cyops._cgroups import ControlGroups
 from cyops._core.base import cyops_pool
-from cyops._core.base.ext import limit_memory, read_size
+from cyops._core.base.ext import limit_cache, limit_memory, read_size
 from cyops._loops.base import table
 
 __version__ = "0.1.0"
@@ -75,6 +75,13 @@ def _default_threads() -> int:
     return os.cpu_count() or 1
 
 
+def _cache_bytes() -> float:
+    megabytes = os.environ.get("CYOPS_CACHE_MB", "").strip() or "256"
+    if not megabytes.isdecimal():
+        raise ValueError(f"CYOPS_CACHE_MB must be a non-negative integer, not {megabytes!r}")
+    return float(megabytes) * 2**20
+
+
 def _register_with_threadpoolctl() -> None:
     from threadpoolctl import LibController, register
 
@@ -99,5 +106,6 @@ for _function in get_num_threads, set_num_threads, show_config:
 use_instruction_set(os.environ.get("CYOPS_ISA") or _INSTRUCTION_SETS[-1])
 set_num_threads(_default_threads())
 limit_memory(_GROUPS.memory())
+limit_cache(_cache_bytes())
 with contextlib.suppress(ImportError):
     _register_with_threadpoolctl()

@@ -28,6 +28,8 @@ PLANS = {
     "bincount(ids, x)": "bincount: measured length",
     "bincount(ids * 2000)": "count: counters of 8 bits",
     "gather_dot(x[:, None], ids, x[:, None], ids)": "gather_dot: in place",
+    "segment_reduce(x[:576].reshape(9, 64), ids[:9], n, 'argmax')": "which it sorts first",
+    "scatter_update(np.zeros((n, 32)), np.arange(n), x[:32])": "scatter: stages, streamed",
     "one_hot(ids[:9], 100)": "one_hot: short",
     "one_hot(ids[:2000], 100)": "one_hot: tiles",
     "one_hot(ids, 3, axis=0)": "one_hot: channels",

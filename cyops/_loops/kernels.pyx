@@ -10,6 +10,7 @@ from cyops._loops.one_hot.table cimport OneHotLoops
 from cyops._loops.rng.table cimport RngLoops
 from cyops._loops.scatter.table cimport ScatterLoops
 
+include "base/bypassing.pyx"
 include "base/indexing.pyx"
 include "base/moving.pyx"
 include "bins/binning.pyx"
@@ -46,6 +47,7 @@ def install():
     family_loops[<int>Family.RNG] = &rng_table
     family_loops[<int>Family.SCATTER] = &scatter_table
     enter_all()
+    install_bypassing()
     install_moving()
     install_queueing()
     install_filling()

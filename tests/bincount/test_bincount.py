@@ -279,3 +279,18 @@ def test_mostly_one_value_among_many_bins(dtype, common, every_setup):
     for setup in every_setup():
         assert_same_bits(cyops.bincount(x), want, setup)
         assert_same_bits(cyops.bincount(x, maxlength=20_000), want[:20_000], setup)
+
+
+@pytest.mark.parametrize("dtype", ["?", "i1", "u2", "f2", "f4", "i8", "c8", ">f4"])
+@pytest.mark.parametrize("entries", [30, 127, 257])
+def test_sparse_counts_in_their_own_dtype(dtype, entries, threads):
+    x = seeded(dtype, entries).integers(-1, 320, (40, entries))
+    x[0, :127] = 9
+    counts = np.array([np.bincount(row[row >= 0], minlength=320)[:300] for row in x])
+    for given, axis in (x, 1), (x.T, 0):
+        options = {"axis": axis, "ignore": -1}
+        got = cyops.bincount(given, None, 0, 300, dtype, binary_output=True, **options)
+        assert_same_bits(np.moveaxis(got, axis, 1), (counts > 0).astype(dtype))
+        if dtype != "?" and counts.max() < 128:
+            got = cyops.bincount(given, None, 0, 300, dtype, **options)
+            assert_same_bits(np.moveaxis(got, axis, 1), counts.astype(dtype))

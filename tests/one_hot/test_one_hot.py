@@ -280,3 +280,14 @@ def test_one_or_two_classes(dtype, mode, threads):
     for depth, axis, kind in itertools.product([1, 2], [0, 1, 2], ["i1", "i4", "i8"]):
         indices, ignore = inputs.labels(rng, (3, 1501), depth, mode, np.dtype(kind))
         check(indices, depth, np.array(on), np.array(off), axis, mode=mode, ignore=ignore)
+
+
+@pytest.mark.parametrize("dtype", ["u1", "f4", "S5", "c16"])
+def test_streamed(dtype, threads, force, must_take):
+    force(strategy="streaming")
+    must_take("streaming")
+    rng, on, off = seeded("streamed", dtype), np.array(7).astype(dtype), np.array(2).astype(dtype)
+    shapes = [((9001,), 7, -1), ((50, 3), 40, 1), ((9,), 20_001, -1), ((2, 20_003), 3, 1)]
+    for (shape, depth, axis), out_layout in itertools.product(shapes, [None, inputs.contiguous]):
+        indices, ignore = inputs.labels(rng, shape, depth, "drop")
+        check(indices, depth, on, off, axis, out_layout, ignore=ignore)

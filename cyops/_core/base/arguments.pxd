@@ -1,6 +1,3 @@
-cdef enum:
-    HUGE_PAGE = 2 << 20  # bytes; NumPy asks for such pages for a large array
-
 cdef Kind number_kind(cnp.dtype dtype, str name) except? OPAQUE
 cdef int require_fixed_width(cnp.dtype dtype, str name) except -1
 cdef cnp.ndarray as_array(object value, str name)
@@ -14,10 +11,6 @@ cdef cnp.ndarray apart_from(cnp.ndarray array, cnp.ndarray target)
 cdef intp as_size(object value, str name) except -1
 cdef int as_axis(object value, int ndim) except -1
 cdef int as_mode(object value) except -1
-cdef int require_memory(double size, str cause, object value) except -1
-cdef cnp.ndarray allocate(
-    int ndim, const intp* shape, cnp.dtype dtype, bint zeroed, str cause, object value)
-cdef cnp.ndarray new_scratch(intp size, bint zeroed)
 
 
 cdef inline tuple shape_of(cnp.ndarray array):

@@ -1,22 +1,10 @@
 """The rules that every function applies to its arrays, sizes and options."""
 
-cdef extern from "numpy/arrayobject.h":
-    object PyArray_NewFromDescr(
-        type subtype, cnp.dtype dtype, int ndim, const intp* shape, void* strides, void* data,
-        int flags, void* base)
-    object PyArray_Zeros(int ndim, const intp* shape, cnp.dtype dtype, int fortran)
-
 cdef extern from "Python.h":
     long long PyLong_AsLongLongAndOverflow(object integer, int* overflow)
 
-cdef enum:
-    SMALL_BYTES = 1 << 16  # NumPy's zeros gives up the GIL, which takes longer than clearing these
-
 cdef str RAISE = "raise", DROP = "drop"
 cdef dict MODES = {RAISE: Mode.RAISE, DROP: Mode.DROP, "clip": Mode.CLIP, "wrap": Mode.WRAP}
-
-cdef double memory = installed_memory()
-cdef str memory_owner = "machine"
 
 
 cdef Kind number_kind(cnp.dtype dtype, str name) except? OPAQUE:
@@ -209,53 +197,6 @@ cdef int as_mode(object value) except -1:
     return mode
 
 
-cdef int require_memory(double size, str cause, object value) except -1:
-    """Refuse at once what the system would grant lazily and then kill the process for."""
-    if size > memory:
-        raise MemoryError(
-            f"the result needs {size / 2 ** 30:,.1f} GiB ({size:.0f} bytes), but this "
-            f"{memory_owner} has {memory / 2 ** 30:,.1f} GiB: {cause.format(value)}")
-    return 0
-
-
-cdef cnp.ndarray allocate(
-    int ndim, const intp* shape, cnp.dtype dtype, bint zeroed, str cause, object value
-):
-    """A new C-contiguous array. `cause.format(value)` explains its size if it is too large."""
-    cdef double size = dtype.itemsize
-    cdef int d
-    for d in range(ndim):
-        size *= shape[d]
-    require_memory(size, cause, value)
-    Py_INCREF(dtype)  # NumPy steals this reference
-    if zeroed and size > SMALL_BYTES:
-        return <cnp.ndarray>PyArray_Zeros(ndim, shape, dtype, 0)
-    array = <cnp.ndarray>PyArray_NewFromDescr(ndarray, dtype, ndim, shape, NULL, NULL, 0, NULL)
-    if zeroed:
-        memset((<cnp.ndarray>array).data, 0, <size_t>size)
-    return array
-
-
-cdef cnp.ndarray new_scratch(intp size, bint zeroed):
-    """Working memory. As an array it is freed on any exit, and gets NumPy's huge pages."""
-    return allocate(1, &size, BYTES, zeroed, "the call needs {} bytes to work in", size)
-
-
-cdef double installed_memory() except -1:
-    if os.name == "posix":
-        return os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
-    import ctypes
-    status = (ctypes.c_uint64 * 8)(64)  # a MEMORYSTATUSEX starts with its size
-    ctypes.windll.kernel32.GlobalMemoryStatusEx(status)
-    return status[1]
-
-
-def limit_memory(double limit, /):
-    global memory, memory_owner
-    if limit < memory:
-        memory, memory_owner = limit, "process's control group"
-
-
 # The same rules, for the parts of the package that are written in Python.
 
 def read_array(value, str name, /):
@@ -276,10 +217,6 @@ def read_reals(value, str name, /):
     if is_complex(number_kind(array.dtype, name)):
         raise TypeError(f"{name} has dtype {array.dtype}, but must be real")
     return array
-
-
-def check_memory(double size, str cause, value, /):
-    require_memory(size, cause, value)
 
 
 def read_integer(value, str name, /):

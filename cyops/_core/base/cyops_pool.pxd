@@ -71,6 +71,8 @@ cdef enum Path:
     BY_MARKING
     BY_FILLING
     BY_POKING
+    BY_STREAMING
+    BY_BATCHING
     ON_THREADS
     PATHS
 

@@ -8,6 +8,7 @@ from cpython.pythread cimport PyThread_type_lock
 from cpython.time cimport perf_counter_ns
 
 from cyops._loops.base.fetching cimport LINE
+from cyops._loops.base.streaming cimport end_streaming
 from cyops._loops.base.support cimport intp, relax
 
 import os
@@ -25,6 +26,13 @@ cdef extern from "Python.h" nogil:
     int PyThread_acquire_lock_timed(PyThread_type_lock lock, long long micros, int interruptible)
     void PyThread_release_lock(PyThread_type_lock lock)
     const unsigned long PYTHREAD_INVALID_THREAD_ID
+
+cdef extern from "cyops/_loops/base/placing.h" nogil:
+    ctypedef struct Placement "cyops_placement":
+        pass
+    void begin_placement "cyops_begin_placement"(Placement* own)
+    void keep_off_this_cpu "cyops_keep_off_this_cpu"(Placement* sleeper)
+    void allow_every_cpu "cyops_allow_every_cpu"(Placement* own)
 
 cdef extern from "<fenv.h>" nogil:
     ctypedef struct fenv_t:
@@ -61,7 +69,8 @@ cdef struct PoolThread:
     PyThread_type_lock wake
     PyThread_type_lock done
     char* scratch
-    char padding[88]
+    Placement placement
+    char padding[LINE]
 
 cdef dict PATH_NAMES = {
     "planes": BY_PLANES, "columns": BY_COLUMNS, "owners": BY_OWNERS, "queues": BY_QUEUES,
@@ -72,6 +81,7 @@ cdef dict PATH_NAMES = {
     "patterns": BY_PATTERNS, "lookups": BY_LOOKUPS, "sorting": BY_SORTING,
     "colliding": BY_COLLIDING, "crossing": BY_CROSSING, "listing": BY_LISTING,
     "marking": BY_MARKING, "filling": BY_FILLING, "poking": BY_POKING,
+    "streaming": BY_STREAMING, "batching": BY_BATCHING,
     "direct table": BY_DIRECT_TABLE, "threads": ON_THREADS}
 cdef PoolThread[MAX_THREADS] pool  # number 0 stands for the caller, and is unused
 cdef int started = 1
@@ -149,15 +159,18 @@ cdef void drain(Job* job, int thread, char* scratch) noexcept nogil:
         if task >= job.tasks:
             break
         job.task(job.context, task, &worker)
+    end_streaming()
 
 
 cdef void work(void* argument) noexcept nogil:
     cdef PoolThread* member = <PoolThread*>argument
     cdef bint leaving = False
+    begin_placement(&member.placement)
     while not leaving:
         spin_while(&member.state, IDLE)
         if swap_state(&member.state, IDLE, ASLEEP):
             PyThread_acquire_lock_timed(member.wake, -1, 0)
+            allow_every_cpu(&member.placement)
         elif swap_state(&member.state, ASSIGNED, RUNNING):
             leaving = member.job == NULL
             if not leaving:
@@ -196,6 +209,7 @@ cdef void start_workers(int threads) noexcept nogil:
 cdef void assign(PoolThread* member, Job* job) noexcept nogil:
     member.job = job
     if atomic_exchange(&member.state, ASSIGNED) == ASLEEP:
+        keep_off_this_cpu(&member.placement)
         PyThread_release_lock(member.wake)
 
 
@@ -228,6 +242,7 @@ cdef void spread(Task task, void* context, intp tasks, int threads, Worker* work
                 break
             task(context, i, &alone)
         worker.unpolled = alone.unpolled
+        end_streaming()
         return
     if started < threads:
         start_workers(threads)

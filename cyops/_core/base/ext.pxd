@@ -21,6 +21,7 @@ from cyops._loops.base.table cimport (
 
 include "dtypes.pxd"
 include "arguments.pxd"
+include "allocating.pxd"
 include "foreign.pxd"
 include "walking.pxd"
 include "conversions.pxd"

@@ -45,7 +45,7 @@ cdef cnp.ndarray new_totals(
     cdef int d, ndim = 1 if axis < 0 else x.ndim
     for d in range(ndim):
         shape[d] = length if axis < 0 or d == axis else x.shape[d]
-    return allocate(ndim, shape, dtype, True, cause, value)
+    return allocate_zeros(ndim, shape, dtype, cnp.PyArray_SIZE(x), cause, value)
 
 
 cdef tuple choose_length(intp shortest, intp longest, largest):
@@ -55,10 +55,14 @@ cdef tuple choose_length(intp shortest, intp longest, largest):
     return min(largest + 1, <object>longest), LARGEST, largest
 
 
+cdef cnp.ndarray clipped(cnp.ndarray totals, const Request* request):
+    return np.minimum(totals, 1, out=totals) if request.binary else totals
+
+
 cdef cnp.ndarray count_by_measure(
     Indices indices, cnp.ndarray weights, cnp.dtype dtype, Request request, cnp.dtype result
 ):
-    """The totals in `dtype`, or in that of the `result` if only that holds them."""
+    """The totals in `dtype`. They are in that of the `result` if they are sparse, or need it."""
     cdef cnp.ndarray totals, x = indices.arrays[0]
     cdef Bounds bounds
     cdef Extent seen
@@ -71,6 +75,12 @@ cdef cnp.ndarray count_by_measure(
         if seen.found:
             largest = seen.high
     length, cause, value = choose_length(request.shortest, request.longest, largest)
+    if weights is None and counts_in_result(x, &request, length, result):
+        totals = new_totals(x, request.axis, length, result, cause, value)
+        scatter_checked(Op.ASSIGN if request.binary else Op.ADD, totals, max(request.axis, 0),
+                        indices.as_batch() if request.axis >= 0 else indices, np.ones((), result),
+                        None)
+        return totals
     totals = new_totals(x, request.axis, length, dtype, cause, value)
     ignored = indices.ignores and indices.ignores[0]
     cdef bint cleared = ignored is not None and 0 <= ignored < length and (
@@ -84,7 +94,7 @@ cdef cnp.ndarray count_by_measure(
         totals = add_up_exactly(totals, request.axis, indices, weights, result)
     if cleared:
         totals[(slice(None),) * max(request.axis, 0) + (ignored,)] = 0
-    return totals
+    return clipped(totals, &request)
 
 
 cdef cnp.ndarray accumulate(
@@ -99,12 +109,14 @@ cdef cnp.ndarray accumulate(
         report("bincount", f"guessed length of {plan.length}" if plan.length else "measured length")
     if plan.method == GUESSED_LENGTH:
         totals = count_by_guess(indices, plan.length, request.shortest)
-    return count_by_measure(indices, weights, dtype, request, result) if totals is None else totals
+    if totals is None:
+        return count_by_measure(indices, weights, dtype, request, result)
+    return clipped(totals, &request)
 
 
 cdef cnp.ndarray count_as_numpy(cnp.ndarray x, cnp.ndarray weights, object minlength):
     """NumPy's bincount: any weights are summed in float64, in input order."""
-    cdef Request request = Request(minlength, INT64_MAX, -1, True)
+    cdef Request request = Request(minlength, INT64_MAX, -1, True, False)
     return accumulate(new_indices("x", x, False, True, Mode.DROP_ABOVE, None), weights,
                       INT64 if weights is None else FLOAT64, request, None)
 
@@ -112,7 +124,7 @@ cdef cnp.ndarray count_as_numpy(cnp.ndarray x, cnp.ndarray weights, object minle
 cdef inline Request read_lengths(object minlength, object maxlength) except *:
     cdef Request request = Request(
         0 if minlength is None else as_size(minlength, "minlength"),
-        INT64_MAX if maxlength is None else as_size(maxlength, "maxlength"), -1, False)
+        INT64_MAX if maxlength is None else as_size(maxlength, "maxlength"), -1, False, False)
     if request.shortest > request.longest:
         raise ValueError(f"minlength = {minlength} must not exceed maxlength = {maxlength}")
     if request.shortest == INT64_MAX:
@@ -192,7 +204,8 @@ def bincount(
             return totals
     indices, amounts, accumulator, result = read_operands(
         &request, x, weights, dtype, axis, binary_output, ignore)
+    request.binary = binary_output
     totals = accumulate(indices, amounts, accumulator, request, result)
     if binary_output:
-        return np.minimum(totals, 1, out=totals).astype(result, copy=False)
+        return totals.astype(result, copy=False)
     return converted(totals, result, "the result")

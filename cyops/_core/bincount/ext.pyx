@@ -11,6 +11,7 @@ from cyops._core.base.ext cimport (
     Operand,
     OverflowCheck,
     allocate,
+    allocate_zeros,
     array_kind,
     as_array,
     as_axis,
@@ -34,7 +35,7 @@ from cyops._core.base.ext cimport (
     shape_of,
     widest,
 )
-from cyops._core.scatter.ext cimport Recipe, count_into, plain_recipe, scatter_into
+from cyops._core.scatter.ext cimport Recipe, count_into, plain_recipe, scatter_checked, scatter_into
 from cyops._loops.base.support cimport intp
 from cyops._loops.base.table cimport BLOCK, MAX_DIMS, Bounds, Extent, Kind, Mode, Op
 from cyops._loops.scatter.direct cimport Run, direct_loop, direct_loops

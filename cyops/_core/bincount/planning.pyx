@@ -11,6 +11,7 @@ cdef struct Request:
     intp longest
     int axis  # -1 flattens
     bint ordered  # weights are summed as NumPy does: in float64, in input order
+    bint binary
 
 cdef enum CountMethod:
     SHORT_COUNT  # one block of values, and of real weights, in one direct loop
@@ -54,6 +55,17 @@ cdef intp guessed_length(cnp.ndarray x, const Request* request) except -1:
     sample = x.squeeze().flat[::-(count // SAMPLED_VALUES)]
     guess = max(request.shortest, int(sample.max()) * 3 // 2 + 256)
     return max(guess, 0) if guess <= min(<intp>LONGEST_GUESS, request.longest) else 0
+
+
+cdef bint counts_in_result(
+    cnp.ndarray x, const Request* request, intp length, cnp.dtype result
+) except -1:
+    """Whether most bins stay empty, and the result's own dtype holds any count exactly."""
+    if result is None or result is INT64 and not request.binary or not result.isnative:
+        return False
+    cdef intp entries = cnp.PyArray_SIZE(x) if request.axis < 0 else x.shape[request.axis]
+    cdef intp exact = 127 if result.itemsize == 1 else 256 if result.itemsize == 2 else 1 << 24
+    return entries < length and (request.binary or entries <= exact)
 
 
 cdef BincountPlan plan_bincount(

@@ -145,7 +145,7 @@ cdef tuple count_bins(
             <Binning*>binnings.data + d, arrays[d], bins[d], "bins" + suffixes[d], False, strict))
     indices.arrays = tuple([without_units(array) for array in arrays])
     indices.binnings = <Binning*>binnings.data
-    counts = allocate(<int>len(lengths), shape, dtype, True, None, None)
+    counts = allocate_zeros(<int>len(lengths), shape, dtype, math.prod(entries), None, None)
     if not strict:  # NumPy's sums wrap
         add_up(counts, along, indices, amounts, ordered)
         return counts, bins

@@ -25,6 +25,7 @@ from cyops._core.base.ext cimport (
     Indices,
     Operand,
     allocate,
+    allocate_zeros,
     array_kind,
     as_array,
     as_axis,
@@ -59,6 +60,8 @@ from cyops._loops.bins.places cimport (
     zone_of_value,
 )
 from cyops._loops.bins.table cimport bin_loops
+
+import math
 
 import numpy as np
 

@@ -7,6 +7,7 @@ from cyops._core.base.cyops_pool cimport (
     BY_FILLING,
     BY_MARKING,
     BY_POKING,
+    BY_STREAMING,
     BY_TILES,
     FREE,
     Path,
@@ -36,6 +37,7 @@ from cyops._core.base.ext cimport (
     Indices,
     Operand,
     allocate,
+    allocate_zeros,
     apart_from,
     array_kind,
     as_array,
@@ -50,6 +52,7 @@ from cyops._core.base.ext cimport (
     category_of,
     copy_integers,
     decode,
+    fill_all,
     is_ignored_inside,
     is_packed,
     is_python_scalar,
@@ -63,10 +66,13 @@ from cyops._core.base.ext cimport (
     require_same_units,
     shape_of,
     size_of,
+    streams_well,
     stretches_of,
     value_as,
+    would_reuse,
     write_plain_scalar,
 )
+from cyops._loops.base.streaming cimport STREAMED_TILE
 from cyops._loops.base.support cimport ceil_div, intp
 from cyops._loops.base.table cimport (
     BAD,

@@ -25,9 +25,11 @@ cdef enum Destination:
 
 cdef struct OneHotPlan:
     OneHotMethod method
+    double labels
     intp inner  # entries in one channel
     intp tile  # entries
     bint rows  # each label's cells follow one another
+    bint streams  # the result bypasses the cache
     int threads
     double cost
 
@@ -56,10 +58,13 @@ cdef OneHotPlan plan_one_hot(
     cdef double size = labels * depth * item, slab = max(inner * depth * item, 1)
     cdef bint markable = item in (1, 2, 4, 8, 16) and depth < 255
     cdef bint zeroable = destination == NEW and not any(off.tobytes())
+    cdef bint used = destination != NEW or would_reuse(size, labels)  # its pages are not fresh
     cdef Path forced = tuning.strategy
-    plan.inner, plan.rows = <intp>min(
-        inner, 2.0 ** 62), (inner == 1 or depth == 1) and not depth >> 31
-    plan.tile = <intp>max(L1_TILE_BYTES / slab, min(TILE_BYTES / slab, <double>FEWEST_TILED), 1)
+    plan.inner = <intp>min(inner, 2.0 ** 62)
+    plan.rows = (inner == 1 or depth == 1) and not depth >> 31
+    plan.streams = streams_well(size) and (used or forced == BY_STREAMING)
+    cdef double tile_bytes = STREAMED_TILE if plan.streams else TILE_BYTES
+    plan.tile = <intp>max(L1_TILE_BYTES / slab, min(tile_bytes / slab, <double>FEWEST_TILED), 1)
     plan.tile *= plan.inner
     if destination == FILLED_OUT or forced == BY_POKING and zeroable:
         plan.method = POKE
@@ -68,12 +73,13 @@ cdef OneHotPlan plan_one_hot(
     elif markable and (
             forced == BY_MARKING or depth * (item + CHANNEL_BYTES / inner) <= MOST_MARKED_BYTES):
         plan.method = CHANNELS
-    elif size >= FRESH_PAGE_BYTES and zeroable:
+    elif size >= FRESH_PAGE_BYTES and zeroable and not used:
         plan.method = POKE
-    elif slab <= TILE_BYTES and (size <= MOST_CACHED_BYTES or depth * item < SPARSE_BYTES):
+    elif slab <= tile_bytes and (size <= MOST_CACHED_BYTES or depth * item < SPARSE_BYTES):
         plan.method = POKED_TILES
     else:
         plan.method = FILL_THEN_POKE
+    plan.labels = labels
     plan.cost = 0.02 * size + labels  # a fill at 50 GB/s, and a poke for each label
     plan.threads = threads_for(plan.cost)
     if plan.method == POKE:  # threads that meet on a fresh page would each clear one

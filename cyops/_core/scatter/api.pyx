@@ -25,8 +25,18 @@ cdef int scatter_checked(
     """Scatter updates whose dtype is known to suit the target's."""
     cdef Kind cell = Kind.TIME if computes_times(op, target.dtype) else array_kind(target)
     cdef Recipe recipe = recipe_for(op, cell, updates, scale)
-    return scatter_into(&recipe, target, axis, indices.clear_of(target),
-                        apart_from(updates, target), "updates", apart_from(scale, target))
+    indices = indices.clear_of(target)
+    updates, scale = apart_from(updates, target), apart_from(scale, target)
+    batch = as_batch_of_rows(target, axis, indices)
+    if batch is None:
+        return scatter_into(&recipe, target, axis, indices, updates, "updates", scale)
+    note(BY_BATCHING)
+    try:
+        return scatter_into(&recipe, batch[0], target.ndim - 1, batch[1], updates, "updates", scale)
+    except IndexError as error:
+        if not is_refusal(error):
+            raise
+    return indices.explain_failure(<intp*>target.shape + axis)  # in the caller's own terms
 
 
 cdef int require_op(Op op, cnp.dtype dtype) except -1:

@@ -5,6 +5,7 @@ from libc.stdint cimport INT64_MAX, UINT32_MAX, int64_t, uint8_t, uint32_t
 from libc.string cimport memcpy, memset
 
 from cyops._core.base.cyops_pool cimport (
+    BY_BATCHING,
     BY_COLUMNS,
     BY_COPIES,
     BY_COUNTERS,
@@ -13,7 +14,9 @@ from cyops._core.base.cyops_pool cimport (
     BY_OWNERS,
     BY_PLANES,
     BY_QUEUES,
+    BY_RUNS,
     BY_STAGES,
+    BY_STREAMING,
     FREE,
     Path,
     Worker,
@@ -95,13 +98,15 @@ from cyops._core.base.ext cimport (
     require_units_of_updates,
     shape_of,
     size_of,
+    streams_well,
     stretches_of,
     traits,
+    unbroadcast,
     value_as,
     working_kind,
     write_plain_scalar,
 )
-from cyops._loops.base.fetching cimport LINE, STREAM_AHEAD
+from cyops._loops.base.fetching cimport LINE, STREAM_AHEAD, prefetch_span
 from cyops._loops.base.numbers cimport NAT
 from cyops._loops.base.support cimport bit_length, c_assert, ceil_div, intp, magnitude
 from cyops._loops.base.table cimport (
@@ -133,8 +138,11 @@ from cyops._loops.scatter.table cimport (
     scatter_loops,
 )
 
+import math
+
 import numpy as np
 
+from cyops._core.base.errors import is_refusal
 from cyops._core.base.shapes import FULL_RANK, refuse_shape
 from cyops._core.scatter.times import scatter_or_refuse
 
@@ -148,5 +156,6 @@ include "queueing.pyx"
 include "planning.pyx"
 include "running.pyx"
 include "counting.pyx"
+include "batching.pyx"
 include "short.pyx"
 include "api.pyx"

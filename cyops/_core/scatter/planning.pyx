@@ -20,6 +20,8 @@ cdef enum:
     FEWEST_QUEUED = 1 << 14  # entries for each thread
     ENTRIES_FOR_A_COUNT = 8  # that land on the mean cell
     COLUMN_BYTES = 1024  # of a row, for each thread that takes some of its columns
+    SHORTEST_STREAMED = 256  # bytes of a row, most of which then lie on lines of their own
+    SHORTEST_HELD = 128  # bytes of a row that is kept in registers
     SMALLEST_OWNED = 16 << 10  # bytes of a target; in less, owners would write to the same lines
 
 # Bounds on the scratch.
@@ -35,6 +37,7 @@ cdef enum:
 cdef double LIGHT_ENTRY = 3.45  # nanoseconds; below this, applying an entry beats filtering it
 cdef double SLOW_SCAN = 2  # nanoseconds to decode an entry, beyond which owners repeat too much
 cdef double SOME_COLD = 0.25, MOST_COLD = 0.5  # fractions of a sample that miss the cache
+cdef double MOST_IN_RUNS = 0.75  # of a sample; the mean run then has four entries
 
 # What keeps the target unchanged if an index is bad.
 cdef enum Guard:
@@ -174,7 +177,7 @@ cdef LoopChoice for_far_target(const Walk* walk, LoopChoice loop) except *:
     cdef double span = <double>walk.decoder.slots * max(
         magnitude(walk.decoder.unit), walk.target.size * loop.group)
     cdef bint cold = span > CACHED_TARGET_BYTES and (
-        walk.decoder.count < BLOCK or cold_fraction(&walk.decoder) > SOME_COLD)
+        walk.decoder.count < BLOCK or sample_of(&walk.decoder).cold > SOME_COLD)
     cdef bint owned = span > DIRECT_BYTES and walk.decoder.count > (
         32 * BLOCK if span > 2 * DIRECT_BYTES else walk.decoder.slots // 4)
     if cold and (owned or walk.width > 1):  # the direct loop prefetches no rows
@@ -182,6 +185,29 @@ cdef LoopChoice for_far_target(const Walk* walk, LoopChoice loop) except *:
     else:  # prefetches cost a fifth while the target stays in L3, and save up to 4x once it leaves
         loop.far, loop.far_direct = False, cold
     return loop
+
+
+cdef bint streaming_pays(const Walk* walk, const LoopChoice* loop) except -1:
+    """Whether long rows are assigned as they are, to more of a cold target than the cache holds."""
+    cdef intp row_bytes = walk.width * walk.target.size
+    if not (walk.recipe.op == Op.ASSIGN and loop.unstaged and is_integer(walk.target.kind)
+            and walk.source.kind == walk.target.kind and row_bytes >= SHORTEST_STREAMED):
+        return False
+    cdef double written = <double>min(walk.decoder.count, walk.decoder.slots) * row_bytes
+    return streams_well(written * walk.planes) and (
+        tuning.strategy != FREE or sample_of(&walk.decoder).repeated < SOME_COLD)
+
+
+cdef bint holding_pays(const Walk* walk, const LoopChoice* loop, Op op) except -1:
+    """Whether gathered rows are added in runs, as at sorted indices. Other rows gain little."""
+    if not (loop.unstaged and walk.width > 1 and walk.source.kind == walk.target.kind
+            and scatter_loops().in_runs[<int>op][<int>walk.target.kind]):
+        return False
+    if tuning.strategy != FREE:
+        return tuning.strategy == BY_RUNS
+    return (walk.decoder.gathering and walk.width % 8 == 0 and walk.decoder.count >= 4 * BLOCK
+            and walk.width * walk.target.size >= SHORTEST_HELD
+            and sample_of(&walk.decoder).in_runs > MOST_IN_RUNS)
 
 
 cdef LoopChoice choose_loop(const Walk* walk) except *:
@@ -197,7 +223,11 @@ cdef LoopChoice choose_loop(const Walk* walk) except *:
         return loop
     loop.far_source = is_source_far(walk)
     loop.prefetch_distance = prefetch_distance_for(walk, &loop)
-    if suits_direct_loop(walk, loop.unstaged):
+    if streaming_pays(walk, &loop):
+        loop.apply, loop.far, loop.method = loops.stream_rows[walk.target.size], False, BY_STREAMING
+    elif holding_pays(walk, &loop, op):
+        loop.apply, loop.method = scatter_loops().in_runs[<int>op][<int>walk.target.kind], BY_RUNS
+    elif suits_direct_loop(walk, loop.unstaged):
         loop = with_direct_loop(walk, loop)
     return for_far_target(walk, loop) if loop.direct and loop.far else loop
 
@@ -283,7 +313,7 @@ cdef bint queues_pay(const Walk* walk, int threads) except -1:
     if threads <= 2 or walk.decoder.count < FEWEST_QUEUED * threads:
         return False
     return scan_cost(walk) > SLOW_SCAN or (
-        threads >= 4 and span > QUEUED_BYTES and cold_fraction(&walk.decoder) > MOST_COLD)
+        threads >= 4 and span > QUEUED_BYTES and sample_of(&walk.decoder).cold > MOST_COLD)
 
 
 cdef double useful_owners(const Walk* walk, const LoopChoice* loop) noexcept:
@@ -319,8 +349,9 @@ cdef Sharing with_split(const Walk* walk, const LoopChoice* loop, Sharing sharin
         sharing.split = BY_QUEUES
     elif threads <= 1:
         pass
-    elif forced == BY_PLANES or forced == FREE and planes_pay(walk, loop, threads):
-        sharing.parts = min(walk.planes, threads)
+    elif forced in (BY_PLANES, BY_BATCHING) or forced == FREE and planes_pay(walk, loop, threads):
+        # Planes with indices of their own repeat no work, so small parts can even the threads out.
+        sharing.parts = min(walk.planes, threads * (8 if walk.decoder.batched else 1))
     elif forced == BY_COLUMNS or (
             forced == FREE and walk.width * walk.target.size >= COLUMN_BYTES * threads):
         sharing.split, sharing.parts = BY_COLUMNS, min(walk.width, threads)
@@ -363,6 +394,7 @@ cdef str plan_text(const Walk* walk, const ScatterPlan* plan):
     if plan.counting:
         return "counting"
     loop = "direct loop" if plan.loop.direct else "crossing" if plan.loop.crossing else "stages"
+    loop += {BY_STREAMING: ", streamed", BY_RUNS: ", in runs"}.get(plan.loop.method, "")
     guard = {UNGUARDED: "", CHECK_FIRST: "; indices checked first", BACKUP: "; backup"}[plan.guard]
     return (f"{loop}; {walk.decoder.count} entries, rows of {walk.width}, {walk.planes} planes"
             + guard + sharing_text(&plan.sharing))

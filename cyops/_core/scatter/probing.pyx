@@ -6,6 +6,12 @@ cdef enum:
     SAMPLE_BUCKETS = 1024  # about two sampled slots in each
     NEIGHBOUR_BYTES = 32 << 10  # a small L1
 
+# Fractions of the sampled entries.
+cdef struct Sample:
+    double cold  # they neither repeat a slot nor land near the entry before
+    double repeated
+    double in_runs  # they have the slot of the entry before
+
 
 cdef intp sample_slots(const Decoder* decoder, intp* sample) noexcept:
     """Runs of slots from all over the entries, less the skipped ones. Returns how many."""
@@ -43,15 +49,16 @@ cdef bint cut_evenly(const Decoder* decoder, intp* first_slots, intp parts) exce
     return 4 * max(heaviest, count - passed) < 3 * count
 
 
-cdef double cold_fraction(const Decoder* decoder) except -1:
-    """The fraction of the sample that neither repeats a slot nor lands near the entry before."""
+cdef Sample sample_of(const Decoder* decoder) except *:
     cdef cnp.ndarray storage = new_scratch(SPOTS * RUN * sizeof(intp), False)
-    cdef intp* sample = <intp*>storage.data
+    cdef intp* slots = <intp*>storage.data
     cdef intp[SAMPLE_BUCKETS] seen
-    cdef intp i, cold = 0, count = sample_slots(decoder, sample)
+    cdef intp i, cold = 0, repeated = 0, in_runs = 0, count = sample_slots(decoder, slots)
+    cdef bint known
     memset(seen, -1, sizeof(seen))
     for i in range(1, count):
-        cold += (seen[sample[i] % SAMPLE_BUCKETS] != sample[i]
-                 and magnitude((sample[i] - sample[i - 1]) * decoder.unit) > NEIGHBOUR_BYTES)
-        seen[sample[i] % SAMPLE_BUCKETS] = sample[i]
-    return cold / (count + 1.0)
+        known = seen[slots[i] % SAMPLE_BUCKETS] == slots[i]
+        cold += not known and magnitude((slots[i] - slots[i - 1]) * decoder.unit) > NEIGHBOUR_BYTES
+        repeated, in_runs = repeated + known, in_runs + (slots[i] == slots[i - 1])
+        seen[slots[i] % SAMPLE_BUCKETS] = slots[i]
+    return Sample(cold / (count + 1.0), repeated / (count + 1.0), in_runs / (count + 1.0))

@@ -64,6 +64,8 @@ cdef int run_schedule(Schedule* schedule) except -1:
     """Returns 1 at a bad index."""
     cdef const Sharing* sharing = &schedule.sharing
     note(BY_DIRECT_LOOP if schedule.walk.loop.direct else BY_STAGES)
+    if schedule.walk.loop.method != FREE:
+        note(schedule.walk.loop.method)
     if schedule.walk.loop.crossing:
         note(BY_CROSSING)
     if sharing.parts > 1 or sharing.split == BY_QUEUES:

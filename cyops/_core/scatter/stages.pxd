@@ -15,6 +15,7 @@ cdef struct LoopChoice:
     direct_loop direct  # checks and applies in one pass; NULL if the stages do
     bint decodes_first  # `direct` takes decoded slots, as it cannot read these indices
     apply_loop apply  # the last of the stages
+    Path method  # that it has: streaming, runs, or else FREE
     bint unstaged  # `apply` reads the source, and any factors, where they lie
     bint crossing  # an entry goes through a run of planes, and not a block through each plane
     intp group  # planes that one decoded block serves

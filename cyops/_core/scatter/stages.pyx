@@ -3,6 +3,7 @@
 cdef enum:
     DIRECT_BLOCK = 16 * BLOCK  # it needs no buffers, so only the look for Ctrl-C bounds it
     TRANSPOSED_COLUMNS = 32  # in a patch, which then takes whole lines of a Fortran source
+    LONGEST_FETCHED = 16 << 10  # bytes of a plane: half of a small L1
     CROSSING_ENTRIES = 32
     CROSSED_PLANES = 512  # their lines stay in the cache from one entry to the next
 
@@ -332,6 +333,15 @@ cdef void run_crossing(
         block.start += block.size
 
 
+cdef inline void fetch_plane(
+    const Walk* walk, const Partition* partition, intp plane
+) noexcept nogil:
+    """A short row of the target is cold when it is reached, and gets all its entries at once."""
+    cdef intp size = walk.decoder.slots * walk.decoder.unit
+    if 0 < size <= min(walk.decoder.count * LINE, <intp>LONGEST_FETCHED):
+        prefetch_span(partition.target + offset_of(&walk.target.planes, plane), size)
+
+
 cdef void run_partition(
     const Walk* walk, const Partition* partition, Worker* worker
 ) noexcept nogil:
@@ -353,6 +363,9 @@ cdef void run_partition(
         start = partition.first_entry
         while start < partition.end_entry:
             for plane in range(group, group_end):
+                if (walk.decoder.batched and walk.loop.direct and start == 0
+                        and plane + 1 < partition.end_plane):
+                    fetch_plane(walk, partition, plane + 1)
                 if not run_entries(walk, partition, block, plane, start,
                                    min(start + stride, partition.end_entry), worker):
                     return

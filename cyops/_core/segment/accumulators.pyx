@@ -51,6 +51,7 @@ cdef struct Aggregation:
     intp length, width  # as in Segments
     intp rows  # of a whole table
     Purpose purpose  # of the walk in hand
+    const intp* order  # as in Segments, or NULL
     double ddof
     bint weighted
     bint in_runs  # every accumulator can take runs

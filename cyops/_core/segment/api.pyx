@@ -110,6 +110,8 @@ def segment_reduce(
         "values", values, True, segment_ids, num_segments, offsets, axis, mode, ignore, gather)
     segments.take_factors(scale, weights)
     segments.find_offsets()
+    if sorting_pays(segments, reductions, skipna):
+        put_in_order(segments)
     segments.transpose(axes_to_transpose(segments, reductions, skipna or segments.weighted, False))
     cdef Reducer reducer = reducer_for(
         segments, reductions, dtypes, fill_values, skipna, ddof, q, True)

@@ -20,6 +20,8 @@ cdef void note_needs(Needs* needs, Reduction reduction) noexcept:
     needs.has_moments |= reduction.has_moments
     needs.has_extremes |= reduction.is_extreme
     needs.placed |= reduction.is_placed
+    needs.has_argmin |= reduction.name == "argmin"
+    needs.has_argmax |= reduction.name == "argmax"
 
 
 cdef int add_output(Aggregation* agg, Output output, cnp.dtype dtype) except -1:

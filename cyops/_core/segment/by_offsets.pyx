@@ -56,7 +56,7 @@ cdef intp cut_stretches(
     cdef double row_bytes = <double>job.before * agg.width * agg.cell_bytes
     cdef intp longest = <intp>min((last - start) * row_bytes / PIECES_BYTES, 2.0 ** 61)
     longest = max(longest, weight, <intp>SHORTEST_PIECE)
-    cdef bint whole = agg.purpose == SCANNING  # which has only one order
+    cdef bint whole = agg.purpose == SCANNING or agg.order != NULL  # these keep the input order
     cdef intp k, end, stop, parts, first = 0, pieces = 0
     job.count = 0
     while first < agg.length:

@@ -12,6 +12,7 @@ from cyops._core.base.cyops_pool cimport (
     BY_PIECES,
     BY_RECENTRING,
     BY_RUNS,
+    BY_SORTING,
     FREE,
     Task,
     Worker,

@@ -17,6 +17,8 @@ cdef enum:
     WIDEST_SPLIT_ROW = 7
     WIDEST_SPLIT_MOMENTS = 15  # whose loop across a row is slower
     SHORTEST_SPLIT_RUN = 8  # rows in the mean segment
+    SMALLEST_SORTED_TABLE = 8 << 20  # bytes; a smaller one may have copies, and stays in the cache
+    NARROWEST_SORTED_ROW = 128  # bytes, beside which the sort of an id costs little
     FEWEST_SKIPPED = 4096  # cells, which take longer to read than NumPy takes to pick some out
     FEWEST_SPLIT_CELLS = 512  # which repay two transpositions
     SHORTEST_SPLIT_SUM = 256  # rows; those of a shorter float sum stay in registers as they are
@@ -64,6 +66,32 @@ cdef int axes_to_transpose(
     return 0
 
 
+cdef bint sorting_pays(Segments segments, list reductions, bint skipna) except -1:
+    """Whether to sort the ids, so that wide rows are reduced a segment at a time.
+
+    A table of that size has no copies. Both then add in input order, so the choice changes no bits.
+    """
+    cdef cnp.ndarray values = segments.values, factors = segments.factors
+    cdef Reduction reduction
+    cdef bint wider = skipna or len(reductions) > 1  # the states are wider than the values
+    for reduction in reductions:
+        if reduction.name not in ("sum", "mean", "min", "max", "argmin", "argmax", "count"):
+            return False
+        wider |= reduction.is_placed or "weights" in reduction.traits and values.itemsize < 8
+    if not (segments.offsets is None and segments.axis == 0 and segments.width > 1
+            and len(segments.ids.arrays) == 1 == (<cnp.ndarray>segments.ids.arrays[0]).ndim
+            and (factors is None or segments.scale_fits())) or reductions == [COUNTING]:
+        return False
+    if tuning.strategy != FREE:
+        return tuning.strategy == BY_SORTING
+    cdef double table = 8.0 * segments.length * segments.width
+    cdef double sorted_bytes = 8.0 * segments.entries * (1 + (segments.ids.gather is not None)) + (
+        0 if factors is None else cnp.PyArray_NBYTES(factors))
+    return (wider and table > SMALLEST_SORTED_TABLE and sorted_bytes <= table
+            and segments.width * values.itemsize >= NARROWEST_SORTED_ROW
+            and values.strides[values.ndim - 1] == values.itemsize)
+
+
 cdef bint can_take_rows(Segments segments) noexcept:
     """Whether `first` and `last` copy one row of each segment, and leave the others unread."""
     return (segments.offsets_given and segments.ids.gather is None and segments.width > 1
@@ -100,6 +128,7 @@ cdef int report_plan(str function, SegmentMethod method, Segments segments, bint
     if tuning.printing:
         report(function, METHOD_NAMES[method] + "".join([
             ", of sorted ids" * (segments.offsets is not None and not segments.offsets_given),
+            ", which it sorts first" * (segments.order is not None),
             ", with the planes as a row" * (segments.transposed > 0),
             ", a column at a time" * (segments.transposed < 0),
             ", and a sort for quantiles" * sorts]))

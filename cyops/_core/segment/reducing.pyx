@@ -264,6 +264,7 @@ cdef Reducer new_reducer(Segments segments, Purpose purpose, bint skipna, bint w
         agg, <Output*>(agg + 1), purpose, segments.before, segments.length, segments.width)
     reducer.agg, reducer.segments, reducer.aggregates, reducer.dtypes = agg, segments, [], []
     agg.weighted, reducer.emptiness, reducer.whole = segments.weighted, FROM_SORTING, whole
+    agg.order = NULL if segments.order is None else <intp*>segments.order.data
     skipna &= is_inexact(segments.kind) or segments.kind == Kind.TIME
     reducer.needs = Needs(
         agg, segments.kind, segments.factors is not None and not segments.weighted, skipna,
@@ -274,7 +275,7 @@ cdef Reducer new_reducer(Segments segments, Purpose purpose, bint skipna, bint w
         segments.offsets is not None,
         purpose == REDUCING and not skipna and can_take_rows(segments), purpose == SCANNING,
         purpose == REDUCING and ops == 1 and whole and segments.offsets is None,
-        False, False, False, False)
+        False, False, False, False, False, False)
     return reducer
 
 

@@ -15,6 +15,7 @@ cdef struct Needs:
     bint widened  # the op in hand is asked for a wider dtype than its own
     bint has_moments, has_extremes
     bint placed  # some op depends on positions
+    bint has_argmin, has_argmax
 
 # Where an output comes from, if not from an accumulator.
 cdef enum:
@@ -162,7 +163,9 @@ cdef Output extreme(const Needs* needs, Op op) noexcept:
     if summarises(needs):
         return read(needs, moments(needs), Statistic.LOWEST if op == Op.MIN else Statistic.HIGHEST,
                     Kind.F64)
-    if not (needs.flat or needs.skipna or needs.kind == Kind.TIME or needs.scanning):
+    cdef bint kept_anyway = needs.by_offsets and (
+        needs.has_argmin if op == Op.MIN else needs.has_argmax)
+    if not (needs.flat or needs.skipna or needs.kind == Kind.TIME or needs.scanning or kept_anyway):
         return read(needs, scattered(needs, op, cell), Statistic.VALUE, cell)
     cdef Accumulator acc = best(needs, op)
     cdef Output output = read(needs, acc, Statistic.VALUE, acc.cell)

@@ -60,6 +60,7 @@ cdef class Segments:
     cdef Indices ids  # beside given offsets, a stand-in that carries `gather`
     cdef cnp.ndarray offsets  # given, or found in sorted ids
     cdef bint offsets_given
+    cdef cnp.ndarray order  # if the call has sorted the entries, where each of them stood
     cdef str cause
     cdef object cause_value
     cdef int axis, ndim

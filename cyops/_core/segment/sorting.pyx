@@ -174,6 +174,21 @@ cdef tuple sort_entries(Segments segments):
     return order, offsets
 
 
+cdef int put_in_order(Segments segments) except -1:
+    """Sort the entries by their ids. The values stay where they are, and are gathered."""
+    cdef cnp.ndarray gather = segments.ids.gather, factors = segments.factors
+    cdef intp still = 0, rows = segments.values.shape[0]
+    order, segments.offsets = sort_entries(segments)
+    if factors is not None and factors.ndim and factors.shape[0] == segments.entries:
+        segments.factors = factors.take(order, 0)
+    segments.order, segments.entries = order, len(order)
+    segments.ids = new_indices(
+        "offsets", phantom(1, &segments.entries, &still), False, True, Mode.DROP, None
+    ).with_gather(order if gather is None else gather.take(order), rows)
+    note(BY_SORTING)
+    return 0
+
+
 cdef intp segment_at(const Sorter* sorter, intp task, intp tasks) noexcept nogil:
     """Where a task starts, if an entry and a segment each weigh 1."""
     cdef intp middle, low = 0, high = sorter.length

@@ -160,6 +160,8 @@ cdef void update_patch(
     updates.batch.upcoming_step = block.upcoming_step
     updates.batch.upcoming = block.upcoming + patch.first * block.upcoming_step
     updates.start, updates.kept = block.start, block.kept + patch.first
+    if agg.order:
+        updates.start, updates.kept = 0, agg.order + block.start + patch.first
     if agg.weighted:
         updates.weights = <const double*>load(&agg.walk.scale, &block.scale, patch, Kind.F64,
                                               block.buffers[1], block.buffers[2], False)

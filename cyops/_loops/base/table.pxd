@@ -132,6 +132,8 @@ cdef struct Loops:
     collect_loop collect[17]
     void (*fetch_first)(const Rows*, intp) noexcept nogil
     void (*fill)(char*, const char*, intp, intp) noexcept nogil
+    void (*stream)(char*, const char*, intp) noexcept nogil
+    apply_loop stream_rows[9]
 
     void (*offsets)(const Layout*, intp, intp, intp*) noexcept nogil
     extent_loop extent[<int>KINDS]

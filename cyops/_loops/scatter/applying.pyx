@@ -1,10 +1,23 @@
 # The apply stage of a scatter: the loops around `combine`.
-from cyops._loops.base.fetching cimport LINE, ROWS_IN_FLIGHT, Lookahead, fetch_ahead, look_ahead
+from cyops._loops.base.fetching cimport (
+    LINE,
+    NEAR_ROWS,
+    ROWS_IN_FLIGHT,
+    Lookahead,
+    fetch_ahead,
+    look_ahead,
+    prefetch_row_near,
+)
+from cyops._loops.base.numbers cimport real_t
 from cyops._loops.base.striding cimport copy_strided
 from cyops._loops.base.support cimport intp, prefetch, read_once
 from cyops._loops.base.table cimport Batch, apply_loop, are_evenly_spaced, loops, row_at
+from cyops._loops.scatter.table cimport scatter_loops
 
 include "pairing.pyx"
+
+cdef enum:
+    HELD_BYTES = 256  # of a row: eight AVX2 registers
 
 
 cdef inline void combine_pieces(
@@ -151,5 +164,66 @@ cdef void apply_rows(op_t* op, pair_t* types, const Batch* batch) noexcept nogil
     apply_wide(op, types, batch)
 
 
+cdef inline void fetch_for_run(Batch* b, intp i, intp offset, intp size) noexcept nogil:
+    """A run asks for little else, so its rows can go straight into L1."""
+    prefetch(b.upcoming + i * b.upcoming_step)
+    if i + NEAR_ROWS < b.source.reach:
+        prefetch_row_near(row_at(b.source, i + NEAR_ROWS) + offset, size)
+    else:
+        prefetch(row_at(b.source, i) + offset + b.prefetch_distance)
+
+
+cdef inline intp add_run(
+    op_t* op, real_t* types, Batch* b, intp first, intp end, intp column, intp count
+) noexcept nogil:
+    """Some columns of one run, which stay in registers. Returns the column after them."""
+    cdef real_t[HELD_BYTES] held
+    cdef real_t* cells = <real_t*>row_at(b.target, first) + column
+    cdef const real_t* row
+    cdef real_t factor = 1
+    cdef intp i, j
+    for j in range(count):
+        held[j] = cells[j] - <real_t>0  # a mere copy would go through memory
+    for i in range(first, end):
+        fetch_for_run(b, i, column * sizeof(real_t), count * sizeof(real_t))
+        row = <const real_t*>row_at(b.source, i) + column
+        if op_t is AddScaled or op_t is SubScaled:
+            factor = (<const real_t*>row_at(b.factors, i))[0]
+        for j in range(count):
+            if op_t is Add or op_t is AddScaled:
+                held[j] += row[j] * factor
+            else:
+                held[j] -= row[j] * factor
+    for j in range(count):
+        cells[j] = held[j]
+    return column + count
+
+
+cdef void add_in_runs(op_t* op, real_t* types, const Batch* batch) noexcept nogil:
+    """Where neighbouring entries have one slot, its row is loaded and stored once for them all."""
+    cdef Batch b = batch[0]
+    cdef intp column, end, first = 0, most = HELD_BYTES // sizeof(real_t)
+    if op_t is Add or op_t is Sub or op_t is AddScaled or op_t is SubScaled:
+        while first < b.count:
+            column, end = 0, first + 1
+            while end < b.count and b.target.picks[end] == b.target.picks[first]:
+                end += 1
+            prefetch_row_near(row_at(b.target, min(end, b.count - 1)), HELD_BYTES)
+            while column + most <= b.width:
+                column = add_run(op, types, &b, first, end, column, most)
+            if b.width & most // 2:
+                column = add_run(op, types, &b, first, end, column, most // 2)
+            while column + 8 <= b.width:
+                column = add_run(op, types, &b, first, end, column, 8)
+            while column < b.width:
+                column = add_run(op, types, &b, first, end, column, 1)
+            first = end
+
+
 cdef inline void enter(op_t* op, pair_t* types, int code, int cell, int update) noexcept:
     loops.apply[code][cell][update] = <apply_loop>apply_rows[op_t, pair_t]
+    if op_t is Add or op_t is Sub or op_t is AddScaled or op_t is SubScaled:
+        if pair_t is PairF32:
+            scatter_loops().in_runs[code][cell] = <apply_loop>add_in_runs[op_t, float]
+        elif pair_t is PairF64:
+            scatter_loops().in_runs[code][cell] = <apply_loop>add_in_runs[op_t, double]

@@ -1,8 +1,8 @@
-# The loops that queue and count: their arguments, and their table.
+# The loops that queue, count and take runs: their arguments, and their table.
 from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
 
 from cyops._loops.base.support cimport intp
-from cyops._loops.base.table cimport Batch, Family, family_loops
+from cyops._loops.base.table cimport KINDS, OPS, Batch, Family, apply_loop, family_loops
 
 
 cdef enum:
@@ -30,6 +30,7 @@ ctypedef void (*flush_loop)(int64_t*, void*, intp, intp) noexcept nogil
 
 cdef struct ScatterLoops:
     void (*enqueue)(Queues*, const Batch*) noexcept nogil
+    apply_loop in_runs[<int>OPS][<int>KINDS]  # for updates of the kind of the cells
     count_loop count[9]
     carry_loop count_in_bytes[9]
     flush_loop flush[5]

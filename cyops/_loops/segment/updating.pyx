@@ -14,7 +14,7 @@ from cyops._loops.base.fetching cimport (
 )
 from cyops._loops.base.numbers cimport either, real_t
 from cyops._loops.base.support cimport intp, prefetch, read_once, unaliased, usually
-from cyops._loops.base.table cimport F32, Rows, are_evenly_spaced, row_at
+from cyops._loops.base.table cimport F32, are_evenly_spaced, row_at
 from cyops._loops.segment cimport states
 from cyops._loops.segment.entries cimport (
     FULL_SIZE,
@@ -162,14 +162,14 @@ cdef inline void trail_runs(state_t* state, Supply supply, Updates updates) noex
 
 
 cdef inline void average_columns(
-    unaliased weights, unaliased totals, const real_t* values, intp step, intp count
+    unaliased weights, unaliased totals, const real_t* values, intp step, intp count, intp rows
 ) noexcept nogil:
     cdef real_t value, present
     cdef double total
     cdef intp j, k
     for j in range(count):
         present, total = 0, (<double*>totals)[j]
-        for k in range(STACKED_ROWS):
+        for k in range(rows):
             value = (<const real_t*>(<const char*>values + k * step))[j]
             present += either(value == value, <real_t>1, <real_t>0)
             total += either(value == value, value, <real_t>0)
@@ -177,23 +177,27 @@ cdef inline void average_columns(
         (<double*>totals)[j] = total
 
 
-cdef inline bint average_stack(const real_t* types, const Updates* updates, intp i) noexcept nogil:
-    """Under skipna, a few rows with one record load and store it once. False for any others."""
-    cdef const Rows* rows = &updates.batch.source
-    cdef const intp* picks = updates.batch.target.picks + i
+cdef inline intp average_rows(
+    const real_t* types, const Updates* updates, intp i, intp rows
+) noexcept nogil:
     cdef char* record = row_at(updates.batch.target, i)
-    cdef const real_t* values = <const real_t*>row_at(rows[0], i)
-    cdef intp k, j = 0
-    if not (updates.rules.skipna and i + STACKED_ROWS <= updates.batch.count
-            and are_evenly_spaced(rows[0]) and picks[0] == picks[1] == picks[2] == picks[3]):
-        return False
+    cdef const real_t* values = <const real_t*>row_at(updates.batch.source, i)
+    cdef intp k, j = 0, step = updates.batch.source.step
     while j < updates.batch.width:
-        for k in range(STACKED_ROWS, 2 * STACKED_ROWS):
-            prefetch_span(<const char*>(values + j) + k * rows.step, WIDE_PIECE * sizeof(real_t))
-        average_columns(record + 8 * j, record + 8 * j + updates.gap, values + j, rows.step,
-                        min(updates.batch.width - j, <intp>WIDE_PIECE))
+        for k in range(STACKED_ROWS, STACKED_ROWS + rows):
+            prefetch_span(<const char*>(values + j) + k * step, WIDE_PIECE * sizeof(real_t))
+        average_columns(record + 8 * j, record + 8 * j + updates.gap, values + j, step,
+                        min(updates.batch.width - j, <intp>WIDE_PIECE), rows)
         j += WIDE_PIECE
-    return True
+    return rows
+
+
+cdef inline intp average_stack(const real_t* types, const Updates* updates, intp i) noexcept nogil:
+    """Under skipna, a few rows with one record load and store it once. Returns how many it took."""
+    cdef const intp* picks = updates.batch.target.picks + i
+    if i + STACKED_ROWS <= updates.batch.count and picks[0] == picks[1] == picks[2] == picks[3]:
+        return average_rows(types, updates, i, STACKED_ROWS)
+    return average_rows(types, updates, i, 1)
 
 
 cdef inline void spread_rows(state_t* state, Supply supply, Updates updates) noexcept nogil:
@@ -201,12 +205,12 @@ cdef inline void spread_rows(state_t* state, Supply supply, Updates updates) noe
     cdef Lookahead targets = look_ahead(updates.batch.target, updates.batch.target.step)
     cdef Lookahead sources = look_ahead(updates.batch.source, width * size)
     cdef bint wide = width * size > ROW_PREFIX
+    cdef bint stacks = wide and updates.rules.skipna and are_evenly_spaced(updates.batch.source)
     cdef intp j, count, i = 0
     while i < updates.batch.count:
-        if state_t is Average and wide and supply != WEIGHTED and (
-                average_stack(<float*>NULL, &updates, i) if supply == NARROW
-                else average_stack(<double*>NULL, &updates, i)):
-            i += STACKED_ROWS
+        if state_t is Average and supply != WEIGHTED and stacks:
+            i += (average_stack(<float*>NULL, &updates, i) if supply == NARROW
+                  else average_stack(<double*>NULL, &updates, i))
             continue
         fetch_ahead(&targets, i)
         if not wide:
