@@ -1,7 +1,7 @@
 """Accidental hits: a hash join of the true classes with the sampled ones."""
 
 cdef enum:
-    FLAG_BITS = 14  # the flags stay in L1
+    FILTER_BITS = 17  # at most, so that the filter stays in L1
 
 # The positions that hold one id form a chain. Links count from 1, so that 0 ends it.
 cdef struct Link:
@@ -28,60 +28,83 @@ cdef struct Join:
     int64_t* positions
 
 
+cdef inline uint64_t hash_of(int64_t id, int bits) noexcept nogil:
+    return <uint64_t>id * 0x9e3779b97f4a7c15ULL >> (64 - bits)
+
+
 cdef inline int32_t* head_of(const Join* join, int64_t id) noexcept nogil:
-    cdef uint64_t slot = <uint64_t>id * 0x9e3779b97f4a7c15ULL >> (64 - join.bits)
+    cdef uint64_t slot = hash_of(id, join.bits)
     while join.heads[slot] and join.sampled[join.heads[slot] - 1] != id:
         slot = (slot + 1) & ((1ULL << join.bits) - 1)
     return &join.heads[slot]
 
 
-cdef inline uint64_t flag_of(int64_t id) noexcept nogil:
-    return <uint64_t>id * 0x9e3779b97f4a7c15ULL >> 64 - FLAG_BITS
+cdef void filter_labels(const Join* join, uint8_t* seen, int bits, Worker* worker) noexcept nogil:
+    """A Bloom filter with one hash. It keeps most sampled ids out of the table."""
+    cdef int64_t[BLOCK] buffer
+    cdef const int64_t* ids
+    cdef uint64_t bit
+    cdef intp i, n, start = 0
+    memset(seen, 0, (1 << bits) // 8)
+    while start < join.label_count and not stopped(worker, BLOCK):
+        n = min(<intp>BLOCK, join.label_count - start)
+        ids = <const int64_t*>read_block(&join.labels, 0, start, n, Kind.I64, buffer)
+        for i in range(n):
+            bit = hash_of(ids[i], bits)
+            seen[bit >> 3] |= 1 << (bit & 7)
+        start += n
 
 
 cdef void chain_sampled(Join* join, Worker* worker) noexcept nogil:
-    """Beside a few labels, most ids are seen not to match by a table of flags."""
+    cdef int bits = min(bit_length(join.label_count) + 5, <int>FILTER_BITS)
+    cdef uint8_t* seen = <uint8_t*>scratch_for(worker, (1 << FILTER_BITS) // 8)
+    cdef int32_t[BLOCK] passed
     cdef int32_t* head
-    cdef uint8_t* flags = <uint8_t*>scratch_for(worker, (1 << FLAG_BITS) + 8 * BLOCK)
-    cdef const int64_t* labels
-    cdef bint few = join.label_count <= BLOCK <= join.sampled_count
-    cdef intp position
-    if few:
-        memset(flags, 0, 1 << FLAG_BITS)
-        labels = <const int64_t*>read_block(
-            &join.labels, 0, 0, join.label_count, Kind.I64, flags + (1 << FLAG_BITS))
-        for position in range(join.label_count):
-            flags[flag_of(labels[position])] = 1
+    cdef const int64_t* sampled = join.sampled
+    cdef uint64_t bit
+    cdef intp i, n, end = join.sampled_count
+    filter_labels(join, seen, bits, worker)
     join.links[0].length = 0
-    for position in range(join.sampled_count, 0, -1):  # backwards, so that the chains ascend
-        if join.sampled[position - 1] >= join.least and (
-                not few or flags[flag_of(join.sampled[position - 1])]):
-            head = head_of(join, join.sampled[position - 1])
-            join.links[position] = Link(head[0], join.links[head[0]].length + 1, 0)
-            head[0] = <int32_t>position
-        if position % BLOCK == 0 and stopped(worker, BLOCK):
-            return
+    while end > 0 and not stopped(worker, BLOCK):
+        n = 0
+        for i in range(end, max(end - BLOCK, 0), -1):  # backwards, so that the chains ascend
+            bit = hash_of(sampled[i - 1], bits)
+            passed[n] = <int32_t>i
+            n += seen[bit >> 3] >> (bit & 7) & (sampled[i - 1] >= join.least)
+        for i in range(n):
+            head = head_of(join, sampled[passed[i] - 1])
+            join.links[passed[i]] = Link(head[0], join.links[head[0]].length + 1, 0)
+            head[0] = passed[i]
+        end -= BLOCK
+
+
+cdef void match_block(Join* join, const int64_t* ids, intp start, intp count) noexcept nogil:
+    """The labels that hit are listed first, since a branch on each would be guessed wrong."""
+    cdef int32_t[BLOCK] hitting, heads
+    cdef Link* first
+    cdef int32_t row
+    cdef intp i, n = 0
+    for i in range(count):
+        hitting[n], heads[n] = <int32_t>i, head_of(join, ids[i])[0]
+        n += heads[n] != 0
+    for i in range(n):
+        row, first = <int32_t>((start + hitting[i]) // join.width), &join.links[heads[i]]
+        if first.last_row != row + 1:
+            first.last_row = row + 1
+            join.matches[join.match_count] = Match(row, heads[i])
+            join.match_count += 1
+            join.hit_count += first.length
 
 
 cdef void find_matches(void* context, intp task, Worker* worker) noexcept nogil:
     cdef Join* join = <Join*>context
     cdef int64_t[BLOCK] buffer
-    cdef const int64_t* ids
-    cdef int32_t head, row
-    cdef intp i, n, start = 0
+    cdef intp n, start = 0
     chain_sampled(join, worker)
     while start < join.label_count and not stopped(worker, BLOCK):
         n = min(<intp>BLOCK, join.label_count - start)
-        ids = <const int64_t*>read_block(&join.labels, 0, start, n, Kind.I64, buffer)
-        for i in range(n):
-            head = head_of(join, ids[i])[0]
-            if head:
-                row = <int32_t>((start + i) // join.width)
-                if join.links[head].last_row != row + 1:
-                    join.links[head].last_row = row + 1
-                    join.matches[join.match_count] = Match(row, head)
-                    join.match_count += 1
-                    join.hit_count += join.links[head].length
+        match_block(
+            join, <const int64_t*>read_block(&join.labels, 0, start, n, Kind.I64, buffer), start, n)
         start += n
 
 

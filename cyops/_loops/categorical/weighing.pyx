@@ -1,6 +1,7 @@
 # From a block of logits or probabilities to weights. A bad value makes a sum NaN.
 from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, uint64_t
+from libc.string cimport memcpy
 
 from cyops._loops.base.elementary cimport log_double
 from cyops._loops.base.fetching cimport prefetch_span
@@ -173,6 +174,7 @@ cdef intp contend(
     cdef real_t spread = <real_t>(law.temperature * (0.6932 / 8388608.0))
     cdef real_t least = <real_t>cutoff, floor = <real_t>law.floor
     cdef int32_t surprise
+    cdef uint64_t eight
     cdef intp i, j, n = 0
     for i in range(count):
         # A key exceeds its value by at most -ln(u), and a float's bits are a lower bound on its
@@ -183,8 +185,8 @@ cdef intp contend(
     for i in range(count, count + 8):
         hopeful[i] = 0
     for i in range(0, count, 8):
-        if (hopeful[i] | hopeful[i + 1] | hopeful[i + 2] | hopeful[i + 3]
-                | hopeful[i + 4] | hopeful[i + 5] | hopeful[i + 6] | hopeful[i + 7]):
+        memcpy(&eight, hopeful + i, 8)
+        if eight:
             for j in range(i, min(i + 8, count)):
                 out[n] = j
                 n += hopeful[j]

@@ -42,9 +42,10 @@ cdef void alias_draws(
     """A column holds its threshold in the high bits, and its alias in the low `bits`."""
     cdef uint64_t word, column, mask = (<uint64_t>1 << bits) - 1
     cdef intp i
+    for i in range(count):  # in so short a loop many misses overlap, and the next one has vectors
+        out[i] = columns[words[i] & mask]
     for i in range(count):
-        word = words[i]
-        column = columns[word & mask]
+        word, column = words[i], out[i]
         out[i] = (column ^ ((word ^ column) & (0 - <uint64_t>((word | mask) < (column & ~mask))))
                   ) & mask
 
