@@ -5,7 +5,7 @@ RUN := $(abspath $(VENV))/bin/python
 export PYTHONPATH := $(CURDIR)
 
 .PHONY: build debug demo test test-slow test-oldest test-migration test-outside test-torch
-.PHONY: lint docs bench bench-gpu bench-programs sanitize cross dist clean
+.PHONY: lint reference docs bench bench-gpu bench-programs sanitize cross dist clean
 
 # A machine with a GPU may be offline, so these two use PYTHON itself if it has what they need.
 ifneq ($(filter test-torch bench-gpu,$(MAKECMDGOALS)),)
@@ -55,7 +55,7 @@ test-slow: build $(VENV)/.has-test
 
 test-oldest: build
 	$(MAKE) VENV=build/oldest build/oldest/.has-oldest
-	build/oldest/bin/python -m pytest -q -n auto $(ARGS)
+	build/oldest/bin/python -m pytest -q -n auto --sample oldest $(ARGS)
 
 test-migration: build $(VENV)/.has-peers
 	$(RUN) -m pytest -q tests/migration $(ARGS)
@@ -67,7 +67,7 @@ TORCH_TESTS = $(RUN) -m pytest -q -n auto tests/torch $(ARGS)
 INTERPRETER := CYOPS_TRITON=1 TRITON_INTERPRET=1
 
 test-torch: build $(VENV)/.has-test $(VENV)/.has-torch
-	$(TORCH_TESTS) docs/torch.md
+	$(TORCH_TESTS) docs/torch.md docs/reference.md
 	if $(RUN) -c "import torch; exit(not torch.cuda.is_available())"; then \
 		CYOPS_TEST_DEVICE=cuda $(TORCH_TESTS); \
 	fi
@@ -92,7 +92,12 @@ bench-programs: build $(VENV)/.has-programs
 bench-gpu: build $(VENV)/.has-torch
 	$(RUN) -m bench.gpu $(ARGS)
 
+reference: build $(VENV)/.has-test $(VENV)/.has-torch $(VENV)/.has-docs
+	$(RUN) docs/write_reference.py >build/reference.md
+	cp build/reference.md docs
+
 docs: build $(VENV)/.has-test $(VENV)/.has-torch $(VENV)/.has-docs
+	$(RUN) docs/write_reference.py | diff docs/reference.md - || { echo "Run make reference."; exit 1; }
 	$(RUN) -m sphinx -q -W docs build/docs
 
 sanitize: $(VENV)/.has-build $(VENV)/.has-test

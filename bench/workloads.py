@@ -292,15 +292,15 @@ UNSIZED = [
     if w.name.startswith("bincount/")
 ]
 
-# The README gives the figures of these two, and the chart shows them.
+# The README gives the figures of these, and the chart shows them.
 HEADLINES = {
     "Kernels on dense ids, beside the general libraries": CORE,
     "Jobs on offsets, keys and measurements, beside the specialists": SPECIALIST_JOBS,
+    "From a frame of 5M rows to the answer, beside the libraries that hold it": FRAMES,
+    "In a training step, in float32": TRAINING,
 }
 GROUPS = {
     **HEADLINES,
-    "From a frame of 5M rows to the answer, beside the libraries that hold it": FRAMES,
-    "In a training step, in float32": TRAINING,
     "Drop-ins, beside NumPy": DROP_INS,
     "A step of decoding": DECODING,
     "Counting with no length given": UNSIZED,

@@ -83,6 +83,12 @@ class Xoroshiro128(Engine):
         """Give a copy that is ``jumps * 2**64`` steps ahead, for a stream that cannot overlap.
 
         Its seed sequence is made from its state, so that it spawns children of its own.
+
+        Examples
+        --------
+        >>> streams = [np.random.Generator(Xoroshiro128(7).jumped(k)) for k in range(4)]
+        >>> len({stream.random() for stream in streams})
+        4
         """
         polynomial = 1
         for bit in f"{read_size(jumps, 'jumps'):b}":

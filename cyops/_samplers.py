@@ -139,7 +139,13 @@ class CandidateSampler:
 
 
 class UniformSampler(CandidateSampler):
-    """Every id equally likely. `range_max` is 1 to 2**53, and costs no memory."""
+    """Every id equally likely. `range_max` is 1 to 2**53, and costs no memory.
+
+    Examples
+    --------
+    >>> UniformSampler(4).probability([0, 3])
+    array([0.25, 0.25])
+    """
 
     __module__ = "cyops"
 
@@ -151,6 +157,11 @@ class LogUniformSampler(CandidateSampler):
     """Zipf's law for ids sorted by frequency: ``P(c) = ln((c + 2) / (c + 1)) / ln(range_max + 1)``.
 
     `range_max` is 1 to 2**53, and costs no memory.
+
+    Examples
+    --------
+    >>> LogUniformSampler(3).probability([0, 1, 2]).round(2)
+    array([0.5 , 0.29, 0.21])
     """
 
     __module__ = "cyops"
@@ -163,6 +174,11 @@ class UnigramSampler(CandidateSampler):
     """``P(c)`` in proportion to ``weights[c] ** distortion``, at a constant cost for each draw.
 
     The weights are finite, non-negative and not all zero. A weight of 0 stays 0.
+
+    Examples
+    --------
+    >>> UnigramSampler([1, 0, 9], distortion=0.5).probability([0, 1, 2])
+    array([0.25, 0.  , 0.75])
     """
 
     __module__ = "cyops"

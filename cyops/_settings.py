@@ -15,7 +15,7 @@ from cyops._core.base import cyops_pool
 from cyops._core.base.ext import limit_cache, limit_memory, read_size
 from cyops._loops.base import table
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 _INSTRUCTION_SETS = ("baseline", "avx2", "avx512")
 _GROUPS = ControlGroups()
@@ -23,7 +23,13 @@ _in_use = "baseline"
 
 
 def get_num_threads() -> int:
-    """Give the most threads that one call may use."""
+    """Give the most threads that one call may use.
+
+    Examples
+    --------
+    >>> get_num_threads() >= 1
+    True
+    """
     return cyops_pool.get_limit()
 
 
@@ -31,6 +37,14 @@ def set_num_threads(n: int) -> None:
     """Set the most threads that one call may use, for the whole process. Results do not change.
 
     More than 256 counts as 256.
+
+    Examples
+    --------
+    >>> before = get_num_threads()
+    >>> set_num_threads(1)
+    >>> get_num_threads()
+    1
+    >>> set_num_threads(before)
     """
     if read_size(n, "n") < 1:
         raise ValueError(f"n must be at least 1, not {n}")
@@ -38,7 +52,15 @@ def set_num_threads(n: int) -> None:
 
 
 def show_config() -> None:
-    """Print the versions, the instruction set in use and those built, and the thread count."""
+    """Print the versions, the instruction set in use and those built, and the thread count.
+
+    Examples
+    --------
+    >>> show_config()  # doctest: +ELLIPSIS
+    cyops ..., NumPy ..., Python ...
+    instruction set: ... (built: baseline...)
+    threads: ...
+    """
     print(f"cyops {__version__}, NumPy {np.__version__}, Python {sys.version.split()[0]}")
     print(f"instruction set: {_in_use} (built: {', '.join(filter(_is_built, _INSTRUCTION_SETS))})")
     print(f"threads: {get_num_threads()}")

@@ -3,8 +3,11 @@
 Replacing ``np.`` with ``compat.`` keeps NumPy's bits, dtypes and exception types. Calls that the
 kernels cannot reproduce, or would not speed up, are handed to NumPy. `patch` needs no edit at all.
 
+`add`, `subtract`, `multiply`, `divide`, `minimum` and `maximum` each have NumPy's ``at``.
+
+>>> from cyops import compat
 >>> a = np.zeros(4)
->>> add.at(a, [-2, 2, -4], [1.0, 2.0, 5.0])
+>>> compat.add.at(a, [-2, 2, -4], [1.0, 2.0, 5.0])
 >>> a
 array([5., 0., 3., 0.])
 """
@@ -94,12 +97,18 @@ maximum = _Ufunc(_np.maximum)
 
 
 def bincount(x: ArrayLike, /, weights: ArrayLike | None = None, minlength: int = 0) -> Array:
-    """``np.bincount(x, weights, minlength)``."""
+    """``np.bincount``, with the same arguments.
+
+    Examples
+    --------
+    >>> compat.bincount([0, 2, 2], [1, 4, 8])
+    array([ 1.,  0., 12.])
+    """
     found = _kernels.bincount(x, weights, minlength)
     return _np.bincount(x, weights, minlength) if isinstance(found, str) else found
 
 
-def _drop_in(numpys: _Function) -> _Function:
+def _drop_in(numpys: _Function, example: str, answer: str) -> _Function:
     """Where its route gives a reason for a result, NumPy gets the call just as it was made."""
     name = numpys.__name__
     route = _ROUTES[name]
@@ -113,23 +122,26 @@ def _drop_in(numpys: _Function) -> _Function:
         return numpys(*args, **kwargs)
 
     call.__name__ = call.__qualname__ = name
-    call.__doc__ = f"``np.{name}``, with the same arguments."
+    call.__doc__ = (
+        f"``np.{name}``, with the same arguments.\n\n"
+        f"Examples\n--------\n>>> compat.{name}{example}\n{answer}\n"
+    )
     signature = _inspect.signature(route.ours)
     vars(call)["__signature__"] = signature.replace(return_annotation=signature.empty)
     return _typing.cast(_Function, call)
 
 
-digitize = _drop_in(_np.digitize)
-histogram = _drop_in(_np.histogram)
-histogram2d = _drop_in(_np.histogram2d)
-histogramdd = _drop_in(_np.histogramdd)
-isin = _drop_in(_np.isin)
-searchsorted = _drop_in(_np.searchsorted)
-unique = _drop_in(_np.unique)
-unique_all = _drop_in(_np.unique_all)
-unique_counts = _drop_in(_np.unique_counts)
-unique_inverse = _drop_in(_np.unique_inverse)
-unique_values = _drop_in(_np.unique_values)
+digitize = _drop_in(_np.digitize, "([0.5, 1, 9], [0, 1, 2])", "array([1, 2, 3])")
+histogram = _drop_in(_np.histogram, "([0, 1, 4], 2)", "(array([2, 1]), array([0., 2., 4.]))")
+histogram2d = _drop_in(_np.histogram2d, "([0, 1, 4], [5, 5, 6], (1, 2))[0]", "array([[2., 1.]])")
+histogramdd = _drop_in(_np.histogramdd, "(np.eye(2), (1, 2))[0]", "array([[1., 1.]])")
+isin = _drop_in(_np.isin, "([7, 3], [3, 10**9])", "array([False,  True])")
+searchsorted = _drop_in(_np.searchsorted, "([0, 10, 20], [5, 20])", "array([1, 2])")
+unique = _drop_in(_np.unique, "([[7, 3], [7, 3]], axis=0)", "array([[7, 3]])")
+unique_all = _drop_in(_np.unique_all, "([7, 3, 7]).indices", "array([1, 0])")
+unique_counts = _drop_in(_np.unique_counts, "([7, 3, 7]).counts", "array([1, 2])")
+unique_inverse = _drop_in(_np.unique_inverse, "([7, 3, 7]).inverse_indices", "array([1, 0, 1])")
+unique_values = _drop_in(_np.unique_values, "([7, 7])", "array([7])")
 Patch.__module__ = __name__
 
 
@@ -145,7 +157,7 @@ def patch(*, record: bool = False) -> Patch:
 
     Examples
     --------
-    >>> with patch(record=True) as patched:
+    >>> with compat.patch(record=True) as patched:
     ...     rows = np.unique(np.arange(30_000).reshape(-1, 3) % 6, axis=0)
     >>> patched.report().endswith("kernels")
     True

@@ -36,7 +36,8 @@ def output_of(code, **variables):
     return done.stdout.strip()
 
 
-def apart(function, *arguments, prelude=""):
+def apart(function, *arguments, prelude="", **variables):
     """Call a module's function in its own process, and give the repr of what it returns."""
     call = f"{function.__name__}(*{arguments!r})"
-    return output_of(f"{prelude}\nfrom {function.__module__} import *\nprint(repr({call}))")
+    code = f"{prelude}\nfrom {function.__module__} import *\nprint(repr({call}))"
+    return output_of(code, **variables)

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import cyops
+import cyops.dask
 
 PUBLIC = {name: getattr(cyops, name) for name in cyops.__all__}
 FOUND = [
@@ -22,7 +23,9 @@ def test_examples(examples):
     assert not doctest.DocTestRunner().run(examples).failed
 
 
-def test_every_kernel_has_an_example():
-    kernels = {name for name in PUBLIC if name.islower()}
-    settings = {"__version__", "compat", "get_num_threads", "set_num_threads", "show_config"}
-    assert kernels - {examples.name for examples in FOUND} == settings
+@pytest.mark.parametrize("module", [cyops, cyops.compat, cyops.dask], ids=lambda m: m.__name__)
+def test_every_function_has_an_example(module):
+    items = {name: getattr(module, name) for name in module.__all__ if name.islower()}
+    functions = {name: f for name, f in items.items() if callable(f) and not hasattr(f, "at")}
+    assert functions
+    assert [name for name, function in functions.items() if ">>>" not in function.__doc__] == []

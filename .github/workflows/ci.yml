@@ -37,7 +37,7 @@ jobs:
           python-version: "3.13"
       - run: python -m pip install --upgrade pip
       - run: python -m pip install --group test --editable .
-      - run: python -m pytest -q -n auto
+      - run: python -m pytest -q -n auto --sample ${{ matrix.isa }}
 
   wheels:
     strategy:
@@ -58,7 +58,7 @@ jobs:
           python-version: "3.13"
       - run: python -m pip install cibuildwheel
       - run: python -m cibuildwheel --output-dir wheels
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v6
         with:
           name: wheels-${{ matrix.os }}
           path: wheels

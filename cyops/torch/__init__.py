@@ -2,6 +2,9 @@
 
 Each function has the arguments, rules and errors of its namesake in `cyops`, but takes and returns
 tensors, on their device, and torch's dtypes.
+
+>>> import torch
+>>> import cyops.torch as ct
 """
 
 from __future__ import annotations
@@ -127,7 +130,15 @@ def scatter_add(
     gather: _Input | None = None,
     scale: _Input | None = None,
 ) -> _Tensor:
-    """`cyops.scatter_add`, in place. Gradients flow to `target`, `updates` and `scale`."""
+    """`cyops.scatter_add`, in place. Gradients flow to `target`, `updates` and `scale`.
+
+    Examples
+    --------
+    >>> updates = torch.tensor([1.0, 4.0, 8.0], requires_grad=True)
+    >>> sums = ct.scatter_add(torch.zeros(3), [2, 0, 2], updates)
+    >>> sums.tolist(), torch.autograd.grad(sums[2], updates)
+    ([4.0, 0.0, 9.0], (tensor([1., 0., 1.]),))
+    """
     return _scatter("add", target, indices, updates, axis, mode, ignore, gather, scale)
 
 
@@ -142,7 +153,13 @@ def scatter_sub(
     gather: _Input | None = None,
     scale: _Input | None = None,
 ) -> _Tensor:
-    """`cyops.scatter_sub`, in place. Gradients flow to `target`, `updates` and `scale`."""
+    """`cyops.scatter_sub`, in place. Gradients flow to `target`, `updates` and `scale`.
+
+    Examples
+    --------
+    >>> ct.scatter_sub(torch.zeros(2), [1, 1], torch.tensor([1.0, 2.0]))
+    tensor([ 0., -3.])
+    """
     return _scatter("sub", target, indices, updates, axis, mode, ignore, gather, scale)
 
 
@@ -155,7 +172,13 @@ def scatter_mul(
     mode: Mode = "raise",
     ignore: Ignore = None,
 ) -> _Tensor:
-    """`cyops.scatter_mul`, in place. It has no gradient."""
+    """`cyops.scatter_mul`, in place. It has no gradient.
+
+    Examples
+    --------
+    >>> ct.scatter_mul(torch.ones(2), [1, 1], torch.tensor([3.0, 4.0]))
+    tensor([ 1., 12.])
+    """
     return _scatter("mul", target, indices, updates, axis, mode, ignore)
 
 
@@ -168,7 +191,13 @@ def scatter_div(
     mode: Mode = "raise",
     ignore: Ignore = None,
 ) -> _Tensor:
-    """`cyops.scatter_div`, in place. It has no gradient."""
+    """`cyops.scatter_div`, in place. It has no gradient.
+
+    Examples
+    --------
+    >>> ct.scatter_div(torch.ones(2), [1, 1], torch.tensor([2.0, 4.0]))
+    tensor([1.0000, 0.1250])
+    """
     return _scatter("div", target, indices, updates, axis, mode, ignore)
 
 
@@ -181,7 +210,13 @@ def scatter_min(
     mode: Mode = "raise",
     ignore: Ignore = None,
 ) -> _Tensor:
-    """`cyops.scatter_min`, in place. It has no gradient."""
+    """`cyops.scatter_min`, in place. It has no gradient.
+
+    Examples
+    --------
+    >>> ct.scatter_min(torch.full([2], 5), [1, 1, 0], torch.tensor([3, 4, 9]))
+    tensor([5, 3])
+    """
     return _scatter("min", target, indices, updates, axis, mode, ignore)
 
 
@@ -194,7 +229,13 @@ def scatter_max(
     mode: Mode = "raise",
     ignore: Ignore = None,
 ) -> _Tensor:
-    """`cyops.scatter_max`, in place. It has no gradient."""
+    """`cyops.scatter_max`, in place. It has no gradient.
+
+    Examples
+    --------
+    >>> ct.scatter_max(torch.full([2], 5), [1, 1, 0], torch.tensor([3, 4, 9]))
+    tensor([9, 5])
+    """
     return _scatter("max", target, indices, updates, axis, mode, ignore)
 
 
@@ -207,7 +248,13 @@ def scatter_update(
     mode: Mode = "raise",
     ignore: Ignore = None,
 ) -> _Tensor:
-    """`cyops.scatter_update`, in place. Gradients flow to the cells that are not overwritten."""
+    """`cyops.scatter_update`, in place. Gradients flow to the cells that are not overwritten.
+
+    Examples
+    --------
+    >>> ct.scatter_update(torch.zeros(2), [1, 1], torch.tensor([4.0, 6.0]))
+    tensor([0., 6.])
+    """
     return _scatter("update", target, indices, updates, axis, mode, ignore)
 
 
@@ -222,7 +269,13 @@ def bincount(
     binary_output: bool = False,
     ignore: int | None = None,
 ) -> _Tensor:
-    """`cyops.bincount`. It has no gradient; for weights that need one, use `segment_reduce`."""
+    """`cyops.bincount`. It has no gradient; for weights that need one, use `segment_reduce`.
+
+    Examples
+    --------
+    >>> ct.bincount(torch.tensor([0, 2, 2]))
+    tensor([1, 0, 2])
+    """
     device = _arguments.device_of(x=x, weights=weights)
     values = _arguments.labels(x, "x", device)
     amounts = _arguments.optional(weights, "weights", device)
@@ -252,7 +305,14 @@ def one_hot(
     ignore: int | None = None,
     out: _Tensor | None = None,
 ) -> _Tensor:
-    """`cyops.one_hot`. It has no gradient."""
+    """`cyops.one_hot`. It has no gradient.
+
+    Examples
+    --------
+    >>> ct.one_hot(torch.tensor([1, -1]), 3)
+    tensor([[0., 1., 0.],
+            [0., 0., 0.]])
+    """
     device = _arguments.device_of(indices=indices, on_value=on_value, off_value=off_value, out=out)
     labels = _arguments.labels(indices, "indices", device)
     call = _calls.OneHot(
@@ -295,6 +355,11 @@ def categorical(
     """`cyops.categorical`. A `seed` of None follows `torch.manual_seed`.
 
     A `torch.Generator` is a seed too. The log-probabilities have no gradient.
+
+    Examples
+    --------
+    >>> ct.categorical(torch.tensor([[0.0, 9.0], [9.0, 0.0]]), top_p=0.9)
+    tensor([1, 0])
     """
     if (logits is None) == (probs is None):
         _name_rows(logits, probs)
@@ -367,6 +432,13 @@ def segment_reduce(
 
     The ops that have them are sum, mean, min and max. That of a min or a max goes to its first
     winner.
+
+    Examples
+    --------
+    >>> values = torch.tensor([1.0, 4.0, 8.0], requires_grad=True)
+    >>> peaks = ct.segment_reduce(values, [0, 1, 0], op="max")
+    >>> peaks.tolist(), torch.autograd.grad(peaks.sum(), values)
+    ([8.0, 4.0], (tensor([0., 1., 1.]),))
     """
     device = _arguments.device_of(
         values=values,
@@ -412,7 +484,13 @@ def segment_softmax(
     ignore: Ignore = None,
     log: bool = False,
 ) -> _Tensor:
-    """`cyops.segment_softmax`. Gradients flow to `scores`."""
+    """`cyops.segment_softmax`. Gradients flow to `scores`.
+
+    Examples
+    --------
+    >>> ct.segment_softmax(torch.tensor([7.0, 5.0, 7.0]), [0, 1, 0])
+    tensor([0.5000, 1.0000, 0.5000])
+    """
     device = _arguments.device_of(scores=scores, segment_ids=segment_ids, offsets=offsets)
     call = _calls.Softmax(
         _arguments.tensor(scores, "scores", device),
@@ -432,7 +510,14 @@ def gather_dot(
     mode: Mode = "raise",
     ignore: Ignore = None,
 ) -> _Tensor:
-    """`cyops.gather_dot`. Gradients flow to `x` and `y`."""
+    """`cyops.gather_dot`. Gradients flow to `x` and `y`.
+
+    Examples
+    --------
+    >>> nodes = torch.tensor([[1.0, 2.0], [3.0, 4.0]])
+    >>> ct.gather_dot(nodes, [0, 0], nodes, [0, 1])
+    tensor([ 5., 11.])
+    """
     device = _arguments.device_of(x=x, x_indices=x_indices, y=y, y_indices=y_indices)
     i = _arguments.labels(x_indices, "x_indices", device)
     j = _arguments.labels(y_indices, "y_indices", device)

@@ -169,8 +169,10 @@ def _size(value: object) -> int:
 def grouping(
     ids: Any, sizes: Any, offsets: Any, axis: object, mode: str, ignore: Any, device: torch.device
 ) -> Grouping:
-    if (ids is None) == (offsets is None) or (
-        ids is None and not (sizes is None and ignore is None and mode == "raise")
+    if (
+        (ids is None) == (offsets is None)
+        or (ids is None and not (sizes is None and ignore is None and mode == "raise"))
+        or isinstance(sizes[0] if isinstance(sizes, (tuple, list)) and sizes else sizes, str)
     ):
         check_form(ids, sizes, offsets, mode, ignore)
     axis = integer(axis, "axis")

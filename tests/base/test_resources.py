@@ -3,6 +3,7 @@
 import contextlib
 import gc
 import os
+import platform
 import sys
 from pathlib import Path
 
@@ -49,7 +50,7 @@ def threads_started_with_and_without_room():
     return started
 
 
-@linux_only
+@pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="musl's stacks fit in the room")
 @unsanitized
 def test_calls_run_serially_when_no_thread_can_start():
     assert apart(threads_started_with_and_without_room) == "[0, 3]"
@@ -82,9 +83,8 @@ def outcomes_as_memory_runs_out():
 @linux_only
 @unsanitized
 def test_a_failed_allocation_is_a_clean_error():
-    # A fixed threshold stops malloc from keeping freed memory, which the cap would not count.
-    prelude = "import ctypes; ctypes.CDLL(None).mallopt(-3, 1 << 16)"
-    assert apart(outcomes_as_memory_runs_out, prelude=prelude) == "True"
+    # A fixed threshold stops glibc from keeping freed memory, which the cap would not count.
+    assert apart(outcomes_as_memory_runs_out, MALLOC_MMAP_THRESHOLD_="65536") == "True"
 
 
 def growth_over(rounds):

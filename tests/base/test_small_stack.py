@@ -12,9 +12,12 @@ from tests.differential.test_differential import run_cases
 from tests.processes import output_of, unsanitized
 
 CODE = """if True:
-    import sys, threading, cyops
+    import os, sys, threading, cyops
     from concurrent.futures import ThreadPoolExecutor
-    threading.stack_size(98304 if sys.version_info >= (3, 14) else 65536)  # or it cannot parse
+    size = 98304 if sys.version_info >= (3, 14) else 65536  # or it cannot parse
+    if sys.platform == "linux":  # on Arm, glibc gives no less than 128 KiB
+        size = max(size, os.sysconf("SC_THREAD_STACK_MIN"))
+    threading.stack_size(size)
     with ThreadPoolExecutor(1) as pool:
         pool.submit(exec, "from cyops import *; categorical([0]); Xoroshiro128()", {}).result()
         from tests.base.test_small_stack import call_everything

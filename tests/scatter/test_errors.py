@@ -52,7 +52,8 @@ BAD_INDICES = [
 @pytest.mark.parametrize("op", OPS)
 def test_bad_indices(op, any_tuning):
     for shape, indices, options, message in BAD_INDICES:
-        refuses(IndexError, exactly(message), np.full(shape, 3.0), indices, 2, op, **options)
+        first_line = f"(?m){exactly(message)}"
+        refuses(IndexError, first_line, np.full(shape, 3.0), indices, 2, op, **options)
 
 
 @pytest.mark.parametrize("dtype", inputs.INTEGERS, ids=str)
@@ -283,3 +284,15 @@ def test_bad_arguments(error, match, change):
 
 def test_a_scalar_target_has_no_axis():
     refuses(AxisError, "axis", np.zeros(()), 0, 1)
+
+
+@pytest.mark.parametrize("indices", [[-1], ([0], [-1]), np.full(5000, -2)], ids=len)
+def test_a_negative_index_points_to_compat(indices):
+    with pytest.raises(IndexError, match=r"cyops\.compat\.add\.at") as caught:
+        cyops.scatter_add(np.zeros((3, 4)), indices, 1)
+    assert str(caught.value).endswith(")")  # the advice is a note
+
+
+@pytest.mark.parametrize("indices", [(slice(None), [1]), (..., [1]), slice(2)], ids=str)
+def test_a_slice_points_to_axis(indices):
+    refuses(TypeError, r"pass axis=, or use cyops\.compat\.add\.at", np.zeros((3, 4)), indices, 1)

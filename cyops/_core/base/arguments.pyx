@@ -61,6 +61,10 @@ cdef cnp.ndarray as_index_array(object value, str name, bint labels):
             f"and for labels np.asarray({name}).astype(np.uint8)")
     if isinstance(value, (list, tuple, range)) and cnp.PyArray_SIZE(array) == 0:
         return array.astype(np.int64)
+    if name == "indices" and not labels and (value is ... or isinstance(value, slice)):
+        raise TypeError(
+            f"indices must hold integers, not {value!r}; to index a later axis pass axis=, or use "
+            "cyops.compat.add.at, which takes any of NumPy's indices")
     raise TypeError(
         f"{name} has dtype {array.dtype}, but must hold integers; other labels get their numbers "
         "from cyops.factorize")

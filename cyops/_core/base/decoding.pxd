@@ -3,6 +3,7 @@
 cdef class Indices:
     cdef str name
     cdef tuple names  # of the arrays, if each is an argument of its own
+    cdef str advice  # a note for the error about an index that NumPy would count from the end
     cdef tuple arrays  # one for each indexed axis
     cdef tuple ignores
     cdef bint tupled

@@ -15,7 +15,7 @@ cdef class Indices:
         new.name, new.arrays, new.ignores = self.name, self.arrays, self.ignores
         new.mode, new.tupled, new.batched = self.mode, self.tupled, self.batched
         new.gather, new.gather_size = self.gather, self.gather_size
-        new.binnings, new.names = self.binnings, self.names
+        new.binnings, new.names, new.advice = self.binnings, self.names, self.advice
         return new
 
     cdef Indices with_gather(self, object gather, intp size):
@@ -330,13 +330,13 @@ cdef int raise_first_bad(Indices indices, const intp* sizes) except -1:
     for axis in range(len(indices.arrays)):
         name = f"{indices.name}[{axis}]" if indices.tupled else indices.name
         name = name if indices.names is None else indices.names[axis]
-        check_one(name, indices.arrays[axis], place, sizes[axis], indices.mode)
+        check_one(name, indices.arrays[axis], place, sizes[axis], indices.mode, indices.advice)
     if indices.gather is not None:
-        check_one("gather", indices.gather, place, indices.gather_size, Mode.RAISE)
+        check_one("gather", indices.gather, place, indices.gather_size, Mode.RAISE, None)
     return 0
 
 
-cdef int check_one(str name, object array, tuple place, intp size, Mode mode) except -1:
+cdef int check_one(str name, array, tuple place, intp size, Mode mode, str advice) except -1:
     """Raise if the array's index for the entry at `place` is bad, giving its own position."""
     own = tuple([min(at, length - 1)
                  for at, length in zip(place[len(place) - array.ndim:], array.shape)])
@@ -347,7 +347,10 @@ cdef int check_one(str name, object array, tuple place, intp size, Mode mode) ex
             raise about_item(
                 ValueError, name, own, f"= {index}, but must be non-negative or equal to ignore")
     elif can_fail(mode, size) and not low <= index < size:
-        raise about_item(IndexError, name, own, f"= {index} is not in [{low}, {size})")
+        error = about_item(IndexError, name, own, f"= {index} is not in [{low}, {size})")
+        if advice is not None and -size <= index < 0:
+            error.add_note(advice)
+        raise error
     return 0
 
 

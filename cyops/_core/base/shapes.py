@@ -10,6 +10,7 @@ from cyops._core.base.errors import refusal
 
 Shape: TypeAlias = Sequence[float]
 
+BROADCAST = "broadcast to"
 FULL_RANK = "be a scalar, or broadcast at full rank to"
 
 
@@ -21,10 +22,13 @@ def agree(shape: Shape, needed: Shape) -> bool:
 
 
 def refuse_shape(name: str, shape: Shape, demand: str, needed: Shape) -> NoReturn:
-    raise refusal(ValueError, f"{name} has shape {tuple(shape)}, but must {demand} {tuple(needed)}")
+    text = f"{name} has shape {tuple(shape)}, but must {demand} {tuple(needed)}"
+    if (name, demand) == ("weights", BROADCAST) and len(shape) > len(needed):
+        text += "; to sum a row of values for each entry, use cyops.segment_reduce(values, ids)"
+    raise refusal(ValueError, text)
 
 
-def check_broadcast(name: str, shape: Shape, needed: Shape, demand: str = "broadcast to") -> None:
+def check_broadcast(name: str, shape: Shape, needed: Shape, demand: str = BROADCAST) -> None:
     last = needed[max(len(needed) - len(shape), 0) :]
     stretched = [b if a == 1 else a for a, b in zip(shape, last, strict=False)]
     if len(shape) > len(needed) or not agree(stretched, last):

@@ -255,7 +255,8 @@ def bucketize(x, edges, *, right=False):
     Returns
     -------
     ndarray of int64
-        It has the shape of `x`. Pass it on with ``ignore=-1``.
+        It has the shape of `x`. Pass it on with ``ignore=-1``. To NumPy, -1 is the last item, so
+        look a bin's result up with ``np.append(means, np.nan)[ids]``.
 
     Examples
     --------

@@ -12,7 +12,7 @@ cdef cnp.ndarray weights_for(cnp.ndarray labels, object weights):
     cdef cnp.ndarray given = check_weight_values(read_doubles(weights, "weights"))
     if cnp.PyArray_SAMESHAPE(given, labels):
         return given
-    check_broadcast("weights", shape_of(given), shape_of(labels))
+    check_broadcast("weights", shape_of(given), shape_of(labels), "broadcast to the ids' shape")
     return np.broadcast_to(given, shape_of(labels))
 
 

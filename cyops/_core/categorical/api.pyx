@@ -187,8 +187,10 @@ def categorical(
     Parameters
     ----------
     logits : array_like of real numbers
-        Classes lie along the last axis, after any batch shape. -inf is never drawn. A torch tensor
-        may be bfloat16, or require grad.
+        Logarithms of the weights. **Probabilities go in** ``probs=``: as logits,
+        ``[0.98, 0.01, 0.01]`` would draw its first class only 57% of the time. Classes lie along
+        the last axis, after any batch shape. -inf is never drawn. A torch tensor may be bfloat16,
+        or require grad.
     num_samples : int
         Draws for each row, along a new last axis. By default one, with no such axis.
     dtype : integer data-type
@@ -201,9 +203,10 @@ def categorical(
     replace : bool
         If false, a row's classes are distinct, in the order of successive draws.
     temperature : float
-        Divides the logits. 0 takes the first largest.
+        Divides the logits. 0 takes the first largest, which is greedy decoding.
     top_k : int
-        Keep the k largest, and all that tie with the k-th. 0 and -1 mean no limit.
+        Keep the k largest, and all that tie with the k-th. So 1 is still random on a tie. 0 and -1
+        mean no limit.
     top_p : float
         Keep a class if the mass of strictly likelier ones is below this, and always the likeliest.
     min_p : float
@@ -232,7 +235,7 @@ def categorical(
 
     Examples
     --------
-    >>> categorical([[0.0, 2.0, 1.0], [5.0, -np.inf, 0.0]], top_k=1)
+    >>> categorical([[0.0, 2.0, 1.0], [5.0, -np.inf, 0.0]], temperature=0)
     array([1, 0])
     >>> np.sort(categorical(probs=[2, 0, 5, 3], num_samples=3, replace=False, seed=7))
     array([0, 2, 3])

@@ -42,9 +42,12 @@ cpdef tuple mask_shape(object flags, tuple shape):
     last = len(shape) - 1
     words = (shape[last] + 31) // 32
     if flags.shape[flags.ndim - 1:] != (words,):
+        short = flags.ndim and flags.shape[flags.ndim - 1] < words
         raise ValueError(
             f"mask has shape {flags.shape}, but as int32 its last axis must have length {words}: a "
-            f"bit for each of {shape[last]} classes; for a flag for each class, pass bool")
+            f"bit for each of {shape[last]} classes; " + (
+                "for a padded vocabulary, pad it with zero words" if short
+                else "for a flag for each class, pass bool"))
     return (*shape[:last], words)
 
 

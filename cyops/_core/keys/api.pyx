@@ -211,7 +211,9 @@ def factorize(keys, *, sort=False, dropna=True, categories=None):
     Returns
     -------
     codes : ndarray of int64
-        It has the shape of the keys. Pass it on with ``ignore=-1``.
+        It has the shape of the keys. Pass it on with ``ignore=-1``. To NumPy, -1 is the last item,
+        so ``means[codes]`` gives a missing key the last group's mean. Write
+        ``np.append(means, np.nan)[codes]``.
     uniques : ndarray, or a tuple of them for a tuple of keys
 
     Examples

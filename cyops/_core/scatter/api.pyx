@@ -1,5 +1,9 @@
 """The seven in-place scatters: their rules for dtypes and for overlapping memory."""
 
+cdef str ABOUT_NEGATIVES = (
+    'A negative index counts from the end only with mode="wrap", or in cyops.compat.add.at and its '
+    "like, which follow NumPy. To skip it, pass it as ignore.")
+
 
 cdef inline Recipe recipe_for(Op op, Kind cell, cnp.ndarray updates, cnp.ndarray scale) except *:
     cdef Recipe recipe = plain_recipe(op, cell, True, False)
@@ -157,6 +161,7 @@ cdef object scatter(Op op, target, indices, updates, axis, mode, ignore, gather,
         require_units_of_updates(target, updates, scale, op in (Op.MUL, Op.DIV))
     cdef int first_axis = as_axis(axis, written.ndim)
     cdef Indices entries = new_indices("indices", indices, True, False, <Mode>as_mode(mode), ignore)
+    entries.advice = ABOUT_NEGATIVES
     cdef cnp.ndarray cells = workable(written)
     entries, source, factors = read_operands(
         op, cells, entries, updates, axis, first_axis, gather, scale)
@@ -181,10 +186,14 @@ def scatter_add(
 ):
     """Add updates to the indexed parts of `target`, in place. Repeated indices accumulate.
 
-    The result has the same bits as this loop, on any number of threads::
+    The result has the same bits as this loop, on any number of threads:
 
         for k in np.ndindex(indices.shape):
             target[indices[k]] += updates[k]
+
+    An index chooses a whole slice along `axis`, as in torch's ``index_add_``. Where each element
+    has an index of its own, as in torch's ``scatter_add_``, give all its coordinates:
+    ``scatter_add(target, (np.arange(len(i))[:, None], i), updates)``.
 
     Parameters
     ----------

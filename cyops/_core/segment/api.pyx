@@ -35,26 +35,25 @@ def segment_reduce(
     op : str, or a tuple of str
         A tuple gives a tuple of results, from one pass over the values.
 
-        ======================= ================== =======================================
-        op                      dtype              empty segment
-        ======================= ================== =======================================
-        sum, prod               as ``np.sum``      0, 1
-        count                   int64              0
-        mean, var, std          as ``np.mean``     NaN
-        min, max                that of `values`   +inf, -inf, or NaN with `skipna`; the
-                                                   extremes for integers
-        argmin, argmax          int64              -1
-        first, last             that of `values`   NaN; 0 for integers
-        median, quantile        as ``np.mean``     NaN
-        logsumexp               as ``np.mean``     -inf
-        ======================= ================== =======================================
+        | op               | dtype            | empty segment                                   |
+        | ---------------- | ---------------- | ----------------------------------------------- |
+        | sum, prod        | as `np.sum`      | 0, 1                                            |
+        | count            | int64            | 0                                               |
+        | mean, var, std   | as `np.mean`     | NaN                                             |
+        | min, max         | that of `values` | +inf, -inf (NaN with `skipna`); an int's limits |
+        | argmin, argmax   | int64            | -1                                              |
+        | first, last      | that of `values` | NaN; 0 for integers                             |
+        | median, quantile | as `np.mean`     | NaN                                             |
+        | logsumexp        | as `np.mean`     | -inf                                            |
 
         argmin and argmax give a flat position among the entries: the first on a tie, or the first
         NaN. Only sum, prod, count and mean take complex values. Times take all but prod, var, std
         and logsumexp, and datetime64 has no sum. NaT acts as NaN, and stands in an empty segment.
     offsets : array_like of int
         In place of `segment_ids`: segment j is ``offsets[j]:offsets[j + 1]`` along `axis`, or
-        along `gather`. They never decrease. Entries outside them are skipped.
+        along `gather`. They never decrease. Entries outside them are skipped. They include the
+        last segment's end, so the starts that `np.add.reduceat` takes become
+        ``offsets=np.append(starts, len(values))``.
     weights : array_like
         For sum, count, mean, var and std: each value counts that many times, and not at all for
         0. They are finite and non-negative: one for each entry, or of the values' full rank.

@@ -381,6 +381,9 @@ cdef Segments read_segments(
 
 
 cpdef int check_form(ids, sizes, offsets, mode, ignore) except -1:
+    if isinstance(sizes[0] if isinstance(sizes, (tuple, list)) and sizes else sizes, str):
+        raise TypeError(
+            f"num_segments must be an integer, not {sizes!r}; for an op, pass op={sizes!r}")
     if (ids is None) == (offsets is None):
         raise TypeError("give exactly one of segment_ids and offsets")
     if offsets is not None and (

@@ -22,7 +22,8 @@ static inline void cyops_begin_placement(cyops_placement *own) {
 
 static inline void cyops_keep_off_this_cpu(cyops_placement *sleeper) {
     int here = sched_getcpu();
-    if (here < 0 || sched_getaffinity(sleeper->thread, sizeof(cpu_set_t), &sleeper->allowed)) return;
+    if (here < 0 || sched_getaffinity(sleeper->thread, sizeof(cpu_set_t), &sleeper->allowed))
+        return;
     cpu_set_t others = sleeper->allowed;
     CPU_CLR(here, &others);
     sleeper->barred = !sched_setaffinity(sleeper->thread, sizeof(cpu_set_t), &others);

@@ -35,14 +35,25 @@ static inline int cyops_has_avx2(void) {
            (cyops_saved_registers() & YMM) == YMM;
 }
 
+#ifdef __APPLE__
+#include <stdio.h>
+#include <sys/utsname.h>
+
+/* macOS enables these registers only once a thread has used them, so the CPU cannot be asked.
+   Before 12.2, which is Darwin 21.3, a signal corrupts the mask registers. */
+static inline int cyops_system_keeps_avx512(void) {
+    struct utsname system;
+    int major, minor;
+    return !uname(&system) && sscanf(system.release, "%d.%d", &major, &minor) == 2 &&
+           (major > 21 || (major == 21 && minor >= 3));
+}
+#else
+#define cyops_system_keeps_avx512() ((cyops_saved_registers() & 0xe0) == 0xe0)
+#endif
+
 /* And of x86-64-v4: F, DQ, CD, BW and VL. */
 static inline int cyops_has_avx512(void) {
-#ifdef __APPLE__
-    unsigned zmm = 0; /* macOS saves these registers only once a thread has used them */
-#else
-    unsigned zmm = 0xe0;
-#endif
-    return cyops_has_avx2() && (cyops_saved_registers() & zmm) == zmm &&
+    return cyops_has_avx2() && cyops_system_keeps_avx512() &&
            cyops_cpu_has(7, 1, 1u << 16 | 1u << 17 | 1u << 28 | 1u << 30 | 1u << 31);
 }
 #else
