@@ -37,7 +37,8 @@ demo: build
 
 # The best instruction set runs every test. The others skip those that are not about the loops.
 BEYOND_LOOPS := $(addprefix --ignore tests/,columns dask compat/test_command.py compat/test_patch.py \
-	test_examples.py base/test_concurrency.py base/test_resources.py base/test_settings.py)
+	categorical/test_tensors.py test_examples.py test_layout.py test_trace.py base/test_advice.py \
+	base/test_concurrency.py base/test_memory.py base/test_resources.py base/test_settings.py)
 
 define under_each_instruction_set
 	for isa in $$($(RUN) -c "import cyops._settings as s; print(*s.usable_instruction_sets()[::-1])"); do \

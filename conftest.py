@@ -1,5 +1,7 @@
 """The option --sample, and the names that the examples in the docstrings take for granted."""
 
+import gc
+
 import numpy as np
 import pytest
 
@@ -15,6 +17,7 @@ def pytest_addoption(parser):
 def pytest_collection_modifyitems(config, items):
     if config.getoption("sample"):
         items[:] = sample_of(items, config.getoption("sample"))
+    gc.freeze()  # or each collection of garbage walks through every test
 
 
 @pytest.fixture(autouse=True, scope="session")

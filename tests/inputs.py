@@ -50,7 +50,7 @@ def chance(rng, p):
 
 
 def exactly(message):
-    return f"^{re.escape(message)}$"
+    return f"^{re.escape(message)}(\n|$)"  # pytest appends an error's notes
 
 
 def small_shape(rng, rank):

@@ -36,3 +36,13 @@ def test_a_packed_mask_for_a_padded_vocabulary():
     with pytest.raises(ValueError, match="pad it with zero words"):
         cyops.categorical(np.zeros(128), mask=words)
     assert cyops.categorical(np.zeros(128), mask=np.pad(words, (0, 2))) == 34
+
+
+def test_the_code_of_a_missing_key():
+    with pytest.raises(IndexError, match="pass it as ignore"):
+        cyops.segment_reduce([1, 2], cyops.factorize(["a", None])[0])
+
+
+def test_a_scalar_as_values():
+    with pytest.raises(ValueError, match=r"values is a scalar.*cyops\.bincount"):
+        cyops.segment_reduce(1, [0, 1])

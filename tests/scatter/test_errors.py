@@ -52,8 +52,7 @@ BAD_INDICES = [
 @pytest.mark.parametrize("op", OPS)
 def test_bad_indices(op, any_tuning):
     for shape, indices, options, message in BAD_INDICES:
-        first_line = f"(?m){exactly(message)}"
-        refuses(IndexError, first_line, np.full(shape, 3.0), indices, 2, op, **options)
+        refuses(IndexError, exactly(message), np.full(shape, 3.0), indices, 2, op, **options)
 
 
 @pytest.mark.parametrize("dtype", inputs.INTEGERS, ids=str)

@@ -101,3 +101,14 @@ def test_a_bad_index_in_a_row_changes_nothing():
     with pytest.raises(IndexError, match=exactly("indices[0][599, 0] = 599 is not in [0, 599)")):
         cyops.scatter_add(target[1:], (np.arange(600)[:, None], own), 1)
     assert not target.any()
+
+
+@pytest.mark.parametrize("dtype", ["S3", "S8", "S16", "U3", "U100", "i4,f8", "c8", "c16", "M8[s]"])
+def test_items_of_any_width_with_indices_for_each_row(dtype):
+    rng, rows = seeded(dtype), np.arange(300)[:, None]
+    own, updates = rng.integers(50, size=(300, 60)), rng.integers(999, size=(300, 60)).astype(dtype)
+    want = np.zeros((300, 50), dtype)
+    for column in range(60):
+        want[rows[:, 0], own[:, column]] = updates[:, column]
+    got = cyops.scatter_update(np.zeros((300, 50), dtype), (rows, own), updates)
+    assert got.tobytes() == want.tobytes()

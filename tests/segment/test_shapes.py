@@ -315,7 +315,7 @@ def test_the_mean_of_int64_does_not_wrap(length, every_setup):
 
 
 @pytest.mark.parametrize("op", ["first", "last"])
-@pytest.mark.parametrize("segments", [3, 60, 2500, 9000])
+@pytest.mark.parametrize("segments", [3, 60, 2500, pytest.param(9000, marks=pytest.mark.slow)])
 def test_the_first_and_last_among_empty_segments(op, segments):
     rng = seeded("empties", op, segments)
     kinds = dtypes(op) if segments < 100 else [np.dtype("f4"), np.dtype("i2")]  # a slow oracle

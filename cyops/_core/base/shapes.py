@@ -12,6 +12,7 @@ Shape: TypeAlias = Sequence[float]
 
 BROADCAST = "broadcast to"
 FULL_RANK = "be a scalar, or broadcast at full rank to"
+SEVERAL_KEYS = "; several keys need a tuple as num_segments, or a tuple and no list in factorize"
 
 
 def agree(shape: Shape, needed: Shape) -> bool:
@@ -55,8 +56,7 @@ def check_cover(name: str, shape: Shape, ids_shape: Shape, axis: int) -> None:
     if not agree(shape[axis : axis + len(ids_shape)], ids_shape):
         raise ValueError(
             f"segment_ids has shape {ids_shape}, but must match the axes of {name}, of shape "
-            f"{shape}, from axis {axis}"
-            + ("; several keys need a tuple as num_segments" if ids_shape[1:] == shape else "")
+            f"{shape}, from axis {axis}" + (SEVERAL_KEYS if ids_shape[1:] == shape else "")
         )
 
 

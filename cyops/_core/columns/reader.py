@@ -25,7 +25,7 @@ def _decoded(column: Column, name: str) -> Primitive:
     if isinstance(stored, Strings) or stored.type:
         raise TypeError(
             f"{name} has type {stored.type}, which can only be a key; cast it to a type that NumPy "
-            "has, or for ids pass the codes that cyops.factorize gives it"
+            "has, or pass the codes that cyops.factorize gives it"
         )
     if not isinstance(column, Dictionary):
         return stored

@@ -27,6 +27,8 @@ cdef tuple as_batch_of_rows(cnp.ndarray target, int axis, Indices indices):
     if keys < 2 or axis + keys != target.ndim or indices.gather is not None or (
             indices.read_shape(shape) != keys):
         return None
+    if target.itemsize not in (1, 2, 4, 8) and array_kind(target) != Kind.C128:
+        return None  # such an item is moved as a row of words, and a batch has no rows
     entries = tuple([shape[d] for d in range(keys)])
     if tuning.strategy != BY_BATCHING and (
             math.prod(entries) < FEWEST_BATCHED or shape[last] < SHORTEST_BATCHED):

@@ -30,6 +30,7 @@ cdef void move_as_integers(Walk* walk) noexcept:
     cdef intp unit = min(size & -size, 8)
     cdef Operand* operand
     cdef int i
+    c_assert(unit == size or not walk.decoder.batched)
     walk.recipe.loaded = kind_for(c"u", unit)
     for i in range(2):
         operand = &walk.source if i else &walk.target

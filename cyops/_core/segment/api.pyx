@@ -30,8 +30,8 @@ def segment_reduce(
         Covers the axes of `values` from `axis` on, and need not be sorted. With a tuple as
         `num_segments`, it is a tuple of keys that broadcast together.
     num_segments : int, or a tuple of int
-        The length of the axis that replaces those, or of one axis for each key. By default, the
-        largest id plus 1.
+        The length of the axis that replaces those, or of one axis for each key. None, also as an
+        item, means the largest id plus 1.
     op : str, or a tuple of str
         A tuple gives a tuple of results, from one pass over the values.
 
@@ -46,9 +46,10 @@ def segment_reduce(
         | median, quantile | as `np.mean`     | NaN                                             |
         | logsumexp        | as `np.mean`     | -inf                                            |
 
-        argmin and argmax give a flat position among the entries: the first on a tie, or the first
-        NaN. Only sum, prod, count and mean take complex values. Times take all but prod, var, std
-        and logsumexp, and datetime64 has no sum. NaT acts as NaN, and stands in an empty segment.
+        argmin and argmax give a flat position in `segment_ids`, and so in `gather` if there is one:
+        the first on a tie, or the first NaN. Only sum, prod, count and mean take complex values.
+        Times take all but prod, var, std and logsumexp, and datetime64 has no sum. NaT acts as NaN,
+        and stands in an empty segment.
     offsets : array_like of int
         In place of `segment_ids`: segment j is ``offsets[j]:offsets[j + 1]`` along `axis`, or
         along `gather`. They never decrease. Entries outside them are skipped. They include the

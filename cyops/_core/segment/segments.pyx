@@ -89,6 +89,7 @@ cdef class Segments:
         if several and len(ids) >= MAX_DIMS:
             raise ValueError(f"segment_ids has {len(ids)} arrays, but a result at most 64 axes")
         self.ids = new_indices("segment_ids", ids, several, True, <Mode>as_mode(mode), ignore)
+        self.ids.advice = "If this id marks a missing key or bin, pass it as ignore."
         return 0
 
     cdef int take_offsets(self, object offsets, object gather, object axis) except -1:
@@ -105,6 +106,10 @@ cdef class Segments:
         cdef intp[MAX_DIMS] ids_shape
         cdef int d, rank = self.ids.read_shape(ids_shape), keys = <int>len(self.ids.arrays)
         cdef int covered = rank if gather is None else 1
+        if covered and not self.values.ndim:
+            raise np.exceptions.AxisError(
+                "values is a scalar, but must have an item for each entry; to count the ids, use "
+                "cyops.bincount")
         self.axis = as_axis(axis, self.values.ndim + (covered == 0))
         if gather is not None:
             self.ids = self.ids.with_gather(gather, self.values.shape[self.axis])
