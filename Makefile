@@ -35,20 +35,23 @@ debug: $(VENV)/.has-build
 demo: build
 	$(RUN) examples/demo.py
 
-# The best instruction set runs every test. The others skip those that are not about the loops.
-BEYOND_LOOPS := $(addprefix --ignore tests/,columns dask compat/test_command.py compat/test_patch.py \
-	categorical/test_tensors.py test_examples.py test_layout.py test_trace.py base/test_advice.py \
-	base/test_concurrency.py base/test_memory.py base/test_resources.py base/test_settings.py)
+# In `make test` only the best instruction set runs the tests that are not about the loops.
+BEYOND_LOOPS := columns dask test_examples.py test_layout.py test_trace.py \
+	$(patsubst %,base/test_%.py,advice concurrency memory resources settings small_stack) \
+	categorical/test_tensors.py compat/test_command.py compat/test_patch.py
+ONLY_LOOPS := tests $(addprefix --ignore tests/,$(BEYOND_LOOPS)) \
+	-k 'not fork and not memory_error' -m 'not slow and not every_setup'
 
+# The first argument has options for every run, and the second for all but the first.
 define under_each_instruction_set
 	for isa in $$($(RUN) -c "import cyops._settings as s; print(*s.usable_instruction_sets()[::-1])"); do \
-		echo "== $$isa"; CYOPS_ISA=$$isa $(RUN) -m pytest -q -n auto $(1) $$skipped $(ARGS) || exit 1; \
-		skipped="$(BEYOND_LOOPS)"; \
+		echo "== $$isa"; CYOPS_ISA=$$isa $(RUN) -m pytest -q -n auto $(1) "$$@" $(ARGS) || exit 1; \
+		set -- $(2); \
 	done
 endef
 
 test: build $(VENV)/.has-test
-	$(call under_each_instruction_set,--sample $$isa)
+	$(call under_each_instruction_set,--sample $$isa,$(ONLY_LOOPS))
 
 test-slow: build $(VENV)/.has-test
 	$(RUN) -m pytest -q -m slow $(ARGS)

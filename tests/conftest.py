@@ -29,6 +29,11 @@ PROOFS = {
 }
 
 
+def pytest_itemcollected(item):
+    if "every_setup" in getattr(item, "fixturenames", ()):
+        item.add_marker("every_setup")
+
+
 @pytest.fixture
 def force():
     """Set the thread count and add to the tuning, until the test ends."""

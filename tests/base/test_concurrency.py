@@ -225,6 +225,7 @@ def fork_in_a_handler(threads):
 
 
 @posix_only
+@pytest.mark.slow
 @pytest.mark.parametrize(("threads", "status"), [(1, 7), (3, 5)])
 def test_a_fork_in_a_signal_handler_goes_on_alone_or_raises(threads, status):
     assert apart(fork_in_a_handler, threads) == f"([{status}], True)"
@@ -305,7 +306,7 @@ def interrupt_endless_calls(threads):
 
 
 @posix_only
-@pytest.mark.parametrize("threads", [1, 3])
+@pytest.mark.parametrize("threads", [pytest.param(1, marks=pytest.mark.slow), 3])
 def test_ctrl_c_ends_a_call_and_leaves_the_pool_sound(threads):
     assert apart(interrupt_endless_calls, threads) == "(12, True)"
 

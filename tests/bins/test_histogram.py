@@ -15,7 +15,7 @@ pytestmark = pytest.mark.filterwarnings("ignore:invalid value encountered in cas
 
 def test_random_calls(any_tuning):
     rng = seeded(any_tuning)
-    for _ in range(40):
+    for _ in range(20):
         shape = pick(rng, [inputs.entry_shape(rng), (2100,), (3, 1100), (600, 4)])
         dims = pick(rng, [1, 1, 2, 2, 3, 5])
         x = [

@@ -77,6 +77,7 @@ def test_true_counts_are_unbiased_for_the_smallest_samples(kind, k):
     assert_mean(many_samples(sampler, np.arange(4), k)[1], inclusion(law, k))
 
 
+@pytest.mark.slow
 def test_count_check_rejects_weights_two_percent_off():
     weights = np.arange(10.0, 20)
     right, wrong = (

@@ -90,8 +90,14 @@ def test_rejection_makes_up_for_uneven_bounds(force, dtype):
     force(strategy="rejection")
     weights = loose_and_tight_blocks()
     assert_law(draw_from("logits", weights, dtype, DRAWS, seed=4), normalised(weights))
+
+
+@pytest.mark.slow
+def test_that_check_rejects_weights_two_percent_off(force):
+    force(strategy="rejection")
+    weights = loose_and_tight_blocks()
+    draws = draw_from("logits", two_percent_off(weights), np.float32, DRAWS, seed=4)
     with pytest.raises(AssertionError, match="chi-square"):
-        draws = draw_from("logits", two_percent_off(weights), dtype, DRAWS, seed=4)
         assert_law(draws, normalised(weights))
 
 

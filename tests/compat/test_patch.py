@@ -226,7 +226,7 @@ def use_them():
 """
 
 
-@pytest.mark.parametrize("early", [True, False])
+@pytest.mark.parametrize("early", [True, pytest.param(False, marks=pytest.mark.slow)])
 def test_astropy_dask_and_numba_imported_before_and_after(early):
     patch = "from cyops import compat; patch = compat.patch()"
     steps = [LIBRARIES, "use_them()", patch] if early else [patch, LIBRARIES]

@@ -209,6 +209,7 @@ def test_bad_arguments_fail_before_any_computing(error, match, call):
         call()
 
 
+@pytest.mark.slow
 def test_on_worker_processes(rng):
     labels, values = rng.integers(50, size=100_000), rng.random((100_000, 3))
     x, v = cut(labels, 9000), cut(values, 9000)

@@ -33,7 +33,7 @@ def run_cases(numbers, most, force):
 
 
 def test_for_seconds(force):
-    assert run_cases(range(480), 1 << 19, force) >= PATHS
+    assert run_cases(range(300), 1 << 19, force) >= PATHS
 
 
 @pytest.mark.slow

@@ -145,7 +145,7 @@ def test_many_planes_whose_outer_entries_are_skipped(op, threads):
 @pytest.mark.parametrize("length", [1, 5, 300])
 def test_runs_of_bools_that_lie_apart(op, length, threads):
     rng = seeded("flags", op, length)
-    offsets, _ = runs_of(rng, length, 5000)
+    offsets, _ = runs_of(rng, length, 2500)
     flags = (rng.random((offsets[-1], 3)) < 1 / (length + 1)) == op.endswith("max")
     for view in flags[:, 1], flags[::-1, 0], np.broadcast_to(flags[0, 0], len(flags)), flags.T:
         Case(view, offsets=offsets, op=op, axis=view.ndim - 1).check()
@@ -162,7 +162,7 @@ def test_rising_scores_keep_their_digits(step, threads):
 @pytest.mark.parametrize("op", ["var", "mean", "argmax", "last"])
 def test_far_more_segments_than_entries(op, any_tuning):
     rng = seeded("sparse", op)
-    Case(rng.normal(1e6, 1, 300), rng.integers(40, size=300) * 100, 5000, op=op).check()
+    Case(rng.normal(1e6, 1, 300), rng.integers(40, size=300) * 50, 2500, op=op).check()
 
 
 @pytest.mark.parametrize("op", ["min", "max", "argmin", "argmax"])

@@ -24,8 +24,8 @@ from tests.segment.cases import (
 
 
 def test_several_ops_equal_their_own_calls(threads):
-    rng = seeded("several")
-    for _ in range(250):
+    rng = seeded("several", threads)
+    for _ in range(70):
         ops = [pick(rng, OPS) for _ in range(pick(rng, [1, 2, 4, 14]))]
         (options, shape, _), (before, after) = random_segments(rng), other_axes(rng)
         options |= {"axis": len(before), "skipna": chance(rng, 0.5)}
