@@ -155,3 +155,7 @@ def test_the_system_may_take_idle_pages():
     before = lazily_freed()
     soil(100 * MB)
     assert lazily_freed() - before > 50 * MB
+    before = lazily_freed()
+    for size in 20, 26, 15:  # each but the newest is offered
+        soil(size * MB)
+    assert 30 * MB < lazily_freed() - before <= 46 * MB

@@ -36,12 +36,14 @@ cdef extern from *:
 cdef enum:
     SMALLEST_CACHED = 4 << 20  # bytes; malloc keeps smaller blocks by itself
     MOST_IDLE = 16  # blocks
+    NEVER_OFFERED = 32 << 20  # bytes of the newest blocks; malloc holds on to as much
 
 # It lies just before a block's data.
 cdef struct Header:
     void* start  # what the default allocator gave
     size_t size  # of that
     size_t capacity
+    bint offered  # to the system, since it was last used
 
 cdef PyDataMemAllocator* numpys = &(<PyDataMem_Handler*>PyCapsule_GetPointer(
     <object>PyDataMem_DefaultHandler, "mem_handler")).allocator
@@ -84,6 +86,20 @@ cdef void trim_idle(double most_bytes) noexcept:
         numpys.free(numpys.ctx, block.start, block.size)
 
 
+cdef void offer_older_blocks() noexcept:
+    """A small block may have small pages, and to offer those triples the time of its next use."""
+    cdef Header* block
+    cdef size_t newer_bytes = 0
+    cdef intp k
+    for k in reversed(range(idle_count)):
+        block = idle[k]
+        newer_bytes += block.capacity
+        if newer_bytes > NEVER_OFFERED and not block.offered:
+            block.offered = True
+            # To offer part of a huge page would split it.
+            offer_pages(block + 1, block.capacity - block.capacity % HUGE_PAGE)
+
+
 cdef void shrink_cache(double most_bytes) noexcept:
     with cython.critical_section(idle_guard):
         trim_idle(most_bytes)
@@ -99,7 +115,7 @@ cdef void* new_block(size_t capacity, bint zeroed) noexcept:
         return NULL
     cdef char* data = start + sizeof(Header)
     data += -<size_t>data % alignment
-    (<Header*>data - 1)[0] = Header(start, size, capacity)
+    (<Header*>data - 1)[0] = Header(start, size, capacity, False)
     return data
 
 
@@ -124,11 +140,12 @@ cdef void keep_block(void* context, void* data, size_t size) noexcept:
     if not SMALLEST_CACHED <= block.capacity <= cache_limit:
         numpys.free(numpys.ctx, block.start, block.size)
         return
-    offer_pages(data, block.capacity - block.capacity % HUGE_PAGE)  # a part of one would split it
+    block.offered = False
     with cython.critical_section(idle_guard):
         idle[idle_count] = block
         idle_count, idle_bytes = idle_count + 1, idle_bytes + block.capacity
         trim_idle(cache_limit)
+        offer_older_blocks()
 
 
 cdef void* resize_block(void* context, void* data, size_t size) noexcept:
