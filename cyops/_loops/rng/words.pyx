@@ -5,6 +5,7 @@ from cyops._loops.base.elementary cimport ROUNDER, log_positive, whole_part
 from cyops._loops.base.support cimport double_bits, intp
 from cyops._loops.base.table cimport loops
 from cyops._loops.base.xoroshiro cimport Stream, exponential, step, substream, unit_interval
+from cyops._loops.categorical.table cimport CLASS_BLOCK
 from cyops._loops.rng.table cimport Strata, next_word, rng_loops
 
 cdef enum:
