@@ -16,6 +16,7 @@ include "base/moving.pyx"
 include "bins/binning.pyx"
 include "candidates/drawing.pyx"
 include "categorical/masking.pyx"
+include "categorical/stratifying.pyx"
 include "categorical/tiling.pyx"
 include "categorical/weighing.pyx"
 include "dots/multiplying.pyx"
@@ -59,5 +60,6 @@ def install():
     install_masking()
     install_words()
     install_drawing()
+    install_stratifying()
     install_tiling()
     install_multiplying()

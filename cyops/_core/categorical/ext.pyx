@@ -73,13 +73,14 @@ from cyops._loops.categorical.table cimport (
     TILE_CELLS,
     TILE_ROWS,
     Law,
+    Strata,
     Tile,
     TileFilters,
     block_sum_loop,
     categorical_loops,
 )
 from cyops._loops.categorical.weights cimport linear_weight, scale_below
-from cyops._loops.rng.table cimport Strata, next_word, rng_loops
+from cyops._loops.rng.table cimport next_word, rng_loops
 
 import sys
 

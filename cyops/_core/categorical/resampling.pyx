@@ -31,8 +31,9 @@ cdef intp find_runs(const Resampling* job, intp block, ClassRuns* runs) noexcept
     for j in range(1, count + 1, 2):  # in pairs, which halves the chain of additions
         first, both = runs.sums[j], runs.sums[j] + runs.sums[j + 1]
         runs.sums[j], runs.sums[j + 1], total = total + first, total + both, total + both
-    rng_loops().count_strata(&job.strata, runs.sums, count + 1, low / whole * job.count,
-                             high / whole * job.count, runs.starts)
+    categorical_loops().count_strata(
+        &job.strata, runs.sums, count + 1, low / whole * job.count,
+        high / whole * job.count, runs.starts)
     return count
 
 

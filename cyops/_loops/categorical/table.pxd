@@ -34,6 +34,12 @@ cdef struct TileFilters:
     const double* top_p
     const double* min_p
 
+# Draw i lies at i + u, with one uniform for all, or else each from a stream of its own.
+cdef struct Strata:
+    bint shared
+    double uniform
+    Stream key
+
 ctypedef double (*block_sum_loop)(const void*, intp, const Law*, double*) noexcept nogil
 ctypedef void (*weigh_loop)(const void*, intp, const Law*, double, double*) noexcept nogil
 ctypedef intp (*sift_loop)(const void*, intp, double, double, double*) noexcept nogil
@@ -62,6 +68,7 @@ cdef struct CategoricalLoops:
     mask_loop mask[<int>KINDS][2]  # by bytes, by bits
     void (*search_tile)(
         const Tile*, Stream, const Stream*, intp, intp, intp, int64_t*) noexcept nogil
+    void (*count_strata)(const Strata*, const double*, intp, double, double, intp*) noexcept nogil
     intp (*pick)(const double*, intp, double) noexcept nogil
 
 

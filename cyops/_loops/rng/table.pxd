@@ -6,17 +6,10 @@ from cyops._loops.base.table cimport Family, family_loops, loops
 from cyops._loops.base.xoroshiro cimport Stream, step
 
 
-# Draw i lies at i + u, with one uniform for all, or else each from a stream of its own.
-cdef struct Strata:
-    bint shared
-    double uniform
-    Stream key
-
 cdef struct RngLoops:
     void (*words)(Stream, uint64_t*, intp) noexcept nogil
     void (*gumbels)(const uint64_t*, double*, intp) noexcept nogil
     void (*alias_draws)(const uint64_t*, int, const uint64_t*, int64_t*, intp) noexcept nogil
-    void (*count_strata)(const Strata*, const double*, intp, double, double, intp*) noexcept nogil
 
 
 cdef inline RngLoops* rng_loops() noexcept nogil:
