@@ -41,7 +41,7 @@ def test_compat_histograms(row):
 def test_compat_unique(row):
     for flag in "counts", "index", "inverse":
         row.swap("counts", flag).agree(x=normal(99).round())
-    assert len(row.ours(x=np.array(["a\0b", "a\0c"] * 50, "T"))[0]) == 2
+    assert len(row.ours(x=np.array(["a\0b", "a\0c"] * 5000, "T"))[0]) == 2
 
 
 @covers("np.add.at", "scatter_add")
