@@ -7,7 +7,8 @@ import pandas as pd
 import pytest
 
 import cyops
-from cyops import compat
+from cyops import _settings, compat
+from cyops._core.base.ext import limit_cache
 from tests import inputs
 from tests.oracles import assert_close, assert_same_bits
 
@@ -22,6 +23,14 @@ def two_threads():
     cyops.set_num_threads(THREADS)
     yield
     cyops.set_num_threads(before)
+
+
+@pytest.fixture(autouse=True)
+def no_cache():
+    """A cached block is aligned to a huge page, and newer NumPy counts the untouched gap."""
+    limit_cache(0)
+    yield
+    limit_cache(_settings._cache_bytes())
 
 
 @pytest.fixture

@@ -262,7 +262,7 @@ def test_a_frame_is_a_matrix(frame):
     with pytest.raises(ValueError, match=rf"values\['a'\]\[0\] = {BIG} would round"):
         matrix(a=[BIG], b=[0.5])
     late, fine = np.array(["9999-12-31"], "M8[ms]"), np.array([1], "M8[ns]")
-    with pytest.raises(ValueError, match="9999-12-31"):
+    with pytest.raises(ValueError, match=r"values\['a'\] holds .* not fit"):
         matrix(a=late, b=fine)
     with pytest.raises(TypeError, match="must have a dtype that holds both"):
         matrix(a=fine, b=[1])

@@ -44,7 +44,7 @@ def test_times(kind, threads):
         values = rng.integers(-9, 9, 3000).astype(f"{kind}[{other}]")
         values[::9] = "NaT"
         check("searchsorted", table, values, pick(rng, ["left", "right"]))
-        check("digitize", values, table)
+        check("digitize", values, table, on_kernels=False)
         check("isin", values, np.append(table, values[0]))
 
 

@@ -105,3 +105,9 @@ def test_a_duration_never_lands_on_nat():
     with pytest.raises(OverflowError, match=r"target\[0\]"):
         cyops.scatter_sub(target, [0], np.timedelta64(1, "s"))
     assert np.isnat(cyops.scatter_sub(target, [1], np.timedelta64(1, "s"))).tolist() == [0, 1]
+
+
+@pytest.mark.parametrize("day", ["2020-01-02", np.datetime64("2020-01-02")])
+def test_the_text_of_nat_beside_a_time(day):
+    got = cyops.scatter_update(np.zeros(2, "M8[s]"), [0, 1], [day, "NaT"])
+    assert got.astype(str).tolist() == ["2020-01-02T00:00:00", "NaT"]

@@ -44,7 +44,9 @@ def as_numpy_time(item: Any) -> Any:
 def _as_numpy_times(value: Any) -> Any:
     if isinstance(value, list | tuple):
         return [_as_numpy_times(item) for item in value]
-    return as_numpy_time(value)
+    item = as_numpy_time(value)
+    # Beside other times, NumPy 2.5 warns that this text has no unit. It does not of None.
+    return None if isinstance(item, str) and item.lower() in ("nat", "") else item
 
 
 def _leaves(value: Any) -> Iterator[Any]:
@@ -88,8 +90,6 @@ def _whole_seconds(text: str | bytes) -> int:
 
 
 def _has_no_unit(item: object, dtype: DType) -> bool:
-    if isinstance(item, str):
-        return item.lower() == "nat"
     return item is None or (dtype.kind == "m" and isinstance(item, int))
 
 
@@ -119,7 +119,7 @@ def from_objects(objects: Array, name: str) -> Primitive | None:
     zones = set(map(is_aware, present))
     if len(zones) > 1:
         raise TypeError(f"{name} holds times with a zone and times without, which do not compare")
-    items = [x if timed and x == x else "NaT" for x, timed in zip(items, is_time, strict=True)]
+    items = [x if timed and x == x else None for x, timed in zip(items, is_time, strict=True)]
     read = read_times(items, np.dtype("m8[us]" if durations.pop() else "M8[us]"), name)
     return Primitive.of(read.reshape(objects.shape), zoned=zones.pop())
 
