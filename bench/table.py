@@ -54,6 +54,8 @@ def summarise(rows: list[Row]) -> list[str]:
     """The geometric means, and every loss."""
     lines = []
     for over, label in (None, "the fastest peer"), ("numpy", "NumPy"):
+        if over is None and all(row.speedup() == row.speedup("numpy") for row in rows):
+            continue
         if ratios := [ratio for row in rows if (ratio := row.speedup(over))]:
             mean = format_ratio(geometric_mean(ratios))
             lines.append(f"Geometric mean of {len(ratios)}: {mean} times the speed of {label}.")
