@@ -14,7 +14,7 @@ from tests.processes import output_of, unsanitized
 CODE = """if True:
     import os, sys, threading, cyops
     from concurrent.futures import ThreadPoolExecutor
-    size = 98304 if sys.version_info >= (3, 14) else 65536  # or it cannot parse
+    size = 131072 if sys.version_info >= (3, 14) else 65536  # or it cannot parse
     if sys.platform == "linux":  # on Arm, glibc gives no less than 128 KiB
         size = max(size, os.sysconf("SC_THREAD_STACK_MIN"))
     threading.stack_size(size)

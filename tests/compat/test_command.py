@@ -13,7 +13,7 @@ import atexit, pickle, sys
 class Own: pass
 print(sys.argv, sys.path[:2], __name__, __file__, __package__, __spec__ and __spec__.name)
 print(type(__loader__), type(__builtins__), sorted(globals()))
-atexit.register(lambda: print(pickle.loads(pickle.dumps(Own)), sys.modules["__main__"].__file__))
+atexit.register(lambda: print(pickle.loads(pickle.dumps(Own)), sys.modules["__main__"].Own))
 sys.exit(3)
 """
 PROGRAM = """
